@@ -1,1 +1,20 @@
-fn main() {}
+//! Development tasks, run as `cargo xtask <task>`.
+
+mod git;
+mod schema;
+
+use clap::Parser;
+
+/// Development tasks for nix-nomad-ls.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Regenerate schema/data from Nomad's Go source.
+    Schema(schema::Args),
+}
+
+fn main() -> anyhow::Result<()> {
+    match Task::parse() {
+        Task::Schema(args) => schema::run(&args),
+    }
+}
