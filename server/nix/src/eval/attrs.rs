@@ -1,0 +1,94 @@
+//! Attribute sets, which may be only partly known.
+
+use super::{Eval, Kind, Res, Stop, Thunk, Unknown, Value};
+use crate::Span;
+
+#[derive(Clone, Copy)]
+pub struct Attrs<'a> {
+    /// Sorted by name, without repeats.
+    pub entries: &'a [Attr<'a>],
+    /// Set when there may be more attributes.
+    pub open: Option<&'a Unknown<'a>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Attr<'a> {
+    pub name: &'a str,
+    /// Where the name is written.
+    pub key: Span,
+    pub value: Thunk<'a>,
+}
+
+impl<'a> Attr<'a> {
+    /// An attribute whose name no user wrote.
+    pub fn new(name: &'a str, value: Thunk<'a>) -> Attr<'a> {
+        Attr { name, key: Span::NONE, value }
+    }
+}
+
+impl<'a> Attrs<'a> {
+    /// The attribute, if it is among the known ones.
+    pub fn get(&self, name: &str) -> Option<&'a Attr<'a>> {
+        self.entries.binary_search_by(|attr| attr.name.cmp(name)).ok().map(|index| &self.entries[index])
+    }
+
+    /// The attribute, or `None` only if it is certainly absent.
+    pub fn lookup(&self, name: &str) -> Res<'a, Option<&'a Attr<'a>>> {
+        match (self.get(name), self.open) {
+            (None, Some(why)) => Err(Stop::Unknown(why)),
+            (found, _) => Ok(found),
+        }
+    }
+
+    /// The attributes, for work that needs all of them.
+    pub fn closed(&self) -> Res<'a, &'a [Attr<'a>]> {
+        self.open.map_or(Ok(self.entries), |why| Err(Stop::Unknown(why)))
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.entries.iter().map(|attr| attr.name)
+    }
+}
+
+impl<'a> Eval<'a> {
+    /// A set of `entries` in any order. Of two with one name, the first wins.
+    pub fn new_attrs(
+        &self,
+        entries: impl IntoIterator<Item = Attr<'a>>,
+        open: Option<&'a Unknown<'a>>,
+    ) -> Value<'a> {
+        let mut entries = bumpalo::collections::Vec::from_iter_in(entries, self.bump());
+        if !entries.is_sorted_by(|a, b| a.name < b.name) {
+            entries.sort_by_key(|attr| attr.name);
+            entries.dedup_by_key(|attr| attr.name);
+        }
+        self.sorted_attrs(entries.into_bump_slice(), open)
+    }
+
+    /// A closed set of attributes whose names no user wrote.
+    pub fn record(&self, fields: impl IntoIterator<Item = (&'a str, Thunk<'a>)>) -> Value<'a> {
+        self.new_attrs(fields.into_iter().map(|(name, value)| Attr::new(name, value)), None)
+    }
+
+    pub(crate) fn sorted_attrs(&self, entries: &'a [Attr<'a>], open: Option<&'a Unknown<'a>>) -> Value<'a> {
+        self.charge(entries.len() / 8);
+        Kind::Attrs(self.alloc(Attrs { entries, open })).into()
+    }
+
+    /// `left // right`
+    pub fn update(&self, left: &Attrs<'a>, right: &Attrs<'a>) -> Value<'a> {
+        // What is unseen on the right may replace anything on the left.
+        let hidden = right.open.filter(|why| !matches!(why.cause, super::Cause::NewerLibrary));
+        let hidden = hidden.map(|why| self.stopped(Stop::Unknown(why)));
+        let kept = left.entries.iter().map(|attr| Attr { value: hidden.unwrap_or(attr.value), ..*attr });
+        self.new_attrs(
+            right.entries.iter().copied().chain(kept),
+            hidden.and(right.open).or(left.open).or(right.open),
+        )
+    }
+
+    /// The value of a known attribute, if there is one.
+    pub fn field(&self, attrs: &Attrs<'a>, name: &str) -> Res<'a, Option<Value<'a>>> {
+        attrs.get(name).map(|attr| self.force(attr.value)).transpose()
+    }
+}

@@ -1,0 +1,275 @@
+//! The evaluator's state: an arena of values and thunks that is dropped whole, and the budget of the run.
+
+use std::{
+    cell::{Cell, OnceCell, RefCell},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use bumpalo::Bump;
+use elsa::FrozenVec;
+use rustc_hash::FxHashMap;
+
+use super::{Attrs, Cause, Env, Failure, Kind, List, Res, Stop, Unknown, Value};
+use crate::{
+    Fault, Files, Problem, Source, Span,
+    limits::{self, Limit},
+    syntax::ir::{Expr, Pattern},
+};
+
+/// Owns all that one run builds. Nothing in `bump` has a destructor, so cycles cannot leak.
+#[derive(Default)]
+pub struct Heap {
+    bump: Bump,
+    sources: FrozenVec<Arc<Source>>,
+    problems: FrozenVec<Box<Problem>>,
+}
+
+pub struct Eval<'a> {
+    heap: &'a Heap,
+    pub files: &'a dyn Files,
+    /// Set from another thread to end the run early.
+    pub cancel: Option<&'a AtomicBool>,
+    /// The place that an editor asks about. Conditions give way so that evaluation reaches it.
+    pub probe: Option<Span>,
+    /// The function whose argument holds the probe, and that argument.
+    pub probed_call: Cell<Option<(&'a Pattern, Attrs<'a>)>>,
+    pub(super) imports: RefCell<FxHashMap<&'a str, (&'a Source, Thunk<'a>)>>,
+    /// Every file that was imported, in order.
+    pub(super) imported: RefCell<Vec<&'a Source>>,
+    pub(super) builtins: OnceCell<Value<'a>>,
+    pub(super) lib: OnceCell<Thunk<'a>>,
+    pub(super) regexes: RefCell<FxHashMap<String, regex::Regex>>,
+    null: Thunk<'a>,
+    depth: Cell<u32>,
+    steps: Cell<u64>,
+    /// The step count at which the limits are next looked at.
+    next_poll: Cell<u64>,
+    heap_at_refuel: Cell<usize>,
+}
+
+/// A value that is computed on first use.
+#[derive(Clone, Copy)]
+pub struct Thunk<'a>(&'a Suspension<'a>);
+
+struct Suspension<'a> {
+    code: Code<'a>,
+    state: Cell<State<'a>>,
+}
+
+#[derive(Clone, Copy)]
+enum Code<'a> {
+    None,
+    Expr(&'a Expr, &'a Env<'a>),
+    Native(&'a (dyn Fn(&Eval<'a>) -> Res<'a> + 'a)),
+}
+
+#[derive(Clone, Copy)]
+enum State<'a> {
+    Pending,
+    Running,
+    Done(Res<'a>),
+}
+
+impl<'a> Thunk<'a> {
+    /// The result, if it has been computed.
+    pub fn peek(self) -> Option<Res<'a>> {
+        if let State::Done(result) = self.0.state.get() { Some(result) } else { None }
+    }
+
+    /// The expression that is delayed, with its scope.
+    pub fn code(self) -> Option<(&'a Expr, &'a Env<'a>)> {
+        if let Code::Expr(expr, env) = self.0.code { Some((expr, env)) } else { None }
+    }
+
+    /// Where the delayed expression is written.
+    pub fn span(self) -> Span {
+        self.code().map_or(Span::NONE, |(expr, _)| expr.span)
+    }
+
+    pub fn is_same(self, other: Thunk<'a>) -> bool {
+        std::ptr::eq(self.0, other.0)
+    }
+}
+
+impl<'a> Eval<'a> {
+    pub fn new(heap: &'a Heap, files: &'a dyn Files) -> Eval<'a> {
+        let null = Suspension { code: Code::None, state: Cell::new(State::Done(Ok(Value::NULL))) };
+        Eval {
+            heap,
+            files,
+            cancel: None,
+            probe: None,
+            probed_call: Cell::new(None),
+            imports: RefCell::default(),
+            imported: RefCell::default(),
+            builtins: OnceCell::new(),
+            lib: OnceCell::new(),
+            regexes: RefCell::default(),
+            null: Thunk(heap.bump.alloc(null)),
+            depth: Cell::new(0),
+            steps: Cell::new(0),
+            next_poll: Cell::new(0),
+            heap_at_refuel: Cell::new(0),
+        }
+    }
+
+    pub fn force(&self, thunk: Thunk<'a>) -> Res<'a> {
+        self.force_keeping_branches(thunk).map_err(Stop::without_branches)
+    }
+
+    /// Like [`force`](Self::force), but the result of an `if` on an unknown condition still has its branches.
+    pub fn force_keeping_branches(&self, thunk: Thunk<'a>) -> Res<'a> {
+        let Suspension { code, state } = thunk.0;
+        match state.get() {
+            State::Done(result) => return result,
+            State::Running => {
+                let message = "infinite recursion: this value is needed in order to compute itself";
+                return Err(self.error(Fault::InfiniteRecursion, thunk.span(), message));
+            }
+            State::Pending => state.set(State::Running),
+        }
+        let result = match *code {
+            Code::Expr(expr, env) => self.eval_tail(expr, env),
+            Code::Native(compute) => self.nested(Span::NONE, || compute(self)),
+            Code::None => Ok(Value::NULL),
+        };
+        // A limit says nothing about the value, and the next job has a fresh budget.
+        state.set(if matches!(result, Err(Stop::Limit(..))) { State::Pending } else { State::Done(result) });
+        result
+    }
+
+    /// Runs one level of recursion, within the limits. All code that recurses on a user's data goes through here.
+    #[inline]
+    pub fn nested<T>(&self, span: Span, work: impl FnOnce() -> Res<'a, T>) -> Res<'a, T> {
+        let depth = self.depth.get();
+        if depth >= limits::DEPTH {
+            return Err(Stop::Limit(Limit::Depth, span));
+        }
+        self.step(span)?;
+        self.depth.set(depth + 1);
+        let result = work();
+        self.depth.set(depth);
+        result
+    }
+
+    /// Counts one step of a loop, and stops it if the budget is spent.
+    #[inline]
+    pub fn step(&self, span: Span) -> Res<'a, ()> {
+        self.charge(1);
+        if self.steps.get() < self.next_poll.get() { Ok(()) } else { self.poll(span) }
+    }
+
+    /// Counts work that is done in one go. The next [`step`](Self::step) acts on it.
+    #[inline]
+    pub fn charge(&self, steps: usize) {
+        self.steps.set(self.steps.get() + steps as u64);
+    }
+
+    #[cold]
+    fn poll(&self, span: Span) -> Res<'a, ()> {
+        let limit = if self.cancel.is_some_and(|cancel| cancel.load(Ordering::Relaxed)) {
+            Limit::Cancelled
+        } else if self.steps.get() > limits::STEPS {
+            Limit::Steps
+        } else if self.heap.bump.allocated_bytes() - self.heap_at_refuel.get() > limits::HEAP_BYTES {
+            Limit::HeapBytes
+        } else {
+            self.next_poll.set(self.steps.get() + 4096);
+            return Ok(());
+        };
+        Err(Stop::Limit(limit, span))
+    }
+
+    /// Starts a fresh budget, so that one runaway job does not starve the next.
+    pub fn refuel(&self) {
+        self.steps.set(0);
+        self.next_poll.set(0);
+        // Memory only comes back when the heap is dropped, so it can be granted anew only so often.
+        self.heap_at_refuel.set(self.heap.bump.allocated_bytes().min(3 * limits::HEAP_BYTES));
+    }
+
+    pub(crate) fn bump(&self) -> &'a Bump {
+        &self.heap.bump
+    }
+
+    /// Moves `value` to the heap. Its destructor never runs, so it must not need one.
+    pub fn alloc<T>(&self, value: T) -> &'a T {
+        const { assert!(!std::mem::needs_drop::<T>()) };
+        self.heap.bump.alloc(value)
+    }
+
+    pub fn alloc_str(&self, text: &str) -> &'a str {
+        self.charge(text.len() / 64);
+        self.heap.bump.alloc_str(text)
+    }
+
+    pub fn alloc_slice<T: Copy>(&self, items: impl IntoIterator<Item = T>) -> &'a [T] {
+        let items = bumpalo::collections::Vec::from_iter_in(items, &self.heap.bump).into_bump_slice();
+        self.charge(items.len() / 8);
+        items
+    }
+
+    /// Keeps `source` alive for as long as values may point into it.
+    pub fn keep(&self, source: Arc<Source>) -> &'a Source {
+        self.heap.sources.push_get(source)
+    }
+
+    fn suspend(&self, code: Code<'a>, state: State<'a>) -> Thunk<'a> {
+        Thunk(self.heap.bump.alloc(Suspension { code, state: Cell::new(state) }))
+    }
+
+    pub fn delay(&self, expr: &'a Expr, env: &'a Env<'a>) -> Thunk<'a> {
+        self.suspend(Code::Expr(expr, env), State::Pending)
+    }
+
+    pub fn lazy(&self, compute: impl Fn(&Eval<'a>) -> Res<'a> + Copy + 'a) -> Thunk<'a> {
+        self.suspend(Code::Native(self.alloc(compute)), State::Pending)
+    }
+
+    pub fn ready(&self, value: impl Into<Value<'a>>) -> Thunk<'a> {
+        self.suspend(Code::None, State::Done(Ok(value.into())))
+    }
+
+    pub fn stopped(&self, stop: Stop<'a>) -> Thunk<'a> {
+        self.suspend(Code::None, State::Done(Err(stop)))
+    }
+
+    pub fn null(&self) -> Thunk<'a> {
+        self.null
+    }
+
+    pub fn new_list(
+        &self,
+        items: impl IntoIterator<Item = Thunk<'a>>,
+        open: Option<&'a Unknown<'a>>,
+    ) -> Value<'a> {
+        Kind::List(self.alloc(List { items: self.alloc_slice(items), open })).into()
+    }
+
+    /// Refuses a list of `length` elements before it is built, if that is too many.
+    pub fn allow_list(&self, length: usize, span: Span) -> Res<'a, ()> {
+        if length > limits::LIST_LENGTH { Err(Stop::Limit(Limit::ListLength, span)) } else { Ok(()) }
+    }
+
+    pub fn unknown(&self, cause: Cause<'a>, span: Span) -> &'a Unknown<'a> {
+        self.alloc(Unknown { cause, span })
+    }
+
+    /// An unknown value that comes from `what`, a phrase such as "the flake input `nixpkgs`".
+    pub fn outside(&self, what: &str, span: Span) -> Stop<'a> {
+        Stop::Unknown(self.unknown(Cause::Outside(self.alloc_str(what)), span))
+    }
+
+    pub fn fail(&self, problem: Problem) -> Stop<'a> {
+        // Problems live outside the arena, so their memory is bounded through the steps.
+        self.charge(20 + problem.message.len() / 16);
+        Stop::Failed(Failure { span: problem.span, problem: self.heap.problems.push_get(Box::new(problem)) })
+    }
+
+    pub fn error(&self, fault: Fault, span: Span, message: impl Into<String>) -> Stop<'a> {
+        self.fail(Problem::new(fault, span, message))
+    }
+}

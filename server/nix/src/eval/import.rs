@@ -1,0 +1,61 @@
+//! Loads Nix files.
+
+use super::{Eval, Failure, Res, Stop, Thunk};
+use crate::{EntryKind, Fault, FileError, Problem, Source, Span};
+
+impl<'a> Eval<'a> {
+    /// The value of the file at `path`, or of a folder's `default.nix`. `span` names the path.
+    pub fn import(&self, path: &'a str, span: Span) -> Res<'a> {
+        self.force(self.import_lazily(path, span)?.1)
+    }
+
+    /// The file that `path` stands for, and its value.
+    pub fn import_lazily(&self, path: &'a str, span: Span) -> Res<'a, (&'a Source, Thunk<'a>)> {
+        if let Some(&known) = self.imports.borrow().get(path) {
+            return Ok(known);
+        }
+        let source = match self.files.read_code(path) {
+            Ok(source) => self.keep(source),
+            Err(FileError::IsDirectory) if !path.ends_with("/default.nix") => {
+                return self.import_lazily(
+                    self.alloc_str(&format!("{}/default.nix", path.trim_end_matches('/'))),
+                    span,
+                );
+            }
+            Err(error) => return Err(self.file_error(path, &error, span)),
+        };
+        let value = match &source.lowered().root {
+            Ok(root) => self.delay(root, self.root_env()),
+            Err(problem) => self.stopped(Stop::Failed(Failure { problem, span: problem.span })),
+        };
+        self.imports.borrow_mut().insert(path, (source, value));
+        self.imported.borrow_mut().push(source);
+        Ok((source, value))
+    }
+
+    /// The files that were imported since the last call.
+    pub fn take_imported(&self) -> Vec<&'a Source> {
+        self.imported.take()
+    }
+
+    /// The failure for not being able to read `path`, which is named at `span`.
+    pub fn file_error(&self, path: &str, error: &FileError, span: Span) -> Stop<'a> {
+        // Whether an absolute path exists here says nothing about the machine that builds the jobs.
+        if path.starts_with("/nix/store/") {
+            return Stop::Unknown(self.unknown(super::Cause::StorePath, span));
+        }
+        let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+        let shown = format!("{}/{name}", folder.rsplit('/').next().unwrap_or_default());
+        let fault = if *error == FileError::TooLarge { Fault::Limit } else { Fault::UnreadableFile };
+        let mut problem = Problem::new(fault, span, format!("`{shown}` {error}"));
+        if *error == FileError::NotFound && self.files.kind(folder) == Some(EntryKind::Directory) {
+            let siblings = self.files.read_dir(folder).unwrap_or_default();
+            // The span may hold more than the file's name, so the suggestion is no replacement for it.
+            problem = Problem {
+                suggestion: None,
+                ..problem.suggest(name, siblings.iter().map(|(name, _)| &**name))
+            };
+        }
+        self.fail(problem)
+    }
+}

@@ -1,0 +1,25 @@
+//! A lazy evaluator that carries on past what it cannot know.
+//!
+//! Every result is a [`Res`]. Its error side, [`Stop`], covers unknown values as well as failures, so `?` is all
+//! that code needs in order to pass either on.
+
+mod attrs;
+mod builtins;
+mod call;
+mod convert;
+mod expr;
+mod heap;
+mod import;
+mod library;
+mod operators;
+mod scope;
+mod string;
+mod value;
+
+pub use attrs::{Attr, Attrs};
+pub use call::{Call, Native, NativeFn};
+pub use convert::Coercion;
+pub use heap::{Eval, Heap, Thunk};
+pub use scope::Env;
+pub use string::{HOLE, Str, StrBuilder};
+pub use value::{Cause, Failure, Kind, List, Res, Stop, Unknown, Value};

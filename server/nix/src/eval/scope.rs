@@ -1,0 +1,202 @@
+//! Scopes at run time: slots for bound names, and the sets that `with` opens.
+
+use std::cell::Cell;
+
+use super::{Attr, Cause, Eval, Res, Stop, Thunk, Value};
+use crate::{
+    Problem, Span,
+    syntax::ir::{Bindings, Bound, Expr, ExprKind, Lambda},
+};
+
+pub struct Env<'a> {
+    parent: Option<&'a Env<'a>>,
+    /// Filled in after the scope exists, since its thunks point back at it.
+    slots: Cell<&'a [Thunk<'a>]>,
+    /// A `with` scope's only slot is its set.
+    is_with: bool,
+}
+
+impl<'a> Env<'a> {
+    fn outwards(&'a self) -> impl Iterator<Item = &'a Env<'a>> {
+        std::iter::successors(Some(self), |env| env.parent)
+    }
+
+    pub(super) fn slot(&'a self, up: u32, index: u32) -> Option<Thunk<'a>> {
+        self.outwards().nth(up as usize)?.slots.get().get(index as usize).copied()
+    }
+}
+
+impl<'a> Eval<'a> {
+    pub fn root_env(&self) -> &'a Env<'a> {
+        self.alloc(Env { parent: None, slots: Cell::new(&[]), is_with: false })
+    }
+
+    /// A scope whose slots may refer to it.
+    pub(super) fn new_env(
+        &self,
+        parent: &'a Env<'a>,
+        slots: impl FnOnce(&'a Env<'a>) -> &'a [Thunk<'a>],
+    ) -> &'a Env<'a> {
+        let env = self.alloc(Env { parent: Some(parent), slots: Cell::new(&[]), is_with: false });
+        env.slots.set(slots(env));
+        env
+    }
+
+    pub(super) fn with_env(&self, set: &'a Expr, parent: &'a Env<'a>) -> &'a Env<'a> {
+        let slots = Cell::new(self.alloc_slice([self.delay(set, parent)]));
+        self.alloc(Env { parent: Some(parent), slots, is_with: true })
+    }
+
+    /// The scope of a `let` or a `rec` set.
+    pub(super) fn bindings_env(&self, bindings: &'a Bindings, outer: &'a Env<'a>) -> &'a Env<'a> {
+        self.new_env(outer, |inner| self.alloc_slice(self.bound_values(bindings, inner, outer)))
+    }
+
+    /// The attributes with written names, and the scope in which computed ones are evaluated.
+    pub(super) fn named_attrs(
+        &self,
+        bindings: &'a Bindings,
+        outer: &'a Env<'a>,
+    ) -> (&'a [Attr<'a>], &'a Env<'a>) {
+        let attr = |(binding, value): (&'a crate::syntax::ir::Binding, _)| {
+            // An editor's question about a name that is written twice concerns the place that it points at.
+            let asked = self.probe.and_then(|probe| binding.more_keys.iter().find(|key| key.contains(probe)));
+            Attr { name: &binding.name, key: *asked.unwrap_or(&binding.key), value }
+        };
+        let named = bindings.named.iter();
+        if bindings.recursive {
+            let inner = self.bindings_env(bindings, outer);
+            (self.alloc_slice(named.zip(inner.slots.get().iter().copied()).map(attr)), inner)
+        } else {
+            (self.alloc_slice(named.zip(self.bound_values(bindings, outer, outer)).map(attr)), outer)
+        }
+    }
+
+    fn bound_values(
+        &self,
+        bindings: &'a Bindings,
+        inner: &'a Env<'a>,
+        outer: &'a Env<'a>,
+    ) -> impl Iterator<Item = Thunk<'a>> {
+        let sources = self.alloc_slice(bindings.sources.iter().map(|source| self.delay(source, inner)));
+        bindings.named.iter().map(move |binding| match &binding.value {
+            Bound::Expr(expr) => self.delay(expr, inner),
+            Bound::Inherit(expr) => self.delay(expr, outer),
+            &Bound::InheritFrom(index) => self.lazy(move |ev| {
+                let set = ev.force(sources[index]);
+                let value = set.and_then(|set| {
+                    ev.force_keeping_branches(ev.attribute(set, &binding.name, binding.key)?)
+                });
+                ev.blame(value, binding.key)
+            }),
+        })
+    }
+
+    pub(super) fn lookup_with(
+        &self,
+        name: &str,
+        in_string: bool,
+        span: Span,
+        env: &'a Env<'a>,
+    ) -> Res<'a, Thunk<'a>> {
+        let mut searched = Vec::new();
+        for scope in env.outwards().filter(|scope| scope.is_with) {
+            let attrs = self.attrs(scope.slots.get()[0])?;
+            match attrs.lookup(name) {
+                Ok(Some(attr)) => return Ok(attr.value),
+                // `lib` lists its names, so it hides no outer scope.
+                Ok(None) | Err(Stop::Unknown(super::Unknown { cause: Cause::NewerLibrary, .. })) => {
+                    searched.push(attrs)
+                }
+                Err(stop) => return Err(stop),
+            }
+        }
+        let library = searched.iter().find_map(|attrs| attrs.open);
+        let names = || searched.iter().flat_map(|attrs| attrs.names());
+        // No library function is spelt in capitals, or is useful alone in a string.
+        let foreign = in_string || name.starts_with(|c: char| c.is_ascii_uppercase());
+        match library {
+            Some(why) if !foreign && !super::expr::is_slip(name, names()) => Err(Stop::Unknown(why)),
+            _ => Err(self.fail(Problem::undefined(name, span, in_string, names()))),
+        }
+    }
+
+    /// Delays `target`, which lies inside `root`, without calling the functions around it.
+    /// `parameter` supplies their arguments by name.
+    pub fn delay_within(
+        &self,
+        root: &'a Expr,
+        target: &'a Expr,
+        parameter: &dyn Fn(&'a str, Span) -> Thunk<'a>,
+    ) -> Thunk<'a> {
+        let mut env = self.root_env();
+        for pair in path_to(root, target).windows(2) {
+            let (outer, inner) = (pair[0], pair[1]);
+            env = match &outer.kind {
+                ExprKind::Let(bindings, _) => self.bindings_env(bindings, env),
+                ExprKind::Set(bindings) if bindings.recursive => self.bindings_env(bindings, env),
+                ExprKind::With(parts) if std::ptr::eq(inner, &parts[1]) => self.with_env(&parts[0], env),
+                ExprKind::Lambda(lambda) => self.assumed_env(lambda, outer.span, env, parameter),
+                _ => env,
+            };
+        }
+        self.delay(target, env)
+    }
+
+    fn assumed_env(
+        &self,
+        lambda: &'a Lambda,
+        span: Span,
+        parent: &'a Env<'a>,
+        parameter: &dyn Fn(&'a str, Span) -> Thunk<'a>,
+    ) -> &'a Env<'a> {
+        let formals = lambda.formals().iter().map(|formal| parameter(&formal.name, formal.span));
+        let whole = parameter(lambda.name.as_deref().unwrap_or_default(), span);
+        self.new_env(parent, |_| self.alloc_slice(formals.chain([whole])))
+    }
+
+    /// The names and selections that the value of `thunk` came through, nearest first.
+    pub fn trail(&self, mut thunk: Thunk<'a>) -> Vec<Span> {
+        let mut trail = Vec::new();
+        while let Some((expr, env)) = thunk.code().filter(|_| trail.len() < 16) {
+            let next = match &expr.kind {
+                &ExprKind::Local { up, index, .. } => env.slot(up, index),
+                ExprKind::FromWith { name, .. } => self.lookup_with(name, false, expr.span, env).ok(),
+                ExprKind::Select { set, path, .. } => self.select(set, path, true, env).ok().flatten(),
+                _ => None,
+            };
+            let Some(next) = next else { break };
+            trail.extend(Some(expr.span).filter(|span| span.is_written()));
+            thunk = next;
+        }
+        trail
+    }
+
+    /// Gives `span` to a result that no user's code is yet responsible for.
+    pub(crate) fn blame(&self, result: Res<'a>, span: Span) -> Res<'a> {
+        match result {
+            Ok(value) => Ok(Value::or_at(value, span)),
+            Err(Stop::Unknown(why)) if !why.span.is_written() && span.is_written() => {
+                Err(Stop::Unknown(self.unknown(why.cause, span)))
+            }
+            Err(stop) => Err(stop.or_at(span)),
+        }
+    }
+}
+
+/// The expressions from `root` down to `target`. Spans are no guide, since one set can be written in pieces.
+fn path_to<'e>(root: &'e Expr, target: &Expr) -> Vec<&'e Expr> {
+    let mut path = Vec::new();
+    if !std::ptr::eq(root, target) {
+        root.for_each_child(|child| {
+            if path.is_empty() {
+                path = path_to(child, target);
+            }
+        });
+        if path.is_empty() {
+            return path;
+        }
+    }
+    path.insert(0, root);
+    path
+}

@@ -1,0 +1,111 @@
+//! Strings that may have unknown parts, and that know where each of their bytes was written.
+
+use std::ops::Range;
+
+use super::{Eval, Kind, Res, Stop, Unknown, Value};
+use crate::{
+    Span,
+    limits::{self, Limit},
+    syntax::ir::Run,
+};
+
+/// Stands in a string's text for an unknown part. No Nix string can hold this character.
+pub const HOLE: char = '\0';
+
+#[derive(Clone, Copy)]
+pub struct Str<'a> {
+    /// An unknown part is a [`HOLE`]. A file that Nix would copy to its store keeps its own path, so that it can
+    /// still be read.
+    pub text: &'a str,
+    /// Why `text` is not what Nix would have.
+    pub unknown: Option<&'a Unknown<'a>>,
+    /// Sorted by offset. Empty when nothing finer than the value's span is known.
+    pub runs: &'a [Run],
+}
+
+impl<'a> Str<'a> {
+    /// The text, for work that needs all of it.
+    pub fn exact(&self) -> Res<'a, &'a str> {
+        self.unknown.map_or(Ok(self.text), |why| Err(Stop::Unknown(why)))
+    }
+
+    /// Where the bytes of `range` are written, or as many of the first ones as are written together.
+    pub fn source_of(&self, range: Range<usize>) -> Option<Span> {
+        let byte = |offset: usize| {
+            let run = self.runs[..self.runs.partition_point(|run| run.at as usize <= offset)].last()?;
+            let start = (run.source.start + offset as u32 - run.at).min(run.source.end);
+            let exact = Span { start, end: (start + 1).min(run.source.end), ..run.source };
+            Some(if run.verbatim { exact } else { run.source }).filter(|span| span.is_written())
+        };
+        let first = byte(range.start)?;
+        let last = byte(range.end.saturating_sub(1).max(range.start)).unwrap_or(first);
+        // Escapes and indentation make the source longer, but not without bound.
+        let together = last.file == first.file
+            && last.end >= first.end
+            && (last.end - first.start) as usize <= 4 * range.len() + 80;
+        Some(if together { Span { end: last.end, ..first } } else { first })
+    }
+}
+
+/// Joins strings, keeping their origins and unknown parts.
+#[derive(Default)]
+pub struct StrBuilder<'a> {
+    text: String,
+    unknown: Option<&'a Unknown<'a>>,
+    runs: Vec<Run>,
+}
+
+impl<'a> StrBuilder<'a> {
+    /// Adds text that the expression at `span` computed.
+    pub fn push_text(&mut self, text: &str, span: Span) -> Res<'a, ()> {
+        self.push_parts(text, &[], span)
+    }
+
+    /// Adds `string`, which the expression at `span` gave.
+    pub fn push(&mut self, string: &Str<'a>, span: Span) -> Res<'a, ()> {
+        self.unknown = self.unknown.or(string.unknown);
+        self.push_parts(string.text, string.runs, span)
+    }
+
+    pub fn push_hole(&mut self, why: &'a Unknown<'a>, span: Span) -> Res<'a, ()> {
+        self.push(&Str { text: "\0", unknown: Some(why), runs: &[] }, span)
+    }
+
+    pub(super) fn push_parts(&mut self, text: &str, runs: &[Run], span: Span) -> Res<'a, ()> {
+        /// A string of more pieces than this is generated, and nobody looks for places in it.
+        const MOST_RUNS: usize = 20_000;
+        if self.text.len() + text.len() > limits::STRING_BYTES {
+            return Err(Stop::Limit(Limit::StringBytes, span));
+        }
+        let at = self.text.len() as u32;
+        if !runs.is_empty() && self.runs.len() + runs.len() < MOST_RUNS {
+            self.runs.extend(runs.iter().map(|run| Run { at: at + run.at, ..*run }));
+        } else if !text.is_empty() && self.runs.len() < MOST_RUNS {
+            self.runs.push(Run { at, source: span, verbatim: false });
+        }
+        self.text += text;
+        Ok(())
+    }
+
+    pub fn finish(self, ev: &Eval<'a>) -> Value<'a> {
+        let string =
+            Str { text: ev.alloc_str(&self.text), unknown: self.unknown, runs: ev.alloc_slice(self.runs) };
+        Kind::Str(ev.alloc(string)).into()
+    }
+}
+
+impl<'a> Eval<'a> {
+    /// A computed string.
+    pub fn new_string(&self, text: &str) -> Value<'a> {
+        self.borrowed_string(self.alloc_str(text))
+    }
+
+    pub fn borrowed_string(&self, text: &'a str) -> Value<'a> {
+        Kind::Str(self.alloc(Str { text, unknown: None, runs: &[] })).into()
+    }
+
+    /// A string of which nothing is known.
+    pub fn unknown_string(&self, why: &'a Unknown<'a>) -> Value<'a> {
+        Kind::Str(self.alloc(Str { text: "\0", unknown: Some(why), runs: &[] })).into()
+    }
+}

@@ -1,0 +1,216 @@
+//! Values, and the reasons for having none.
+
+use std::fmt;
+
+use super::{Attrs, Env, Native, Str, Thunk};
+use crate::{Problem, Span, limits::Limit, spelling, syntax::ir::Lambda};
+
+pub type Res<'a, T = Value<'a>> = Result<T, Stop<'a>>;
+
+/// A value whose outermost layer is evaluated, and the expression that made it.
+#[derive(Clone, Copy)]
+pub struct Value<'a> {
+    pub kind: Kind<'a>,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy)]
+pub enum Kind<'a> {
+    Null,
+    Bool(bool),
+    Int(i64),
+    Float(f64),
+    Str(&'a Str<'a>),
+    Path(&'a str),
+    List(&'a List<'a>),
+    Attrs(&'a Attrs<'a>),
+    Lambda(&'a Lambda, &'a Env<'a>),
+    Native(&'a Native<'a>),
+}
+
+#[derive(Clone, Copy)]
+pub struct List<'a> {
+    pub items: &'a [Thunk<'a>],
+    /// Set when there may be more elements, anywhere among the known ones.
+    pub open: Option<&'a Unknown<'a>>,
+}
+
+impl<'a> List<'a> {
+    /// The elements, for work that needs all of them or their positions.
+    pub fn closed(&self) -> Res<'a, &'a [Thunk<'a>]> {
+        self.open.map_or(Ok(self.items), |why| Err(Stop::Unknown(why)))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Stop<'a> {
+    /// Nix would have a value here, but it depends on something out of sight.
+    Unknown(&'a Unknown<'a>),
+    /// Nix provably fails here.
+    Failed(Failure<'a>),
+    Limit(Limit, Span),
+}
+
+#[derive(Clone, Copy)]
+pub struct Failure<'a> {
+    pub problem: &'a Problem,
+    /// The problem's own span, or the nearest user's code if it arose in built-in code.
+    pub span: Span,
+}
+
+impl Failure<'_> {
+    pub fn to_problem(self) -> Problem {
+        Problem { span: self.span, ..self.problem.clone() }
+    }
+}
+
+impl<'a> Stop<'a> {
+    /// Blames `span` if no user's code is blamed yet.
+    pub fn or_at(self, span: Span) -> Stop<'a> {
+        match self {
+            Stop::Failed(failure) => Stop::Failed(Failure { span: failure.span.or(span), ..failure }),
+            Stop::Limit(limit, at) => Stop::Limit(limit, at.or(span)),
+            Stop::Unknown(_) => self,
+        }
+    }
+
+    /// What is left of an unknown `if` once its result is operated on: the branches no longer describe it.
+    pub(super) fn without_branches(self) -> Stop<'a> {
+        match self {
+            Stop::Unknown(Unknown { cause: Cause::Branch(condition, _), .. }) => Stop::Unknown(condition),
+            other => other,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Unknown<'a> {
+    pub cause: Cause<'a>,
+    /// Where the unknown value enters a user's code.
+    pub span: Span,
+}
+
+#[derive(Clone, Copy)]
+pub enum Cause<'a> {
+    /// Something out of sight, as a phrase such as "the flake input `nixpkgs`".
+    Outside(&'a str),
+    /// The place in the Nix store that a file would be copied or built to.
+    StorePath,
+    /// The names that a newer `builtins` or `lib` may have.
+    NewerLibrary,
+    /// A failure that is reported by itself hides what would be here.
+    EarlierFailure,
+    /// One of two values, depending on an unknown condition.
+    Branch(&'a Unknown<'a>, [Thunk<'a>; 2]),
+}
+
+impl fmt::Display for Unknown<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.cause {
+            Cause::Outside(what) => f.write_str(what),
+            Cause::StorePath => f.write_str("a path in the Nix store"),
+            Cause::NewerLibrary => f.write_str("a library function that is not modelled"),
+            Cause::EarlierFailure => f.write_str("code that has an error"),
+            Cause::Branch(condition, _) => condition.fmt(f),
+        }
+    }
+}
+
+impl<'a> From<Kind<'a>> for Value<'a> {
+    /// A value that takes the span of the first user's expression that yields it.
+    fn from(kind: Kind<'a>) -> Value<'a> {
+        Value { kind, span: Span::NONE }
+    }
+}
+
+impl From<bool> for Value<'_> {
+    fn from(value: bool) -> Self {
+        Kind::Bool(value).into()
+    }
+}
+
+impl From<i64> for Value<'_> {
+    fn from(value: i64) -> Self {
+        Kind::Int(value).into()
+    }
+}
+
+impl<'a> Value<'a> {
+    pub const NULL: Value<'a> = Value { kind: Kind::Null, span: Span::NONE };
+
+    /// Takes `span` as its origin if no user wrote it.
+    pub fn or_at(self, span: Span) -> Value<'a> {
+        Value { span: self.span.or(span), ..self }
+    }
+
+    pub fn is_null(self) -> bool {
+        matches!(self.kind, Kind::Null)
+    }
+
+    pub fn as_attrs(self) -> Option<&'a Attrs<'a>> {
+        if let Kind::Attrs(attrs) = self.kind { Some(attrs) } else { None }
+    }
+
+    pub fn as_list(self) -> Option<&'a List<'a>> {
+        if let Kind::List(list) = self.kind { Some(list) } else { None }
+    }
+
+    /// The text of a string that has no unknown part.
+    pub fn as_text(self) -> Option<&'a str> {
+        if let Kind::Str(string) = self.kind { string.exact().ok() } else { None }
+    }
+
+    /// Whether `lib.isFunction` holds, which unlike the builtin counts sets with `__functor`.
+    pub fn is_callable(self) -> bool {
+        match self.kind {
+            Kind::Attrs(attrs) => attrs.get("__functor").is_some(),
+            kind => matches!(kind, Kind::Lambda(..) | Kind::Native(_)),
+        }
+    }
+
+    /// What `builtins.typeOf` says.
+    pub fn type_name(self) -> &'static str {
+        match self.kind {
+            Kind::Null => "null",
+            Kind::Bool(_) => "bool",
+            Kind::Int(_) => "int",
+            Kind::Float(_) => "float",
+            Kind::Str(_) => "string",
+            Kind::Path(_) => "path",
+            Kind::List(_) => "list",
+            Kind::Attrs(_) => "set",
+            Kind::Lambda(..) | Kind::Native(_) => "lambda",
+        }
+    }
+
+    /// The value as Nix source, if it is a scalar.
+    pub fn literal(self) -> Option<String> {
+        Some(match self.kind {
+            Kind::Null => "null".to_owned(),
+            Kind::Bool(value) => value.to_string(),
+            Kind::Int(value) => value.to_string(),
+            Kind::Float(value) => format!("{value:?}"),
+            Kind::Str(string) => spelling::quote_short(&string.text.replace(super::HOLE, "…")),
+            _ => return None,
+        })
+    }
+}
+
+/// The value as a message names it: "the string `"3"`", "a list".
+impl fmt::Display for Value<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let noun = match self.kind {
+            Kind::Null => "",
+            Kind::Bool(_) => "the Boolean ",
+            Kind::Int(_) => "the integer ",
+            Kind::Float(_) => "the float ",
+            Kind::Str(_) => "the string ",
+            Kind::Path(_) => "a path",
+            Kind::List(_) => "a list",
+            Kind::Attrs(_) => "a set",
+            Kind::Lambda(..) | Kind::Native(_) => "a function",
+        };
+        f.write_str(noun)?;
+        self.literal().map_or(Ok(()), |literal| write!(f, "`{literal}`"))
+    }
+}

@@ -1,0 +1,202 @@
+//! Source files, places in them, and the one trait through which evaluation reads them.
+
+use std::{
+    collections::BTreeMap,
+    fmt,
+    sync::{Arc, OnceLock},
+};
+
+use rowan::{TextRange, TextSize};
+
+use crate::{
+    limits,
+    syntax::{self, Parse, ir::Lowered},
+};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FileId(pub u32);
+
+impl FileId {
+    /// Code that ships with the evaluator, such as `lib`. Nothing is ever reported there.
+    pub const BUILTIN: FileId = FileId(u32::MAX);
+}
+
+/// A byte range in a file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Span {
+    pub file: FileId,
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    pub const NONE: Span = Span { file: FileId::BUILTIN, start: 0, end: 0 };
+
+    pub fn new(file: FileId, range: TextRange) -> Span {
+        Span { file, start: range.start().into(), end: range.end().into() }
+    }
+
+    /// Whether this is a place in a user's file.
+    pub fn is_written(self) -> bool {
+        self.file != FileId::BUILTIN
+    }
+
+    /// This span if a user wrote it, and otherwise `fallback`.
+    pub fn or(self, fallback: Span) -> Span {
+        if self.is_written() { self } else { fallback }
+    }
+
+    pub fn contains(self, inner: Span) -> bool {
+        self.file == inner.file && self.start <= inner.start && inner.end <= self.end
+    }
+
+    pub fn range(self) -> std::ops::Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    pub fn text_range(self) -> TextRange {
+        TextRange::new(TextSize::new(self.start), TextSize::new(self.end))
+    }
+}
+
+/// One version of a file's text. It is parsed and lowered on first use.
+#[derive(Debug)]
+pub struct Source {
+    pub id: FileId,
+    /// Absolute and normalized.
+    pub path: Arc<str>,
+    pub text: String,
+    parse: OnceLock<Parse>,
+    lowered: OnceLock<Lowered>,
+}
+
+impl Source {
+    pub fn new(id: FileId, path: Arc<str>, text: String) -> Source {
+        Source { id, path, text, parse: OnceLock::new(), lowered: OnceLock::new() }
+    }
+
+    /// A source whose tree is already known, as after an incremental reparse.
+    pub fn parsed(id: FileId, path: Arc<str>, text: String, parse: Parse) -> Source {
+        Source { parse: parse.into(), ..Source::new(id, path, text) }
+    }
+
+    pub fn parse(&self) -> &Parse {
+        self.parse.get_or_init(|| Parse::new(&self.text))
+    }
+
+    pub fn lowered(&self) -> &Lowered {
+        self.lowered.get_or_init(|| match self.parse.get() {
+            Some(parse) => syntax::lower(self, parse),
+            // Most files are only evaluated, so their tree is not kept.
+            None => syntax::lower(self, &Parse::new(&self.text)),
+        })
+    }
+
+    pub fn folder(&self) -> &str {
+        self.path.rsplit_once('/').map_or("", |(folder, _)| folder)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum EntryKind {
+    Regular,
+    Directory,
+    Symlink,
+    Other,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum FileError {
+    NotFound,
+    IsDirectory,
+    NotDirectory,
+    /// A device, pipe or socket, which could block or never end.
+    NotRegular,
+    TooLarge,
+    Io(String),
+}
+
+impl fmt::Display for FileError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            FileError::NotFound => f.write_str("does not exist"),
+            FileError::IsDirectory => f.write_str("is a folder, not a file"),
+            FileError::NotDirectory => f.write_str("is a file, not a folder"),
+            FileError::NotRegular => f.write_str("is not a regular file"),
+            FileError::TooLarge => write!(f, "is larger than the limit of {} MiB", limits::FILE_BYTES >> 20),
+            FileError::Io(reason) => write!(f, "cannot be read: {reason}"),
+        }
+    }
+}
+
+/// All that evaluation can see of the outside. Paths are absolute and normalized.
+pub trait Files {
+    fn read(&self, path: &str) -> Result<Arc<Source>, FileError>;
+    /// The folder's entries, sorted by name. Links are not followed.
+    fn read_dir(&self, path: &str) -> Result<Vec<(String, EntryKind)>, FileError>;
+    /// What is at `path`, with links followed.
+    fn kind(&self, path: &str) -> Option<EntryKind>;
+    /// The text that evaluation uses when it imports `path`, which an editor may hold back while it is broken.
+    fn read_code(&self, path: &str) -> Result<Arc<Source>, FileError> {
+        self.read(path)
+    }
+}
+
+/// A fixed set of files that are on no disk.
+#[derive(Debug, Default)]
+pub struct MemoryFiles(BTreeMap<Arc<str>, Arc<Source>>);
+
+impl MemoryFiles {
+    pub fn insert(&mut self, path: &str, text: &str) -> Arc<Source> {
+        let id = self.0.get(path).map_or(FileId(self.0.len() as u32), |old| old.id);
+        let source = Arc::new(Source::new(id, path.into(), text.to_owned()));
+        self.0.insert(source.path.clone(), source.clone());
+        source
+    }
+
+    fn below<'s>(&'s self, folder: &'s str) -> impl Iterator<Item = &'s str> {
+        self.0
+            .keys()
+            .filter_map(move |path| path.strip_prefix(folder.trim_end_matches('/'))?.strip_prefix('/'))
+    }
+}
+
+impl Files for MemoryFiles {
+    fn read(&self, path: &str) -> Result<Arc<Source>, FileError> {
+        self.0
+            .get(path)
+            .cloned()
+            .ok_or_else(|| self.kind(path).map_or(FileError::NotFound, |_| FileError::IsDirectory))
+    }
+
+    fn read_dir(&self, path: &str) -> Result<Vec<(String, EntryKind)>, FileError> {
+        if self.kind(path).ok_or(FileError::NotFound)? != EntryKind::Directory {
+            return Err(FileError::NotDirectory);
+        }
+        let entries = self.below(path).map(|rest| match rest.split_once('/') {
+            Some((folder, _)) => (folder.to_owned(), EntryKind::Directory),
+            None => (rest.to_owned(), EntryKind::Regular),
+        });
+        Ok(entries.collect::<BTreeMap<_, _>>().into_iter().collect())
+    }
+
+    fn kind(&self, path: &str) -> Option<EntryKind> {
+        if self.0.contains_key(path) {
+            return Some(EntryKind::Regular);
+        }
+        self.below(path).next().map(|_| EntryKind::Directory)
+    }
+}
+
+/// Resolves `.`, `..` and repeated slashes in an absolute path by its text alone, as Nix does.
+pub fn normalize_path(path: &str) -> String {
+    let mut normal = String::with_capacity(path.len());
+    for part in path.split('/') {
+        match part {
+            "" | "." => {}
+            ".." => normal.truncate(normal.rfind('/').unwrap_or(0)),
+            name => normal.extend(["/", name]),
+        }
+    }
+    if normal.is_empty() { "/".to_owned() } else { normal }
+}

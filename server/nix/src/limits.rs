@@ -1,0 +1,60 @@
+//! The bounds that keep any input from exhausting time, memory or the stack.
+
+use std::fmt;
+
+/// The largest file that is read, in bytes.
+pub const FILE_BYTES: usize = 16 << 20;
+/// How deep brackets and strings may nest in a file.
+pub const NESTING: usize = 200;
+/// How many operators, arguments or attribute names may follow each other in one expression.
+pub const CHAIN: usize = 2_000;
+/// How deep evaluation may recurse. One Nix function call takes two to four levels.
+pub const DEPTH: u32 = 30_000;
+/// How many steps one job may take.
+pub const STEPS: u64 = 10_000_000;
+/// The longest string that evaluation may build, in bytes.
+pub const STRING_BYTES: usize = 32 << 20;
+/// The longest list that evaluation may build.
+pub const LIST_LENGTH: usize = 1_000_000;
+/// How much memory one job's values may take, in bytes.
+pub const HEAP_BYTES: usize = 256 << 20;
+/// The stack that parsing and evaluation need in order to reach the other limits first.
+pub const STACK_BYTES: usize = 256 << 20;
+
+/// A bound that evaluation ran into.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Limit {
+    Depth,
+    Steps,
+    StringBytes,
+    ListLength,
+    HeapBytes,
+    /// Not a bound: the caller no longer wants the result.
+    Cancelled,
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Limit::Depth => write!(f, "recursion goes past the limit of {DEPTH} levels"),
+            Limit::Steps => write!(f, "evaluation goes past the limit of {STEPS} steps"),
+            Limit::StringBytes => write!(f, "a string grows past the limit of {} MiB", STRING_BYTES >> 20),
+            Limit::ListLength => write!(f, "a list grows past the limit of {LIST_LENGTH} elements"),
+            Limit::HeapBytes => write!(f, "values grow past the limit of {} MiB", HEAP_BYTES >> 20),
+            Limit::Cancelled => f.write_str("evaluation was cancelled"),
+        }
+    }
+}
+
+/// A builder for threads that may parse or evaluate.
+pub fn thread() -> std::thread::Builder {
+    std::thread::Builder::new().stack_size(STACK_BYTES)
+}
+
+/// Runs `work` on a stack of [`STACK_BYTES`] and waits for it.
+pub fn with_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    std::thread::scope(|scope| {
+        let worker = thread().spawn_scoped(scope, work).expect("the system refused to start a thread");
+        worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}

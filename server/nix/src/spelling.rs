@@ -1,0 +1,51 @@
+//! Guessing what a misspelt name meant, and writing names and strings as Nix source.
+
+use std::borrow::Cow;
+
+const KEYWORDS: [&str; 9] = ["assert", "else", "if", "in", "inherit", "let", "rec", "then", "with"];
+
+/// The candidate that differs least from `name`, if it is close enough to be a slip.
+pub fn closest<'c>(name: &str, candidates: impl IntoIterator<Item = &'c str>) -> Option<&'c str> {
+    if name.len() > 100 {
+        return None;
+    }
+    let folded = fold(name);
+    let allowed = (folded.len() / 3).min(3);
+    candidates
+        .into_iter()
+        .filter(|candidate| *candidate != name && candidate.len().abs_diff(name.len()) <= allowed + 4)
+        .map(|candidate| (strsim::osa_distance(&folded, &fold(candidate)), candidate))
+        .filter(|&(distance, _)| distance <= allowed)
+        .min_by_key(|&(distance, _)| distance)
+        .map(|(_, candidate)| candidate)
+}
+
+/// `name` without case and separators, so that `kill_timeout` equals `killTimeout`.
+pub fn fold(name: &str) -> String {
+    name.chars().filter(|c| !matches!(c, '_' | '-')).map(|c| c.to_ascii_lowercase()).collect()
+}
+
+pub fn is_identifier(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-' | '\''))
+        && !KEYWORDS.contains(&name)
+}
+
+/// `name` as an attribute name, in quotes if it needs them.
+pub fn attribute(name: &str) -> Cow<'_, str> {
+    if is_identifier(name) { name.into() } else { quote(name).into() }
+}
+
+/// `text` as a double-quoted Nix string.
+pub fn quote(text: &str) -> String {
+    let escaped = text.replace('\\', "\\\\").replace('"', "\\\"").replace("${", "\\${");
+    format!("\"{}\"", escaped.replace('\n', "\\n").replace('\r', "\\r").replace('\t', "\\t"))
+}
+
+/// Like [`quote`], but cut short to fit in a message.
+pub fn quote_short(text: &str) -> String {
+    match text.char_indices().nth(60) {
+        Some((end, _)) => quote(&format!("{}…", &text[..end])),
+        None => quote(text),
+    }
+}

@@ -1,0 +1,292 @@
+//! Turns an error-free tree into [`Expr`]s and resolves each name to its scope.
+
+use std::borrow::Cow;
+
+use rnix::SyntaxKind::*;
+use rowan::TextRange;
+
+use super::{
+    Parse,
+    green::Element,
+    ir::{Expr, ExprKind, Formal, Key, Lambda, Lowered, Operator, Part, Pattern, Text},
+    strings::{self, Piece},
+};
+use crate::{Fault, Problem, Source, Span, normalize_path};
+
+/// The builtins that need no `builtins.` in front.
+const GLOBALS: [&str; 20] = [
+    "abort",
+    "baseNameOf",
+    "break",
+    "builtins",
+    "derivation",
+    "derivationStrict",
+    "dirOf",
+    "fetchGit",
+    "fetchMercurial",
+    "fetchTarball",
+    "fetchTree",
+    "fromTOML",
+    "import",
+    "isNull",
+    "map",
+    "placeholder",
+    "removeAttrs",
+    "scopedImport",
+    "throw",
+    "toString",
+];
+
+pub(crate) fn lower(source: &Source, parse: &Parse) -> Lowered {
+    if let Some(error) = parse.error() {
+        let fault = if error.past_limit { Fault::Limit } else { Fault::Syntax };
+        let mut problem = Problem::new(fault, Span::new(source.id, error.range), &error.message);
+        problem.suggestion = error.repair.map(str::to_owned);
+        return Lowered { problems: vec![problem.clone()], root: Err(problem) };
+    }
+    let mut lowering = Lowering { source, scopes: Vec::new(), problems: Vec::new(), interpolation: None };
+    let [root] = lowering.operands(Element::root(&parse.green));
+    Lowered { root: Ok(root), problems: lowering.problems }
+}
+
+pub(super) enum Scope<'t> {
+    /// Sorted names, and then the name of a function's whole argument.
+    Names(Vec<Cow<'t, str>>, Option<&'t str>),
+    With,
+}
+
+pub(super) struct Lowering<'t> {
+    source: &'t Source,
+    pub(super) scopes: Vec<Scope<'t>>,
+    pub(super) problems: Vec<Problem>,
+    /// The inside of the string's `${…}` that is being lowered, if it is just a name or an attribute path.
+    interpolation: Option<TextRange>,
+}
+
+impl<'t> Lowering<'t> {
+    pub(super) fn span(&self, node: Element<'t>) -> Span {
+        Span::new(self.source.id, node.trimmed())
+    }
+
+    pub(super) fn text(&self, node: Element<'t>) -> &'t str {
+        &self.source.text[node.trimmed()]
+    }
+
+    pub(super) fn expr(&mut self, node: Element<'t>) -> Expr {
+        let kind = match node.kind() {
+            NODE_PAREN | NODE_DYNAMIC | NODE_INTERPOL => {
+                let [inner] = self.operands(node);
+                return inner;
+            }
+            NODE_LITERAL => self.literal(node),
+            NODE_STRING => self.string(node),
+            NODE_PATH_ABS | NODE_PATH_REL => self.path(node),
+            NODE_IDENT => self.name(self.text(node), self.span(node)),
+            NODE_LIST => ExprKind::List(node.nodes().map(|item| self.expr(item)).collect()),
+            NODE_ATTR_SET => self.set(node),
+            NODE_LET_IN => self.let_in(node),
+            NODE_LEGACY_LET => {
+                let span = self.span(node);
+                let set = Box::new(Expr { kind: self.set(node), span });
+                ExprKind::Select { set, path: Box::new([Key::Static("body".into(), span)]), default: None }
+            }
+            NODE_WITH => {
+                let mut parts = node.nodes();
+                let scope = self.optional(parts.next());
+                self.scopes.push(Scope::With);
+                let body = self.optional(parts.next());
+                self.scopes.pop();
+                ExprKind::With(Box::new([scope, body]))
+            }
+            NODE_LAMBDA => self.lambda(node),
+            NODE_APPLY => ExprKind::Apply(Box::new(self.operands(node))),
+            NODE_IF_ELSE => ExprKind::If(Box::new(self.operands(node))),
+            NODE_ASSERT => ExprKind::Assert(Box::new(self.operands(node))),
+            NODE_SELECT | NODE_HAS_ATTR => self.selection(node),
+            NODE_UNARY_OP => {
+                let [operand] = self.operands(node).map(Box::new);
+                if self.text(node).starts_with('!') {
+                    ExprKind::Not(operand)
+                } else {
+                    ExprKind::Negate(operand)
+                }
+            }
+            NODE_BIN_OP => self.binary(node),
+            _ => ExprKind::Impure(self.text(node).into()),
+        };
+        Expr { kind, span: self.span(node) }
+    }
+
+    /// An error-free tree has every part, so the fallback is never evaluated.
+    pub(super) fn optional(&mut self, node: Option<Element<'t>>) -> Expr {
+        node.map_or(Expr { kind: ExprKind::Null, span: Span::NONE }, |node| self.expr(node))
+    }
+
+    fn operands<const N: usize>(&mut self, node: Element<'t>) -> [Expr; N] {
+        let mut nodes = node.nodes();
+        std::array::from_fn(|_| self.optional(nodes.next()))
+    }
+
+    fn literal(&self, node: Element<'t>) -> ExprKind {
+        let text = self.text(node);
+        let number = text.parse().map(ExprKind::Int).or_else(|_| text.parse().map(ExprKind::Float));
+        // What is left is a bare URL.
+        number.unwrap_or_else(|_| ExprKind::Text(Text { value: text.to_owned(), runs: Vec::new() }))
+    }
+
+    pub(super) fn pieces(&self, string: Element<'t>) -> Vec<Piece<'t>> {
+        strings::pieces(&self.source.text, self.source.id, string)
+    }
+
+    fn string(&mut self, node: Element<'t>) -> ExprKind {
+        let mut pieces = self.pieces(node);
+        if let [Piece::Text(text)] = &mut pieces[..] {
+            return ExprKind::Text(std::mem::take(text));
+        }
+        let parts = pieces.into_iter().map(|piece| match piece {
+            Piece::Text(text) => Part::Text(text),
+            Piece::Interpolation(node) => {
+                let inside =
+                    node.nodes().next().filter(|inside| matches!(inside.kind(), NODE_IDENT | NODE_SELECT));
+                self.interpolation = inside.map(|inside| inside.range);
+                Part::Expr(self.expr(node))
+            }
+        });
+        ExprKind::Interpolated(parts.collect())
+    }
+
+    fn path(&mut self, node: Element<'t>) -> ExprKind {
+        let base = if node.kind() == NODE_PATH_REL { self.source.folder() } else { "" };
+        if node.nodes().next().is_none() {
+            return ExprKind::Path(normalize_path(&format!("{base}/{}", self.text(node))).into());
+        }
+        let text = |value| Part::Text(Text { value, runs: Vec::new() });
+        let mut parts = vec![text(format!("{base}/"))];
+        for child in node.children() {
+            parts.push(if child.is_node() {
+                Part::Expr(self.expr(child))
+            } else {
+                text(self.text(child).into())
+            });
+        }
+        ExprKind::InterpolatedPath(parts.into())
+    }
+
+    pub(super) fn name(&mut self, name: &str, span: Span) -> ExprKind {
+        for (up, scope) in self.scopes.iter().rev().enumerate() {
+            let Scope::Names(names, whole) = scope else { continue };
+            let found = names.binary_search_by(|bound| (**bound).cmp(name)).ok();
+            if let Some(index) = found.or((*whole == Some(name)).then_some(names.len())) {
+                return ExprKind::Local { name: name.into(), up: up as u32, index: index as u32 };
+            }
+        }
+        match name {
+            "null" => return ExprKind::Null,
+            "true" | "false" => return ExprKind::Bool(name == "true"),
+            _ => {}
+        }
+        if let Some(global) = GLOBALS.iter().find(|global| **global == name) {
+            return ExprKind::Global(global);
+        }
+        if let Some(builtin) = name.strip_prefix("__") {
+            let set = Box::new(Expr { kind: ExprKind::Global("builtins"), span });
+            return ExprKind::Select {
+                set,
+                path: Box::new([Key::Static(builtin.into(), span)]),
+                default: None,
+            };
+        }
+        let in_string = self.interpolation.is_some_and(|inside| u32::from(inside.start()) == span.start);
+        if self.scopes.iter().any(|scope| matches!(scope, Scope::With)) {
+            return ExprKind::FromWith { name: name.into(), in_string };
+        }
+        let bound = self.scopes.iter().flat_map(|scope| match scope {
+            Scope::Names(names, whole) => Some(names.iter().map(|name| &**name).chain(*whole)),
+            Scope::With => None,
+        });
+        // Past a hundred the spelling search would only make a hopeless file slow.
+        let known = bound.flatten().chain(GLOBALS).chain(["true", "false", "null"]);
+        let problem =
+            Problem::undefined(name, span, in_string, known.take_while(|_| self.problems.len() < 100));
+        self.problems.push(problem.clone());
+        ExprKind::Undefined(Box::new(problem))
+    }
+
+    fn lambda(&mut self, node: Element<'t>) -> ExprKind {
+        let mut parts = node.nodes();
+        let (Some(parameter), body) = (parts.next(), parts.next()) else { return ExprKind::Null };
+        let is_pattern = parameter.kind() == NODE_PATTERN;
+        let binder =
+            if is_pattern { parameter.nodes().find(|n| n.kind() == NODE_PAT_BIND) } else { Some(parameter) };
+        let whole = binder.and_then(|binder| binder.nodes().next()).map(|name| self.text(name));
+
+        let entries = parameter.nodes().filter(|entry| entry.kind() == NODE_PAT_ENTRY);
+        let mut entries: Vec<_> =
+            entries.filter_map(|e| Some((e.nodes().next()?, e.nodes().nth(1)))).collect();
+        entries.sort_by_key(|&(name, _)| self.text(name));
+        for (index, &(name, _)) in entries.iter().enumerate() {
+            let text = self.text(name);
+            if whole == Some(text) || index > 0 && self.text(entries[index - 1].0) == text {
+                let message = format!("the function already takes `{text}`; remove one of them");
+                self.problems.push(Problem::new(Fault::DuplicateAttribute, self.span(name), message));
+            }
+        }
+
+        self.scopes
+            .push(Scope::Names(entries.iter().map(|&(name, _)| self.text(name).into()).collect(), whole));
+        let formals = entries.iter().map(|&(name, default)| Formal {
+            name: self.text(name).into(),
+            span: self.span(name),
+            default: default.map(|default| self.expr(default)),
+        });
+        let formals = formals.collect();
+        let ellipsis = parameter.children().any(|child| child.kind() == TOKEN_ELLIPSIS);
+        let pattern = is_pattern.then(|| Pattern { formals, ellipsis, span: self.span(parameter) });
+        let body = self.optional(body);
+        self.scopes.pop();
+        ExprKind::Lambda(Box::new(Lambda { name: whole.map(Into::into), pattern, body }))
+    }
+
+    fn selection(&mut self, node: Element<'t>) -> ExprKind {
+        let mut parts = node.nodes();
+        let set = Box::new(self.optional(parts.next()));
+        let keys = parts.next().into_iter().flat_map(Element::nodes).map(|key| match self.static_key(key) {
+            Some(name) => Key::Static(name.into(), self.span(key)),
+            None => Key::Dynamic(self.expr(key)),
+        });
+        let path = keys.collect();
+        match node.kind() {
+            NODE_HAS_ATTR => ExprKind::HasAttr { set, path },
+            _ => ExprKind::Select {
+                set,
+                path,
+                default: parts.next().map(|default| Box::new(self.expr(default))),
+            },
+        }
+    }
+
+    fn binary(&mut self, node: Element<'t>) -> ExprKind {
+        let [left, right] = self.operands(node);
+        let operator = match node.children().find(|child| !child.is_node()).map(Element::kind) {
+            Some(TOKEN_PIPE_RIGHT) => return ExprKind::Apply(Box::new([right, left])),
+            Some(TOKEN_ADD) => Operator::Add,
+            Some(TOKEN_SUB) => Operator::Subtract,
+            Some(TOKEN_MUL) => Operator::Multiply,
+            Some(TOKEN_DIV) => Operator::Divide,
+            Some(TOKEN_CONCAT) => Operator::Concat,
+            Some(TOKEN_UPDATE) => Operator::Update,
+            Some(TOKEN_EQUAL) => Operator::Equal,
+            Some(TOKEN_NOT_EQUAL) => Operator::NotEqual,
+            Some(TOKEN_LESS) => Operator::Less,
+            Some(TOKEN_LESS_OR_EQ) => Operator::LessOrEqual,
+            Some(TOKEN_MORE) => Operator::Greater,
+            Some(TOKEN_MORE_OR_EQ) => Operator::GreaterOrEqual,
+            Some(TOKEN_AND_AND) => Operator::And,
+            Some(TOKEN_OR_OR) => Operator::Or,
+            Some(TOKEN_IMPLICATION) => Operator::Implies,
+            // `<|`
+            _ => return ExprKind::Apply(Box::new([left, right])),
+        };
+        ExprKind::Binary(operator, Box::new([left, right]))
+    }
+}

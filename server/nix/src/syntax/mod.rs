@@ -1,0 +1,16 @@
+//! From text to a tree, and from the tree to the form that is evaluated. All of it is a function of one file.
+
+mod bindings;
+mod bounds;
+mod document;
+mod errors;
+mod green;
+pub mod ir;
+mod lower;
+mod parse;
+mod strings;
+
+pub use document::{Document, Encoding, Position, offset_of, position_of};
+pub(crate) use lower::lower;
+pub use parse::{Parse, SyntaxError};
+pub use rnix::{SyntaxKind, SyntaxNode, SyntaxToken, tokenize};

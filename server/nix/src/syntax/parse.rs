@@ -1,0 +1,83 @@
+//! A file's tree and first syntax error, and reparsing only the block around an edit.
+
+use rnix::{NixLanguage, SyntaxKind, SyntaxNode};
+use rowan::{GreenNode, Language, TextRange, TextSize};
+
+use super::{bounds, errors};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct SyntaxError {
+    pub range: TextRange,
+    pub message: String,
+    /// The text to put at `range` that repairs it, where that is certain.
+    pub repair: Option<&'static str>,
+    /// Nix may accept the file, but it nests too deep to be analysed.
+    pub past_limit: bool,
+}
+
+impl SyntaxError {
+    pub(super) fn new(range: TextRange, message: impl Into<String>) -> SyntaxError {
+        SyntaxError { range, message: message.into(), repair: None, past_limit: false }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Parse {
+    pub(super) green: GreenNode,
+    error: Option<SyntaxError>,
+}
+
+impl Parse {
+    pub fn new(text: &str) -> Parse {
+        if let Err(error) = bounds::check(text) {
+            let green = GreenNode::new(NixLanguage::kind_to_raw(SyntaxKind::NODE_ROOT), []);
+            return Parse { green, error: Some(error) };
+        }
+        let parse = rnix::Root::parse(text);
+        let root = parse.syntax();
+        Parse { error: errors::first(text, &root, parse.errors()), green: root.green().to_owned() }
+    }
+
+    /// The tree. With an [`error`](Self::error), it is a poor guess at what was meant.
+    pub fn root(&self) -> SyntaxNode {
+        SyntaxNode::new_root(self.green.clone())
+    }
+
+    /// Only the first error is worth showing: rnix's recovery makes up the rest.
+    pub fn error(&self) -> Option<&SyntaxError> {
+        self.error.as_ref()
+    }
+
+    /// The parse of `text`, which is this parse's text with `deleted` replaced by `inserted` bytes.
+    pub fn reparse(&self, text: &str, deleted: TextRange, inserted: TextSize) -> Parse {
+        self.reparse_block(text, deleted, inserted).unwrap_or_else(|| Parse::new(text))
+    }
+
+    /// Splices in the smallest set or list around the edit. That equals a full parse only when the old file and
+    /// the new block are both free of errors, so it gives up otherwise.
+    pub fn reparse_block(&self, text: &str, deleted: TextRange, inserted: TextSize) -> Option<Parse> {
+        if self.error.is_some() {
+            return None;
+        }
+        let around = self.root().covering_element(deleted);
+        let block = around.ancestors().find(|node| is_between_brackets(node, deleted))?;
+        let old = block.text_range();
+        let new_text = &text[TextRange::at(old.start(), old.len() - deleted.len() + inserted)];
+        let parse = Parse::new(new_text);
+        let new = parse.root().first_child()?;
+        let same_shape = new.kind() == block.kind() && new.text_range().len() == TextSize::of(new_text);
+        // The block's own text was checked against the limits, but its depth in the file was not.
+        let fits = || block.ancestors().count() + bounds::nesting(new_text) < crate::limits::NESTING;
+        (parse.error.is_none() && same_shape && fits())
+            .then(|| Parse { green: block.replace_with(new.green().to_owned()), error: None })
+    }
+}
+
+fn is_between_brackets(node: &SyntaxNode, edit: TextRange) -> bool {
+    matches!(node.kind(), SyntaxKind::NODE_ATTR_SET | SyntaxKind::NODE_LIST)
+        && edit.end() < node.text_range().end()
+        && node
+            .children_with_tokens()
+            .find(|child| matches!(child.kind(), SyntaxKind::TOKEN_L_BRACE | SyntaxKind::TOKEN_L_BRACK))
+            .is_some_and(|opener| opener.text_range().end() <= edit.start())
+}

@@ -1,0 +1,146 @@
+//! Applies a string literal's escapes and indentation, and records where each stretch of the result is written.
+
+use rnix::SyntaxKind::*;
+
+use super::{
+    green::Element,
+    ir::{Run, Text},
+};
+use crate::{FileId, Span};
+
+pub(super) enum Piece<'t> {
+    Text(Text),
+    /// A `${…}` node.
+    Interpolation(Element<'t>),
+}
+
+/// A stretch of a literal before indentation is removed.
+enum Raw<'t> {
+    Plain(Span),
+    Escape(char, Span),
+    Interpolation(Element<'t>),
+}
+
+pub(super) fn pieces<'t>(source: &str, file: FileId, string: Element<'t>) -> Vec<Piece<'t>> {
+    let indented = source[string.range].starts_with('\'');
+    let mut raw = Vec::new();
+    for child in string.all_children() {
+        match child.kind() {
+            TOKEN_STRING_CONTENT if indented => {
+                split_indented(source, Span::new(file, child.range), &mut raw)
+            }
+            TOKEN_STRING_CONTENT => split_quoted(source, Span::new(file, child.range), &mut raw),
+            NODE_INTERPOL => raw.push(Raw::Interpolation(child)),
+            _ => {}
+        }
+    }
+    if indented {
+        raw = strip_indentation(source, raw);
+    }
+    let mut pieces = Vec::with_capacity(1);
+    let mut text = Text::default();
+    for stretch in raw {
+        let at = text.value.len() as u32;
+        match stretch {
+            Raw::Plain(span) if span.start == span.end => {}
+            Raw::Plain(span) => {
+                text.runs.push(Run { at, source: span, verbatim: true });
+                // Nix strings end at a NUL, which leaves that character free to mark unknown parts.
+                text.value += source[span.range()].split('\0').next().unwrap_or_default();
+            }
+            Raw::Escape(c, span) => {
+                text.runs.push(Run { at, source: span, verbatim: false });
+                text.value.extend(Some(c).filter(|&c| c != '\0'));
+            }
+            Raw::Interpolation(node) => {
+                pieces.extend((at > 0).then(|| Piece::Text(std::mem::take(&mut text))));
+                pieces.push(Piece::Interpolation(node));
+            }
+        }
+    }
+    if !text.value.is_empty() || pieces.is_empty() {
+        pieces.push(Piece::Text(text));
+    }
+    pieces
+}
+
+fn split_quoted(source: &str, mut rest: Span, raw: &mut Vec<Raw<'_>>) {
+    while let Some(at) = source[rest.range()].find(['\\', '\r']) {
+        let tail = &source[rest.range()][at..];
+        let (value, length) = match tail.strip_prefix('\\').and_then(|escaped| escaped.chars().next()) {
+            Some(c) => (unescape(c), 1 + c.len_utf8()),
+            None => ('\n', if tail.starts_with("\r\n") { 2 } else { 1 }),
+        };
+        raw.push(Raw::Plain(take(&mut rest, at)));
+        raw.push(Raw::Escape(value, take(&mut rest, length)));
+    }
+    raw.push(Raw::Plain(rest));
+}
+
+fn split_indented(source: &str, mut rest: Span, raw: &mut Vec<Raw<'_>>) {
+    while let Some(at) = source[rest.range()].find("''") {
+        raw.push(Raw::Plain(take(&mut rest, at)));
+        let mut after = source[rest.range()][2..].chars();
+        match (after.next(), after.next()) {
+            (Some('\\'), Some(c)) => raw.push(Raw::Escape(unescape(c), take(&mut rest, 3 + c.len_utf8()))),
+            (Some('\''), _) => {
+                let span = take(&mut rest, 3);
+                raw.extend([Raw::Escape('\'', span), Raw::Escape('\'', span)]);
+            }
+            (Some('$'), _) => raw.push(Raw::Escape('$', take(&mut rest, 3))),
+            _ => raw.push(Raw::Plain(take(&mut rest, 2))),
+        }
+    }
+    raw.push(Raw::Plain(rest));
+}
+
+fn unescape(c: char) -> char {
+    match c {
+        'n' => '\n',
+        'r' => '\r',
+        't' => '\t',
+        other => other,
+    }
+}
+
+/// Splits the first `length` bytes off `span`.
+fn take(span: &mut Span, length: usize) -> Span {
+    let start = span.start;
+    span.start += length as u32;
+    Span { start, end: span.start, ..*span }
+}
+
+fn strip_indentation<'t>(source: &str, raw: Vec<Raw<'t>>) -> Vec<Raw<'t>> {
+    let (mut lines, mut line) = (Vec::new(), Vec::new());
+    for stretch in raw {
+        let Raw::Plain(mut rest) = stretch else {
+            line.push(stretch);
+            continue;
+        };
+        for text in source[rest.range()].split_inclusive('\n') {
+            line.push(Raw::Plain(take(&mut rest, text.len())));
+            lines.extend(text.ends_with('\n').then(|| std::mem::take(&mut line)));
+        }
+    }
+    lines.push(line);
+    let indent = |line: &[Raw<'_>]| match line.first() {
+        Some(Raw::Plain(span)) => source[span.range()].bytes().take_while(|&byte| byte == b' ').count(),
+        _ => 0,
+    };
+    let is_blank = |line: &[Raw<'_>]| match line {
+        [] => true,
+        [Raw::Plain(span)] => matches!(source[span.range()].trim_start_matches(' '), "" | "\n"),
+        _ => false,
+    };
+    let common =
+        lines.iter().filter(|line| !is_blank(line)).map(|line| indent(line)).min().unwrap_or(usize::MAX);
+    lines.pop_if(|line| is_blank(line));
+    let skip_first = lines.first().is_some_and(|line| is_blank(line));
+    for line in &mut lines {
+        let dropped = indent(line).min(common);
+        if let Some(Raw::Plain(span)) = line.first_mut() {
+            take(span, dropped);
+        }
+    }
+    lines.into_iter().skip(usize::from(skip_first)).flatten().collect()
+}
