@@ -2,6 +2,7 @@
 
 use std::{
     cell::{Cell, OnceCell, RefCell},
+    rc::Rc,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -41,7 +42,8 @@ pub struct Eval<'a> {
     pub(super) imported: RefCell<Vec<&'a Source>>,
     pub(super) builtins: OnceCell<Value<'a>>,
     pub(super) lib: OnceCell<Thunk<'a>>,
-    pub(super) regexes: RefCell<FxHashMap<String, regex::Regex>>,
+    pub(super) regexes:
+        RefCell<FxHashMap<(&'a str, super::builtins::Search), Rc<regex_automata::meta::Regex>>>,
     null: Thunk<'a>,
     depth: Cell<u32>,
     steps: Cell<u64>,

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Eval, Kind, Res, Stop, Unknown, Value};
+use super::{Cause, Eval, Kind, Res, Stop, Unknown, Value};
 use crate::{
     Span,
     limits::{self, Limit},
@@ -65,6 +65,29 @@ impl<'a> StrBuilder<'a> {
     pub fn push(&mut self, string: &Str<'a>, span: Span) -> Res<'a, ()> {
         self.unknown = self.unknown.or(string.unknown);
         self.push_parts(string.text, string.runs, span)
+    }
+
+    /// Adds the bytes of `string` in `range`. Half a character cannot be held, so it becomes a hole.
+    pub fn push_range(&mut self, string: &Str<'a>, range: Range<usize>, span: Span) -> Res<'a, ()> {
+        if range.is_empty() {
+            return Ok(());
+        }
+        let Some(text) = string.text.get(range.clone()) else {
+            return self.push_hole(
+                &Unknown { cause: Cause::Outside("a part of a character"), span: Span::NONE },
+                span,
+            );
+        };
+        let (start, end) = (range.start as u32, range.end as u32);
+        let first = string.runs.partition_point(|run| run.at <= start).saturating_sub(1);
+        let cut = |run: &Run| {
+            let skipped = if run.verbatim { start.saturating_sub(run.at) } else { 0 };
+            let source = Span { start: (run.source.start + skipped).min(run.source.end), ..run.source };
+            Run { at: run.at.saturating_sub(start), source, ..*run }
+        };
+        let runs: Vec<_> = string.runs[first..].iter().take_while(|run| run.at < end).map(cut).collect();
+        self.unknown = self.unknown.or(string.unknown);
+        self.push_parts(text, &runs, span)
     }
 
     pub fn push_hole(&mut self, why: &'a Unknown<'a>, span: Span) -> Res<'a, ()> {

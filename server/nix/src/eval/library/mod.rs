@@ -1,9 +1,135 @@
 //! The parts of nixpkgs' `lib` that jobs use.
+//!
+//! `names.txt` lists every name. Each is looked for among the native functions of its sub-library, then among the
+//! builtins, then in the sub-library's file under `nix/`. A name that is in none of them is unknown.
 
-use super::{Eval, Thunk};
+mod attrsets;
+mod basics;
+mod properties;
+
+use std::sync::LazyLock;
+
+use super::{Attr, Cause, Eval, Failure, Res, Stop, Thunk, builtins::Table};
+use crate::{FileId, Source, Span};
 
 impl<'a> Eval<'a> {
     pub fn lib(&self) -> Thunk<'a> {
-        *self.lib.get_or_init(|| self.ready(self.record([])))
+        *self.lib.get_or_init(|| {
+            let code = self.alloc_slice(LIBRARY.parts.iter().map(|part| self.lazy(move |ev| part.load(ev))));
+            self.lazy(move |ev| members(ev, &LIBRARY.top, code))
+        })
     }
+}
+
+macro_rules! part {
+    ($name:literal, $natives:expr) => {
+        ($name, $natives, include_str!(concat!("nix/", $name, ".nix")))
+    };
+}
+
+/// The sub-libraries, after the part for the names that are only in `lib` itself.
+const PARTS: [(&str, Table, &str); 17] = [
+    part!("lib", &[]),
+    part!("asserts", &[]),
+    part!("attrsets", attrsets::FUNCTIONS),
+    part!("cli", &[]),
+    part!("debug", &[]),
+    part!("filesystem", &[]),
+    part!("fixedPoints", &[]),
+    part!("generators", &[]),
+    part!("lists", basics::LISTS),
+    part!("meta", &[]),
+    part!("modules", properties::MODULES),
+    part!("options", properties::OPTIONS),
+    part!("path", &[]),
+    part!("strings", basics::STRINGS),
+    part!("trivial", basics::TRIVIAL),
+    part!("types", &[]),
+    part!("versions", &[]),
+];
+
+/// Names that a builtin has too, with another meaning.
+const NOT_THE_BUILTIN: [(&str, &str); 2] = [("generators", "toJSON"), ("types", "path")];
+
+static LIBRARY: LazyLock<Library> = LazyLock::new(Library::new);
+
+struct Library {
+    /// Sorted by name.
+    top: Vec<(&'static str, Member)>,
+    parts: Vec<Part>,
+}
+
+struct Part {
+    name: &'static str,
+    natives: Table,
+    source: Source,
+    /// Sorted by name.
+    members: Vec<(&'static str, Member)>,
+}
+
+/// What a name stands for, by an index into the parts.
+#[derive(Clone, Copy)]
+enum Member {
+    DefinedIn(usize),
+    SubLibrary(usize),
+}
+
+impl Library {
+    fn new() -> Library {
+        let part = |(name, natives, text): (_, _, &str)| {
+            let source = Source::new(FileId::BUILTIN, "/lib.nix".into(), text.to_owned());
+            Part { name, natives, source, members: Vec::new() }
+        };
+        let (mut top, mut parts, mut current) = (Vec::new(), Vec::from(PARTS.map(part)), 0);
+        let lines = include_str!("names.txt").lines().filter(|line| !line.starts_with('#'));
+        for word in lines.flat_map(str::split_ascii_whitespace) {
+            if let Some(heading) = word.strip_prefix('[').and_then(|word| word.strip_suffix(']')) {
+                current = parts.iter().position(|part| part.name == heading).expect("a heading names a part");
+                top.push((heading, Member::SubLibrary(current)));
+                continue;
+            }
+            let member = (word.trim_start_matches('.'), Member::DefinedIn(current));
+            parts[current].members.push(member);
+            top.extend(Some(member).filter(|_| !word.starts_with('.')));
+        }
+        top.sort_by_key(|&(name, _)| name);
+        Library { top, parts }
+    }
+}
+
+/// `code` holds each part's Nix definitions.
+fn members<'a>(ev: &Eval<'a>, names: &'static [(&'static str, Member)], code: &'a [Thunk<'a>]) -> Res<'a> {
+    let attrs = names.iter().map(|entry @ (name, _)| {
+        let value = ev.lazy(move |ev| match *entry {
+            (name, Member::DefinedIn(part)) => LIBRARY.parts[part].definition(ev, name, code[part]),
+            (_, Member::SubLibrary(part)) => members(ev, &LIBRARY.parts[part].members, code),
+        });
+        Attr::new(name, value)
+    });
+    Ok(ev.new_attrs(attrs, Some(ev.unknown(Cause::NewerLibrary, Span::NONE))))
+}
+
+impl Part {
+    fn definition<'a>(&self, ev: &Eval<'a>, name: &str, code: Thunk<'a>) -> Res<'a> {
+        if let Some(&(_, arity, run)) = self.natives.iter().find(|(native, ..)| *native == name) {
+            return Ok(ev.native(arity, run));
+        }
+        let builtin = ev.builtins().as_attrs().and_then(|builtins| builtins.get(name));
+        match builtin.filter(|_| !NOT_THE_BUILTIN.contains(&(self.name, name))) {
+            Some(builtin) => ev.force(builtin.value),
+            None => ev.field(ev.attrs(code)?, name)?.ok_or_else(|| not_modelled(ev)),
+        }
+    }
+
+    /// A part's file is a function of `lib` and of an unknown value.
+    fn load<'a>(&'static self, ev: &Eval<'a>) -> Res<'a> {
+        let root = self.source.lowered().root.as_ref();
+        let root = root.map_err(|problem| Stop::Failed(Failure { problem, span: Span::NONE }))?;
+        ev.apply(ev.delay(root, ev.root_env()), &[ev.lib(), ev.stopped(not_modelled(ev))], Span::NONE)
+    }
+}
+
+/// Not [`Cause::NewerLibrary`]: a set that is open for that cause is taken to override and hide nothing.
+fn not_modelled<'a>(ev: &Eval<'a>) -> Stop<'a> {
+    ev.outside("a library function that is not modelled", Span::NONE)
 }

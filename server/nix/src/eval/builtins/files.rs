@@ -1,0 +1,80 @@
+//! Builtins that read files and folders.
+
+use super::{Table, strings::or_hole};
+use crate::{
+    EntryKind, FileError, Span,
+    eval::{Call, Cause, Eval, HOLE, Kind, Res, Stop, Str, Thunk},
+    syntax::ir::Run,
+};
+
+pub(super) const FUNCTIONS: Table = &[
+    ("import", 1, |ev, call| {
+        let (path, span) = path_of(ev, call.args[0])?;
+        ev.import(path, span)
+    }),
+    ("pathExists", 1, |ev, call| match path_of(ev, call.args[0])? {
+        (path, span) if path.starts_with("/nix/store/") => {
+            Err(Stop::Unknown(ev.unknown(Cause::StorePath, span)))
+        }
+        (path, _) => Ok(ev.files.kind(path).is_some().into()),
+    }),
+    ("readDir", 1, |ev, call| {
+        let (path, span) = path_of(ev, call.args[0])?;
+        let entries = list(ev, path).map_err(|error| ev.file_error(path, &error, span))?;
+        let field =
+            |(name, kind): &(String, _)| (ev.alloc_str(name), ev.ready(ev.borrowed_string(kind_name(*kind))));
+        Ok(ev.record(entries.iter().map(field)))
+    }),
+    ("readFile", 1, |ev, call| or_hole(ev, read(ev, call.args[0]).map(|text| Kind::Str(text).into()))),
+    ("readFileType", 1, file_type),
+    ("toPath", 1, |ev, call| {
+        or_hole(ev, path_of(ev, call.args[0]).map(|(path, _)| ev.borrowed_string(path)))
+    }),
+];
+
+/// The path that an argument names, and where it is written.
+fn path_of<'a>(ev: &Eval<'a>, thunk: Thunk<'a>) -> Res<'a, (&'a str, Span)> {
+    /// What a look at the disk costs, in steps.
+    const DISK_ACCESS: usize = 20;
+    ev.charge(DISK_ACCESS);
+    let value = ev.force(thunk)?;
+    Ok((ev.as_path(value, thunk.span())?, value.span))
+}
+
+/// The text of the file that an argument names, with the file itself as its origin.
+pub(in crate::eval) fn read<'a>(ev: &Eval<'a>, thunk: Thunk<'a>) -> Res<'a, &'a Str<'a>> {
+    let (path, span) = path_of(ev, thunk)?;
+    let source = ev.keep(ev.files.read(path).map_err(|error| ev.file_error(path, &error, span))?);
+    ev.charge(source.text.len() / 64);
+    if source.text.contains([HOLE, char::REPLACEMENT_CHARACTER]) {
+        return Err(ev.outside("a file that is not text", span));
+    }
+    let whole = Span { file: source.id, start: 0, end: source.text.len() as u32 };
+    let runs = ev.alloc_slice([Run { at: 0, source: whole, verbatim: true }]);
+    Ok(ev.alloc(Str { text: &source.text, unknown: None, runs }))
+}
+
+fn list(ev: &Eval<'_>, folder: &str) -> Result<Vec<(String, EntryKind)>, FileError> {
+    ev.files.read_dir(folder).inspect(|entries| ev.charge(entries.len()))
+}
+
+fn file_type<'a>(ev: &Eval<'a>, call: Call<'a>) -> Res<'a> {
+    let (path, span) = path_of(ev, call.args[0])?;
+    // Only a folder's listing tells a link from its target.
+    let listed = path.rsplit_once('/').and_then(|(folder, name)| {
+        list(ev, folder).ok()?.into_iter().find(|(entry, _)| entry == name).map(|(_, kind)| kind)
+    });
+    let kind = listed
+        .or_else(|| ev.files.kind(path))
+        .ok_or_else(|| ev.file_error(path, &FileError::NotFound, span))?;
+    Ok(ev.borrowed_string(kind_name(kind)))
+}
+
+fn kind_name(kind: EntryKind) -> &'static str {
+    match kind {
+        EntryKind::Regular => "regular",
+        EntryKind::Directory => "directory",
+        EntryKind::Symlink => "symlink",
+        EntryKind::Other => "unknown",
+    }
+}

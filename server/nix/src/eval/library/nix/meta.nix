@@ -1,0 +1,15 @@
+# `lib.meta`
+lib: unknown:
+with builtins;
+with lib;
+{
+  getExe = package: getExe' package (package.meta.mainProgram or (getName package));
+  getExe' =
+    package: program:
+    assert isDerivation package || throw "expected a package, found a value of type ${typeOf package}";
+    "${getBin package}/bin/${program}";
+  addMetaAttrs = added: package: package // { meta = package.meta or { } // added; };
+  setPrio = priority: addMetaAttrs { inherit priority; };
+  lowPrio = setPrio 10;
+  hiPrio = setPrio (-10);
+}
