@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 
 use rnix::SyntaxKind::*;
+use rowan::TextRange;
+use rustc_hash::FxHashMap;
 
 use super::{
     green::Element,
@@ -141,8 +143,9 @@ impl<'t> Lowering<'t> {
         }
         let mut bindings =
             Bindings { recursive, named: Vec::with_capacity(named.len()), ..Bindings::default() };
+        let mut source_indexes = FxHashMap::default();
         for same in by_name() {
-            let binding = self.binding(same, &mut bindings);
+            let binding = self.binding(same, &mut bindings, &mut source_indexes);
             bindings.named.push(binding);
         }
         for binding in computed {
@@ -164,7 +167,7 @@ impl<'t> Lowering<'t> {
     }
 
     /// Lowers all the bindings that start with one name.
-    fn binding(&mut self, same: &[(Cow<'t, str>, Written<'_, 't>)], into: &mut Bindings) -> Binding {
+    fn binding(&mut self, same: &[(Cow<'t, str>, Written<'_, 't>)], into: &mut Bindings, source_indexes: &mut FxHashMap<TextRange, usize>) -> Binding {
         let (name, first) = &same[0];
         let key = self.span(first.path[0]);
         let (mut joined, mut more_keys) = (Vec::new(), Vec::new());
@@ -197,9 +200,7 @@ impl<'t> Lowering<'t> {
                 Bound::Inherit(Expr { kind, span: key })
             }
             Right::InheritFrom(from) => {
-                let span = self.span(from);
-                let known = into.sources.iter().position(|source| span.contains(source.span));
-                Bound::InheritFrom(known.unwrap_or_else(|| {
+                Bound::InheritFrom(*source_indexes.entry(from.range).or_insert_with(|| {
                     into.sources.push(self.expr(from));
                     into.sources.len() - 1
                 }))

@@ -1,81 +1,117 @@
-//! Refuses text that would overflow rnix's stack or take it quadratic time, before rnix parses it.
+//! Finds where text would overflow rnix's stack or take it quadratic time, before rnix parses it.
 
 use rnix::SyntaxKind::{self, *};
-use rowan::{TextRange, TextSize};
 
-use super::SyntaxError;
+use super::{
+    SyntaxError,
+    tokens::{Token, closer_of, ends_value, tokens},
+};
 use crate::limits::{CHAIN, NESTING};
 
 /// The longest unbroken run of path characters. rnix's lexer rescans such a run from each of its tokens.
-const PATH_LIKE_RUN: usize = 4_096;
+const PATH_LIKE_RUN: usize = 1_024;
 
 pub(super) fn check(text: &str) -> Result<(), SyntaxError> {
-    let openers = text.bytes().filter(|byte| matches!(byte, b'(' | b'[' | b'{' | b'"' | b'\'')).count();
-    // A token takes a byte, and a level of nesting an opener, so most job files need no closer look.
-    if text.len() <= CHAIN && openers <= NESTING {
+    // A token takes a byte, and a level of nesting an opener, so a short text needs no closer look.
+    let openers = || text.bytes().filter(|byte| matches!(byte, b'(' | b'[' | b'{' | b'"' | b'\'')).count();
+    if text.len() <= PATH_LIKE_RUN && openers() <= NESTING {
         return Ok(());
     }
-    scan(text).map(drop)
-}
-
-/// How deep brackets and strings nest in `text`.
-pub(super) fn nesting(text: &str) -> usize {
-    scan(text).unwrap_or(NESTING)
-}
-
-struct Level {
-    closer: SyntaxKind,
-    /// The length of the chain that this bracket interrupts.
-    chain: usize,
-}
-
-fn scan(text: &str) -> Result<usize, SyntaxError> {
-    let mut levels: Vec<Level> = Vec::new();
-    let (mut deepest, mut chain, mut run, mut end) = (0, 0, 0, TextSize::new(0));
-    // `with a; with b; …` and `let a = let b = …` nest across semicolons, but rnix bounds those itself.
-    for (kind, token) in rnix::tokenize(text) {
-        let range = TextRange::at(end, TextSize::of(token));
-        end = range.end();
-        let refuse = |message| Err(SyntaxError { past_limit: true, ..SyntaxError::new(range, message) });
-        let path_like =
-            matches!(kind, TOKEN_IDENT | TOKEN_INTEGER | TOKEN_FLOAT | TOKEN_DOT | TOKEN_ADD | TOKEN_SUB);
-        run = if path_like { run + token.len().min(16) } else { 0 };
-        let enclosing = levels.last().map(|level| level.closer);
-        if enclosing == Some(kind) {
-            chain = levels.pop().map_or(0, |level| level.chain);
+    let mut scan = Scan { level: Level::default(), outer: Vec::new(), previous: TOKEN_WHITESPACE };
+    let mut run_end = 0;
+    for Token { kind, range } in tokens(text) {
+        if kind.is_trivia() || kind == TOKEN_STRING_CONTENT {
             continue;
         }
-        match kind {
-            TOKEN_WHITESPACE | TOKEN_COMMENT | TOKEN_STRING_CONTENT => continue,
-            TOKEN_SEMICOLON | TOKEN_COMMA => chain = 0,
-            // The elements of a list and the parts of a string stand side by side.
-            TOKEN_OR => chain += 1,
-            _ if matches!(enclosing, Some(TOKEN_R_BRACK | TOKEN_STRING_END)) => {}
-            _ => chain += 1,
+        let refuse = |message| Err(SyntaxError { past_limit: true, ..SyntaxError::new(range, message) });
+        let start = usize::from(range.start());
+        if start >= run_end {
+            let is_path_like = |byte: &u8| byte.is_ascii_alphanumeric() || b"/_.+-<".contains(byte);
+            let run = text[start..].bytes().take_while(is_path_like).count();
+            if run > PATH_LIKE_RUN.max(range.len().into()) {
+                return refuse(format!("code goes past the limit of {PATH_LIKE_RUN} characters without a space"));
+            }
+            run_end = start + run;
         }
-        if chain > CHAIN || run > PATH_LIKE_RUN {
+        scan.advance(kind);
+        if scan.outer.len() > NESTING {
+            return refuse(format!("brackets nest deeper than the limit of {NESTING} levels"));
+        }
+        if scan.level.depth() > CHAIN {
             return refuse(format!(
                 "this expression goes past the limit of {CHAIN} operators and operands in a row"
             ));
         }
-        if let Some(closer) = closer_of(kind) {
-            levels.push(Level { closer, chain: std::mem::take(&mut chain) });
-            deepest = deepest.max(levels.len());
-            if deepest > NESTING {
-                return refuse(format!("brackets nest deeper than the limit of {NESTING} levels"));
-            }
-        }
     }
-    Ok(deepest)
+    Ok(())
 }
 
-pub(super) fn closer_of(opener: SyntaxKind) -> Option<SyntaxKind> {
-    Some(match opener {
-        TOKEN_L_BRACE => TOKEN_R_BRACE,
-        TOKEN_L_BRACK => TOKEN_R_BRACK,
-        TOKEN_L_PAREN => TOKEN_R_PAREN,
-        TOKEN_INTERPOL_START => TOKEN_INTERPOL_END,
-        TOKEN_STRING_START => TOKEN_STRING_END,
-        _ => return None,
-    })
+/// An upper estimate of how deep the tree is at a token.
+struct Scan {
+    level: Level,
+    outer: Vec<Level>,
+    previous: SyntaxKind,
+}
+
+/// The inside of one pair of brackets. Its items, such as bindings or list elements, stand side by side.
+#[derive(Default)]
+struct Level {
+    closer: Option<SyntaxKind>,
+    /// Whether a value that follows a value is a new item rather than an argument.
+    is_flat: bool,
+    /// The chains that the enclosing brackets interrupt.
+    above: usize,
+    /// The tokens of the current item so far.
+    chain: usize,
+    /// The height of the tallest brackets in the current item.
+    below: usize,
+    tallest_item: usize,
+}
+
+impl Level {
+    fn depth(&self) -> usize {
+        self.above + self.chain + self.below
+    }
+
+    fn end_item(&mut self) {
+        self.tallest_item = self.tallest_item.max(self.chain + self.below);
+        (self.chain, self.below) = (0, 0);
+    }
+}
+
+impl Scan {
+    fn advance(&mut self, kind: SyntaxKind) {
+        let previous = std::mem::replace(&mut self.previous, kind);
+        let after_value = ends_value(previous);
+        // In the middle of an expression, rnix's recovery skips a closer or a `;` and goes on nesting.
+        let may_end = after_value
+            || closer_of(previous).is_some()
+            || matches!(previous, TOKEN_SEMICOLON | TOKEN_COMMA | TOKEN_ELLIPSIS | TOKEN_INHERIT | TOKEN_OR);
+        let level = &mut self.level;
+        if may_end && level.closer == Some(kind) {
+            level.end_item();
+            let height = level.tallest_item;
+            *level = self.outer.pop().unwrap_or_default();
+            level.below = level.below.max(height);
+            return;
+        }
+        let starts_value = closer_of(kind).is_some() || ends_value(kind) || kind == TOKEN_REC;
+        match kind {
+            TOKEN_SEMICOLON | TOKEN_COMMA if may_end => {
+                level.is_flat &= kind == TOKEN_COMMA;
+                level.end_item();
+            }
+            TOKEN_INHERIT => level.is_flat = true,
+            TOKEN_COLON => level.is_flat = false,
+            _ if level.is_flat && after_value && starts_value => level.end_item(),
+            _ => {}
+        }
+        level.chain += 1;
+        if let Some(closer) = closer_of(kind) {
+            let is_flat = matches!(kind, TOKEN_L_BRACK | TOKEN_STRING_START);
+            let above = level.above + level.chain;
+            let inner = Level { closer: Some(closer), is_flat, above, ..Level::default() };
+            self.outer.push(std::mem::replace(level, inner));
+        }
+    }
 }

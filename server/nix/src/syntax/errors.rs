@@ -3,13 +3,18 @@
 use rnix::{
     ParseError,
     SyntaxKind::{self, *},
-    SyntaxNode, SyntaxToken,
 };
 use rowan::{TextRange, TextSize};
 
-use super::{SyntaxError, bounds::closer_of, green::Element};
+use super::{
+    SyntaxError,
+    green::Element,
+    tokens::{Token, closer_of, ends_value, is_closer, tokens},
+    unclosed,
+};
 
-pub(super) fn first(text: &str, root: &SyntaxNode, errors: &[ParseError]) -> Option<SyntaxError> {
+/// When `text` is only the start of a file, what is still open at its end is no error.
+pub(super) fn first(text: &str, root: Element<'_>, errors: &[ParseError], is_cut_short: bool) -> Option<SyntaxError> {
     if text.starts_with('\u{feff}') {
         let message =
             "the file starts with a byte order mark, which Nix rejects; save it as UTF-8 without one";
@@ -18,176 +23,202 @@ pub(super) fn first(text: &str, root: &SyntaxNode, errors: &[ParseError]) -> Opt
             ..SyntaxError::new(TextRange::up_to(3.into()), message)
         });
     }
-    let green = root.green();
-    let missed = missed_by_rnix(text, Element::root(&green));
-    let reported = errors.first().map(|error| explain(text, root, error));
-    match (missed, reported) {
-        (Some(missed), Some(reported)) if missed.range.start() < reported.range.start() => Some(missed),
-        (missed, reported) => reported.or(missed),
+    let end = TextSize::of(text);
+    let reported = errors.first().map(|error| match error {
+        ParseError::UnexpectedWanted(_, range, wanted) => (range.start(), Flaw::Unexpected(wanted)),
+        ParseError::Unexpected(range) | ParseError::UnexpectedExtra(range) => {
+            (range.start(), Flaw::Unexpected(&[]))
+        }
+        ParseError::UnexpectedDoubleBind(range) => {
+            Flaw::plain(*range, "a function can name its whole argument only once; remove one `@`")
+        }
+        ParseError::RecursionLimitExceeded => (end, Flaw::TooDeep),
+        _ => (end, Flaw::Unexpected(&[])),
+    });
+    let (at, flaw) = missed_by_rnix(text, root).into_iter().chain(reported).min_by_key(|(at, _)| *at)?;
+    let code: Vec<Token> = tokens(text).filter(|token| !token.kind.is_trivia()).collect();
+    let found = code.partition_point(|token| token.range.start() < at);
+    if is_cut_short && found + 1 >= code.len() {
+        return None;
+    }
+    let left_open = || {
+        let string = unclosed::string(text, &code, found);
+        if is_cut_short { string } else { string.or_else(|| unclosed::bracket(text, &code, found)) }
+    };
+    Some(match flaw {
+        Flaw::TooDeep => {
+            let message = "expressions nest deeper than the limit of 512 levels";
+            let range = code.first().map_or_else(TextRange::default, |token| token.range);
+            SyntaxError { past_limit: true, ..SyntaxError::new(range, message) }
+        }
+        Flaw::Plain(error) => left_open().unwrap_or(error),
+        Flaw::Unexpected(wanted) => {
+            left_open().unwrap_or_else(|| explain(text, &code, found, wanted))
+        }
+    })
+}
+
+enum Flaw<'e> {
+    /// A token, or the end of the file, where one of these was wanted.
+    Unexpected(&'e [SyntaxKind]),
+    Plain(SyntaxError),
+    TooDeep,
+}
+
+impl Flaw<'_> {
+    fn plain(range: TextRange, message: impl Into<String>) -> (TextSize, Flaw<'static>) {
+        (range.start(), Flaw::Plain(SyntaxError::new(range, message)))
     }
 }
 
-fn missed_by_rnix(text: &str, node: Element<'_>) -> Option<SyntaxError> {
-    let error = |range, message: String| Some(SyntaxError::new(range, message));
+fn missed_by_rnix(text: &str, node: Element<'_>) -> Option<(TextSize, Flaw<'static>)> {
     let parent = node.kind();
-    for child in node.all_children() {
+    node.all_children().find_map(|child| {
         let written = &text[child.range];
         match child.kind() {
             TOKEN_WHITESPACE => {
-                let odd = written.char_indices().find(|(_, c)| !matches!(c, ' ' | '\t' | '\n' | '\r'));
-                if let Some((at, c)) = odd {
-                    let range =
-                        TextRange::at(child.range.start() + TextSize::new(at as u32), TextSize::of(c));
-                    let message =
-                        format!("Nix does not take U+{:04X} as white space; write a plain space", c as u32);
-                    return Some(SyntaxError { repair: Some(" "), ..SyntaxError::new(range, message) });
-                }
+                let (at, c) = written.char_indices().find(|(_, c)| !matches!(c, ' ' | '\t' | '\n' | '\r'))?;
+                let range = TextRange::at(child.range.start() + TextSize::new(at as u32), TextSize::of(c));
+                let message =
+                    format!("Nix does not take U+{:04X} as white space; write a plain space", c as u32);
+                let error = SyntaxError { repair: Some(" "), ..SyntaxError::new(range, message) };
+                Some((range.start(), Flaw::Plain(error)))
+            }
+            TOKEN_L_PAREN if child.range.start() == node.range.start() => None,
+            TOKEN_R_PAREN | TOKEN_COMMENT => None,
+            _ if parent == NODE_PAREN && !child.is_node() => {
+                Some((child.range.start(), Flaw::Unexpected(&[TOKEN_R_PAREN])))
             }
             TOKEN_INTEGER if written.parse::<i64>().is_err() => {
-                return error(
-                    child.range,
-                    format!("this integer is larger than Nix's largest, {}", i64::MAX),
-                );
+                Some(Flaw::plain(child.range, format!("this integer is larger than Nix's largest, {}", i64::MAX)))
+            }
+            TOKEN_FLOAT if written.parse().is_ok_and(f64::is_infinite) => {
+                Some(Flaw::plain(child.range, "this number is too large for Nix"))
             }
             NODE_LAMBDA
                 if matches!(parent, NODE_LIST | NODE_APPLY | NODE_BIN_OP | NODE_UNARY_OP | NODE_SELECT) =>
             {
-                return error(child.trimmed(), "a function needs parentheses here: `(x: …)`".to_owned());
+                let parameter = child.nodes().next()?.trimmed();
+                Some(Flaw::plain(parameter, "a function needs parentheses here: `(x: …)`"))
             }
-            TOKEN_L_PAREN | TOKEN_R_PAREN | TOKEN_COMMENT => {}
-            _ if parent == NODE_PAREN && !child.is_node() => {
-                return error(child.range, format!("expected `)`, found {}", show(child.kind(), written)));
+            NODE_STRING if matches!(parent, NODE_ATTRPATH | NODE_INHERIT) && written.starts_with('\'') => {
+                let quote = TextRange::at(child.range.start(), 2.into());
+                Some(Flaw::plain(quote, "a quoted name takes double quotes: `\"…\"`"))
             }
-            _ if child.is_node() => {
-                if let Some(error) = missed_by_rnix(text, child) {
-                    return Some(error);
-                }
-            }
-            _ => {}
+            _ if child.is_node() => missed_by_rnix(text, child),
+            _ => None,
         }
-    }
-    None
+    })
 }
 
-fn explain(text: &str, root: &SyntaxNode, error: &ParseError) -> SyntaxError {
-    let (range, wanted): (_, &[SyntaxKind]) = match error {
-        ParseError::UnexpectedWanted(_, range, wanted) => (*range, wanted),
-        ParseError::Unexpected(range) | ParseError::UnexpectedExtra(range) => (*range, &[]),
-        ParseError::UnexpectedDoubleBind(range) => {
-            return SyntaxError::new(
-                *range,
-                "a function can name its whole argument only once; remove one `@`",
-            );
-        }
-        ParseError::RecursionLimitExceeded => {
-            let range = root.last_token().map_or_else(TextRange::default, |token| token.text_range());
-            let message = "expressions nest deeper than the limit of 512 levels";
-            return SyntaxError { past_limit: true, ..SyntaxError::new(range, message) };
-        }
-        _ => return unexpected_end(text),
+fn explain(text: &str, code: &[Token], found: usize, wanted: &[SyntaxKind]) -> SyntaxError {
+    let (before, after) = code.split_at(found);
+    match (before.last(), after.first()) {
+        (None, None) => SyntaxError::new(TextRange::default(), "the file is empty; an empty module is `{ }`"),
+        (Some(last), None) => SyntaxError::new(last.range, "the file ends in the middle of an expression"),
+        (_, Some(&found)) => unfinished_binding(text, before, found, wanted)
+            .unwrap_or_else(|| SyntaxError::new(found.range, unexpected(text, before, found, wanted))),
+    }
+}
+
+/// A binding that stops short, which the parser notices only in whatever comes next.
+fn unfinished_binding(text: &str, before: &[Token], found: Token, wanted: &[SyntaxKind]) -> Option<SyntaxError> {
+    let ends_bindings = matches!(found.kind, TOKEN_R_BRACE | TOKEN_IN | TOKEN_INHERIT);
+    let in_inherit = wanted.contains(&TOKEN_OR) && ends_value(before.last()?.kind);
+    let wants_semicolon = wanted == [TOKEN_SEMICOLON] || in_inherit;
+    // The next binding's name was read as one more argument.
+    let reached_next = wants_semicolon && found.kind == TOKEN_ASSIGN;
+    let written = if reached_next { without_last_path(before)? } else { before };
+    let last = *written.last()?;
+    let on_later_line = text[TextRange::new(last.range.end(), found.range.start())].contains('\n');
+    let stops = ends_bindings || found.kind == TOKEN_SEMICOLON;
+    let no_value = |name: Token| {
+        let message = format!("this name has no value; write `{} = …;`", shorten(&text[name.range]));
+        Some(SyntaxError::new(name.range, message))
     };
-    let Some(found) = root.token_at_offset(range.start()).right_biased() else { return unexpected_end(text) };
-    if let Some(error) = unclosed_string(text, &found).or_else(|| missing_semicolon(&found, wanted)) {
-        return error;
-    }
-    let wants_value = wanted.contains(&TOKEN_L_BRACK);
-    let shown = show(found.kind(), found.text());
-    let message = match (found.kind(), wanted) {
-        (TOKEN_COMMA, _) if wants_value => "list elements are separated by spaces; remove the `,`".to_owned(),
-        (TOKEN_COMMA, [TOKEN_SEMICOLON]) => "a binding ends in `;`, not `,`".to_owned(),
-        (TOKEN_UPDATE, _) => "unexpected `//`; a comment starts with `#`".to_owned(),
-        (TOKEN_COLON, [TOKEN_ASSIGN]) => {
-            "expected `=`, found `:`; a binding is written `name = value;`".to_owned()
+    let message = match (last.kind, wanted) {
+        (TOKEN_ASSIGN, _) if stops || reached_next => "expected a value after `=`",
+        (TOKEN_DOT, _) if stops => "expected a name after `.`",
+        (kind, _) if ends_value(kind) && wants_semicolon && (ends_bindings || reached_next) => {
+            "expected `;` after this value"
         }
-        (TOKEN_L_BRACE | TOKEN_STRING_START, [TOKEN_ASSIGN]) => {
-            format!(
-                "expected `=`, found {shown}; a block is written `name = {{ … }};` or `name.label = {{ … }};`"
-            )
+        (TOKEN_IDENT, [TOKEN_ASSIGN]) if stops || on_later_line && found.kind == TOKEN_IDENT => {
+            return no_value(last);
         }
-        (TOKEN_ERROR, _) if found.text().starts_with('\'') => {
-            "strings take double quotes: `\"…\"`".to_owned()
+        // `{ name }` reads as a function's arguments.
+        (TOKEN_R_BRACE, [TOKEN_COLON]) if stops || is_closer(found.kind) => {
+            return match written {
+                [.., Token { kind: TOKEN_L_BRACE, .. }, name, _] => no_value(*name),
+                _ => None,
+            };
         }
-        (TOKEN_ERROR, _) if found.text().starts_with("/*") => {
-            "this comment is never closed; add `*/`".to_owned()
-        }
-        (_, [TOKEN_INTERPOL_END]) => {
-            format!(
-                "expected `}}`, found {shown}; for a literal `${{`, write `\\${{` in `\"…\"` and `''${{` in `''…''`"
-            )
-        }
-        _ if wants_value => format!("expected a value, found {shown}"),
-        (_, []) => format!("unexpected {shown} after the end of the file's expression"),
-        (_, wanted) => format!("expected {}, found {shown}", describe(wanted)),
-    };
-    SyntaxError::new(found.text_range(), message)
-}
-
-/// An unclosed `"` swaps strings and code from there on, so the error shows lines later.
-fn unclosed_string(text: &str, found: &SyntaxToken) -> Option<SyntaxError> {
-    let before = std::iter::successors(Some(found.clone()), SyntaxToken::prev_token);
-    let mut suspect = None;
-    for end in before.take(400).filter(|token| token.kind() == TOKEN_STRING_END && token.text() == "\"") {
-        let string = end.parent()?.text_range();
-        let runs_into_a_word = text[usize::from(string.end())..].starts_with(char::is_alphanumeric);
-        if text[string].contains('\n') && (runs_into_a_word || text[string].contains(" = ")) {
-            suspect = Some(string.start());
-        }
-    }
-    Some(SyntaxError::new(
-        TextRange::at(suspect?, 1.into()),
-        "this string is not closed on its line; add `\"`",
-    ))
-}
-
-/// Without a `;`, the next binding's name reads as an argument, and the parser only stumbles on its `=`.
-fn missing_semicolon(found: &SyntaxToken, wanted: &[SyntaxKind]) -> Option<SyntaxError> {
-    if wanted != [TOKEN_SEMICOLON] {
-        return None;
-    }
-    let value = found.parent()?.prev_sibling()?;
-    let next_binding = match found.kind() {
-        TOKEN_ASSIGN => std::iter::successors(Some(value), SyntaxNode::last_child)
-            .find(|node| node.kind() == NODE_APPLY)?
-            .last_child()?
-            .first_token()?,
-        TOKEN_R_BRACE | TOKEN_IN | TOKEN_INHERIT => found.clone(),
         _ => return None,
     };
-    let last = std::iter::successors(next_binding.prev_token(), SyntaxToken::prev_token)
-        .find(|token| !token.kind().is_trivia())?;
-    Some(SyntaxError::new(last.text_range(), "expected `;` after this value"))
+    Some(SyntaxError::new(last.range, message))
 }
 
-fn unexpected_end(text: &str) -> SyntaxError {
-    let mut open: Vec<(SyntaxKind, TextRange)> = Vec::new();
-    let (mut last, mut end) = (None, TextSize::new(0));
-    for (kind, token) in rnix::tokenize(text) {
-        let range = TextRange::at(end, TextSize::of(token));
-        end = range.end();
-        if open.last().is_some_and(|&(closer, _)| closer == kind) {
-            open.pop();
+/// `code` without the attribute path that it ends in.
+fn without_last_path(mut code: &[Token]) -> Option<&[Token]> {
+    loop {
+        let mut depth = 0;
+        let key = code.iter().rposition(|token| {
+            depth += i32::from(is_closer(token.kind)) - i32::from(closer_of(token.kind).is_some());
+            depth == 0
+        })?;
+        if !matches!(code[key].kind, TOKEN_IDENT | TOKEN_OR | TOKEN_STRING_START | TOKEN_INTERPOL_START) {
+            return None;
         }
-        open.extend(closer_of(kind).map(|closer| (closer, range)));
-        last = if kind.is_trivia() { last } else { Some(range) };
-    }
-    match (open.last(), last) {
-        (Some(&(TOKEN_STRING_END, opener)), _) => {
-            SyntaxError::new(opener, format!("this string is never closed; add `{}`", &text[opener]))
+        match &code[..key] {
+            [rest @ .., Token { kind: TOKEN_DOT, .. }] => code = rest,
+            rest => return Some(rest),
         }
-        (Some(&(closer, opener)), _) => SyntaxError::new(
-            opener,
-            format!("this `{}` is never closed; add {}", &text[opener], describe(&[closer])),
-        ),
-        (None, Some(last)) => SyntaxError::new(last, "the file ends in the middle of an expression"),
-        (None, None) => SyntaxError::new(TextRange::default(), "the file is empty; an empty module is `{ }`"),
     }
 }
 
-fn show(kind: SyntaxKind, text: &str) -> String {
-    match kind {
+fn unexpected(text: &str, before: &[Token], found: Token, wanted: &[SyntaxKind]) -> String {
+    let written = &text[found.range];
+    let wants_value = wanted.contains(&TOKEN_L_BRACK);
+    let wants_name = wanted.contains(&TOKEN_OR);
+    let after_value = before.last().is_some_and(|last| ends_value(last.kind));
+    let in_list = wants_value && (after_value || before.last().is_some_and(|last| last.kind == TOKEN_L_BRACK));
+    let shown = match found.kind {
         TOKEN_STRING_START => "a string".to_owned(),
-        _ => format!("`{}`", text.lines().next().unwrap_or_default().chars().take(30).collect::<String>()),
-    }
+        _ => format!("`{}`", shorten(written)),
+    };
+    let advice = match (found.kind, wanted) {
+        (TOKEN_COMMA, _) if in_list => "list elements are separated by spaces; remove the `,`",
+        (TOKEN_COMMA, [TOKEN_SEMICOLON]) => "a binding ends in `;`, not `,`",
+        (TOKEN_UPDATE, _) => "unexpected `//`; a comment starts with `#`",
+        (TOKEN_SUB | TOKEN_INVERT | TOKEN_IF | TOKEN_LET | TOKEN_WITH, _) if in_list => {
+            "this list element needs parentheses: `[ (…) ]`"
+        }
+        (TOKEN_ASSIGN, [TOKEN_THEN]) => "expected `then`, found `=`; values are compared with `==`",
+        (TOKEN_COLON, [TOKEN_ASSIGN]) => "expected `=`, found `:`; a binding is written `name = value;`",
+        (TOKEN_L_BRACE | TOKEN_STRING_START, [TOKEN_ASSIGN]) => {
+            &format!("expected `=`, found {shown}; a block is written `name = {{ … }};` or `name.label = {{ … }};`")
+        }
+        (TOKEN_LESS, _) if text[..found.range.start().into()].ends_with('<') || text[found.range.end().into()..].starts_with('<') => {
+            "Nix has no `<<`; text of several lines is written `''…''`"
+        }
+        (TOKEN_ERROR, _) if written.starts_with(['\'', '“', '”', '‘', '’']) => {
+            "strings take plain double quotes: `\"…\"`"
+        }
+        (TOKEN_ERROR, _) if written.starts_with("/*") => "this comment is never closed; add `*/`",
+        (TOKEN_ERROR, _) if written.ends_with('/') => "a path cannot end in `/`; remove it",
+        (TOKEN_INTEGER | TOKEN_PATH_REL | TOKEN_PATH_ABS, _) if wants_name => {
+            &format!("expected a name, found {shown}; put the name in double quotes")
+        }
+        _ if wants_value => &format!("expected a value, found {shown}"),
+        (_, []) => &format!("unexpected {shown} after the end of the file's expression"),
+        (_, wanted) => &format!("expected {}, found {shown}", describe(wanted)),
+    };
+    advice.to_owned()
+}
+
+/// The start of a token, with nothing in it that a terminal would act on.
+fn shorten(written: &str) -> String {
+    let start = written.lines().next().unwrap_or_default().chars().take(30);
+    start.map(|c| if c.is_control() { format!("U+{:04X}", c as u32) } else { c.into() }).collect()
 }
 
 fn describe(wanted: &[SyntaxKind]) -> &'static str {
@@ -200,7 +231,6 @@ fn describe(wanted: &[SyntaxKind]) -> &'static str {
         [TOKEN_ELSE] => "`else`",
         [TOKEN_L_BRACE] => "`{`",
         [TOKEN_R_BRACE | TOKEN_INTERPOL_END] => "`}`",
-        [TOKEN_R_BRACK] => "`]`",
         [TOKEN_R_PAREN] => "`)`",
         _ => "the end of the string",
     }

@@ -41,6 +41,11 @@ impl<'t> Element<'t> {
         self.all_children().filter(|child| child.is_node())
     }
 
+    /// How many nodes deep the tree is from here down.
+    pub(super) fn height(self) -> usize {
+        1 + self.nodes().map(Element::height).max().unwrap_or(0)
+    }
+
     /// The node's range without the white space and comments that rnix sometimes leaves at its end.
     pub(super) fn trimmed(self) -> TextRange {
         let Some(mut node) = self.green.into_node() else { return self.range };

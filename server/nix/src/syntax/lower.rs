@@ -44,7 +44,7 @@ pub(crate) fn lower(source: &Source, parse: &Parse) -> Lowered {
         problem.suggestion = error.repair.map(str::to_owned);
         return Lowered { problems: vec![problem.clone()], root: Err(problem) };
     }
-    let mut lowering = Lowering { source, scopes: Vec::new(), problems: Vec::new(), interpolation: None };
+    let mut lowering = Lowering { source, scopes: Vec::new(), problems: Vec::new(), interpolation: None, shell_default: None };
     let [root] = lowering.operands(Element::root(&parse.green));
     Lowered { root: Ok(root), problems: lowering.problems }
 }
@@ -61,6 +61,8 @@ pub(super) struct Lowering<'t> {
     pub(super) problems: Vec<Problem>,
     /// The inside of the string's `${…}` that is being lowered, if it is just a name or an attribute path.
     interpolation: Option<TextRange>,
+    /// The latest `${MY_VAR:-x}`, which Nix reads as a function.
+    shell_default: Option<Span>,
 }
 
 impl<'t> Lowering<'t> {
@@ -149,6 +151,9 @@ impl<'t> Lowering<'t> {
                 let inside =
                     node.nodes().next().filter(|inside| matches!(inside.kind(), NODE_IDENT | NODE_SELECT));
                 self.interpolation = inside.map(|inside| inside.range);
+                if node.nodes().any(|inside| inside.kind() == NODE_LAMBDA) {
+ self.shell_default = Some(self.span(node));
+}
                 Part::Expr(self.expr(node))
             }
         });
@@ -200,14 +205,21 @@ impl<'t> Lowering<'t> {
         if self.scopes.iter().any(|scope| matches!(scope, Scope::With)) {
             return ExprKind::FromWith { name: name.into(), in_string };
         }
-        let bound = self.scopes.iter().flat_map(|scope| match scope {
+        let bound = self.scopes.iter().rev().flat_map(|scope| match scope {
             Scope::Names(names, whole) => Some(names.iter().map(|name| &**name).chain(*whole)),
             Scope::With => None,
         });
-        // Past a hundred the spelling search would only make a hopeless file slow.
-        let known = bound.flatten().chain(GLOBALS).chain(["true", "false", "null"]);
-        let problem =
-            Problem::undefined(name, span, in_string, known.take_while(|_| self.problems.len() < 100));
+        // Without its two bounds, the spelling search would make a huge or hopeless file slow.
+        let known = bound.flatten().take(2_000).chain(GLOBALS).chain(["true", "false", "null"]);
+        let problem = match self.shell_default.filter(|default| default.contains(span)) {
+            Some(_) => {
+                let message = format!(
+                    "`{name}` is not defined; for a shell's `${{X:-…}}`, write `\\${{` in `\"…\"` and `''${{` in `''…''`"
+                );
+                Problem::new(Fault::UndefinedName, span, message)
+            }
+            None => Problem::undefined(name, span, in_string, known.take_while(|_| self.problems.len() < 100)),
+        };
         self.problems.push(problem.clone());
         ExprKind::Undefined(Box::new(problem))
     }

@@ -9,6 +9,8 @@ pub mod ir;
 mod lower;
 mod parse;
 mod strings;
+mod tokens;
+mod unclosed;
 
 pub use document::{Document, Encoding, Position, offset_of, position_of};
 pub(crate) use lower::lower;

@@ -1,9 +1,9 @@
 //! A file's tree and first syntax error, and reparsing only the block around an edit.
 
 use rnix::{NixLanguage, SyntaxKind, SyntaxNode};
-use rowan::{GreenNode, Language, TextRange, TextSize};
+use rowan::{GreenNode, GreenToken, Language, TextRange, TextSize};
 
-use super::{bounds, errors};
+use super::{bounds, errors, green::Element, tokens};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SyntaxError {
@@ -29,13 +29,22 @@ pub struct Parse {
 
 impl Parse {
     pub fn new(text: &str) -> Parse {
-        if let Err(error) = bounds::check(text) {
-            let green = GreenNode::new(NixLanguage::kind_to_raw(SyntaxKind::NODE_ROOT), []);
-            return Parse { green, error: Some(error) };
-        }
-        let parse = rnix::Root::parse(text);
-        let root = parse.syntax();
-        Parse { error: errors::first(text, &root, parse.errors()), green: root.green().to_owned() }
+        let stand_in = tokens::without_lone_returns(text);
+        let Err(limit) = bounds::check(&stand_in) else { return Parse::within_limits(text, &stand_in, false) };
+        // A slip such as an unclosed string can make what follows it look endless, and is the better report.
+        let cut = usize::from(limit.range.start());
+        let Parse { green, error } = Parse::within_limits(&text[..cut], &stand_in[..cut], true);
+        let rest = GreenToken::new(NixLanguage::kind_to_raw(SyntaxKind::TOKEN_ERROR), &text[cut..]);
+        Parse { green: green.insert_child(green.children().len(), rest.into()), error: error.or(Some(limit)) }
+    }
+
+    fn within_limits(text: &str, stand_in: &str, is_cut_short: bool) -> Parse {
+        let stand_in = tokens::without_tight_divisions(stand_in);
+        let parse = rnix::Root::parse(&stand_in);
+        let green = parse.syntax().green().to_owned();
+        let root = Element::root(&green);
+        let error = errors::first(&stand_in, root, parse.errors(), is_cut_short);
+        Parse { green: if stand_in == text { green } else { tokens::restore(root, text) }, error }
     }
 
     /// The tree. With an [`error`](Self::error), it is a poor guess at what was meant.
@@ -67,7 +76,7 @@ impl Parse {
         let new = parse.root().first_child()?;
         let same_shape = new.kind() == block.kind() && new.text_range().len() == TextSize::of(new_text);
         // The block's own text was checked against the limits, but its depth in the file was not.
-        let fits = || block.ancestors().count() + bounds::nesting(new_text) < crate::limits::NESTING;
+        let fits = || block.ancestors().count() + Element::root(&parse.green).height() < crate::limits::NESTING;
         (parse.error.is_none() && same_shape && fits())
             .then(|| Parse { green: block.replace_with(new.green().to_owned()), error: None })
     }

@@ -110,37 +110,60 @@ fn take(span: &mut Span, length: usize) -> Span {
     Span { start, end: span.start, ..*span }
 }
 
-fn strip_indentation<'t>(source: &str, raw: Vec<Raw<'t>>) -> Vec<Raw<'t>> {
-    let (mut lines, mut line) = (Vec::new(), Vec::new());
+fn strip_indentation<'t>(source: &str, mut raw: Vec<Raw<'t>>) -> Vec<Raw<'t>> {
+    let spaces = |text: &str| text.bytes().take_while(|&byte| byte == b' ').count();
+    if let Some(Raw::Plain(first)) = raw.first_mut() {
+        let text = &source[first.range()];
+        if text[spaces(text)..].starts_with('\n') {
+            take(first, spaces(text) + 1);
+        }
+    }
+    let common = common_indentation(source, &raw);
+    if let Some(Raw::Plain(last)) = raw.last_mut() {
+        let last_line = source[last.range()].rsplit_once('\n').map_or("", |(_, line)| line);
+        if spaces(last_line) == last_line.len() {
+            last.end -= last_line.len() as u32;
+        }
+    }
+    let mut stripped = Vec::with_capacity(raw.len());
+    // How many more spaces the current line loses. Here, unlike in measuring, Nix looks through escapes.
+    let mut to_drop = common;
     for stretch in raw {
-        let Raw::Plain(mut rest) = stretch else {
-            line.push(stretch);
-            continue;
-        };
-        for text in source[rest.range()].split_inclusive('\n') {
-            line.push(Raw::Plain(take(&mut rest, text.len())));
-            lines.extend(text.ends_with('\n').then(|| std::mem::take(&mut line)));
+        match stretch {
+            Raw::Plain(mut rest) => {
+                for line in source[rest.range()].split_inclusive('\n') {
+                    let dropped = spaces(line).min(to_drop);
+                    take(&mut rest, dropped);
+                    stripped.push(Raw::Plain(take(&mut rest, line.len() - dropped)));
+                    to_drop = match line {
+                        _ if line.ends_with('\n') => common,
+                        _ if dropped == line.len() => to_drop - dropped,
+                        _ => 0,
+                    };
+                }
+            }
+            Raw::Escape(' ', _) if to_drop > 0 => to_drop -= 1,
+            _ => {
+                to_drop = if matches!(stretch, Raw::Escape('\n', _)) { common } else { 0 };
+                stripped.push(stretch);
+            }
         }
     }
-    lines.push(line);
-    let indent = |line: &[Raw<'_>]| match line.first() {
-        Some(Raw::Plain(span)) => source[span.range()].bytes().take_while(|&byte| byte == b' ').count(),
-        _ => 0,
-    };
-    let is_blank = |line: &[Raw<'_>]| match line {
-        [] => true,
-        [Raw::Plain(span)] => matches!(source[span.range()].trim_start_matches(' '), "" | "\n"),
-        _ => false,
-    };
-    let common =
-        lines.iter().filter(|line| !is_blank(line)).map(|line| indent(line)).min().unwrap_or(usize::MAX);
-    lines.pop_if(|line| is_blank(line));
-    let skip_first = lines.first().is_some_and(|line| is_blank(line));
-    for line in &mut lines {
-        let dropped = indent(line).min(common);
-        if let Some(Raw::Plain(span)) = line.first_mut() {
-            take(span, dropped);
+    stripped
+}
+
+/// The fewest spaces that start a line with anything else on it.
+fn common_indentation(source: &str, raw: &[Raw<'_>]) -> usize {
+    let (mut common, mut indent) = (usize::MAX, Some(0));
+    for stretch in raw {
+        let text = if let Raw::Plain(span) = stretch { &source[span.range()] } else { "$" };
+        for byte in text.bytes() {
+            match byte {
+                b'\n' => indent = Some(0),
+                b' ' => indent = indent.map(|spaces| spaces + 1),
+                _ => common = common.min(indent.take().unwrap_or(usize::MAX)),
+            }
         }
     }
-    lines.into_iter().skip(usize::from(skip_first)).flatten().collect()
+    common
 }
