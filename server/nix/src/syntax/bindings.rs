@@ -167,7 +167,12 @@ impl<'t> Lowering<'t> {
     }
 
     /// Lowers all the bindings that start with one name.
-    fn binding(&mut self, same: &[(Cow<'t, str>, Written<'_, 't>)], into: &mut Bindings, source_indexes: &mut FxHashMap<TextRange, usize>) -> Binding {
+    fn binding(
+        &mut self,
+        same: &[(Cow<'t, str>, Written<'_, 't>)],
+        into: &mut Bindings,
+        source_indexes: &mut FxHashMap<TextRange, usize>,
+    ) -> Binding {
         let (name, first) = &same[0];
         let key = self.span(first.path[0]);
         let (mut joined, mut more_keys) = (Vec::new(), Vec::new());

@@ -11,14 +11,20 @@ use crate::limits::{CHAIN, NESTING};
 /// The longest unbroken run of path characters. rnix's lexer rescans such a run from each of its tokens.
 const PATH_LIKE_RUN: usize = 1_024;
 
-pub(super) fn check(text: &str) -> Result<(), SyntaxError> {
+/// The weight of tokens that the stack can take even if every one of them nests.
+const STRETCH: usize = 200_000;
+const STRETCHES: usize = 32;
+
+/// Past a syntax error, rnix may skip closers and nest without end where the brackets look balanced. So a huge
+/// text is parsed up to each offset that this adds to `checkpoints`, and no further once that shows an error.
+pub(super) fn check(text: &str, checkpoints: &mut Vec<usize>) -> Result<(), SyntaxError> {
     // A token takes a byte, and a level of nesting an opener, so a short text needs no closer look.
     let openers = || text.bytes().filter(|byte| matches!(byte, b'(' | b'[' | b'{' | b'"' | b'\'')).count();
     if text.len() <= PATH_LIKE_RUN && openers() <= NESTING {
         return Ok(());
     }
     let mut scan = Scan { level: Level::default(), outer: Vec::new(), previous: TOKEN_WHITESPACE };
-    let mut run_end = 0;
+    let (mut run_end, mut weight) = (0, 0);
     for Token { kind, range } in tokens(text) {
         if kind.is_trivia() || kind == TOKEN_STRING_CONTENT {
             continue;
@@ -29,9 +35,19 @@ pub(super) fn check(text: &str) -> Result<(), SyntaxError> {
             let is_path_like = |byte: &u8| byte.is_ascii_alphanumeric() || b"/_.+-<".contains(byte);
             let run = text[start..].bytes().take_while(is_path_like).count();
             if run > PATH_LIKE_RUN.max(range.len().into()) {
-                return refuse(format!("code goes past the limit of {PATH_LIKE_RUN} characters without a space"));
+                return refuse(format!(
+                    "code goes past the limit of {PATH_LIKE_RUN} characters without a space"
+                ));
             }
             run_end = start + run;
+        }
+        weight += weight_of(kind);
+        if weight > STRETCH {
+            if checkpoints.len() == STRETCHES {
+                return refuse("the file has too much code to analyse; split it".to_owned());
+            }
+            checkpoints.push(start);
+            weight = 0;
         }
         scan.advance(kind);
         if scan.outer.len() > NESTING {
@@ -44,6 +60,15 @@ pub(super) fn check(text: &str) -> Result<(), SyntaxError> {
         }
     }
     Ok(())
+}
+
+/// The tokens on which rnix's parser calls itself without a limit take far more stack than the rest.
+fn weight_of(kind: SyntaxKind) -> usize {
+    match kind {
+        TOKEN_L_BRACK | TOKEN_OR | TOKEN_SUB | TOKEN_INVERT => 20,
+        TOKEN_UPDATE | TOKEN_CONCAT | TOKEN_IMPLICATION | TOKEN_PIPE_LEFT => 20,
+        _ => 1,
+    }
 }
 
 /// An upper estimate of how deep the tree is at a token.

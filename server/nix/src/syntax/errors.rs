@@ -14,7 +14,12 @@ use super::{
 };
 
 /// When `text` is only the start of a file, what is still open at its end is no error.
-pub(super) fn first(text: &str, root: Element<'_>, errors: &[ParseError], is_cut_short: bool) -> Option<SyntaxError> {
+pub(super) fn first(
+    text: &str,
+    root: Element<'_>,
+    errors: &[ParseError],
+    is_cut_short: bool,
+) -> Option<SyntaxError> {
     if text.starts_with('\u{feff}') {
         let message =
             "the file starts with a byte order mark, which Nix rejects; save it as UTF-8 without one";
@@ -52,9 +57,7 @@ pub(super) fn first(text: &str, root: Element<'_>, errors: &[ParseError], is_cut
             SyntaxError { past_limit: true, ..SyntaxError::new(range, message) }
         }
         Flaw::Plain(error) => left_open().unwrap_or(error),
-        Flaw::Unexpected(wanted) => {
-            left_open().unwrap_or_else(|| explain(text, &code, found, wanted))
-        }
+        Flaw::Unexpected(wanted) => left_open().unwrap_or_else(|| explain(text, &code, found, wanted)),
     })
 }
 
@@ -89,9 +92,10 @@ fn missed_by_rnix(text: &str, node: Element<'_>) -> Option<(TextSize, Flaw<'stat
             _ if parent == NODE_PAREN && !child.is_node() => {
                 Some((child.range.start(), Flaw::Unexpected(&[TOKEN_R_PAREN])))
             }
-            TOKEN_INTEGER if written.parse::<i64>().is_err() => {
-                Some(Flaw::plain(child.range, format!("this integer is larger than Nix's largest, {}", i64::MAX)))
-            }
+            TOKEN_INTEGER if written.parse::<i64>().is_err() => Some(Flaw::plain(
+                child.range,
+                format!("this integer is larger than Nix's largest, {}", i64::MAX),
+            )),
             TOKEN_FLOAT if written.parse().is_ok_and(f64::is_infinite) => {
                 Some(Flaw::plain(child.range, "this number is too large for Nix"))
             }
@@ -122,7 +126,12 @@ fn explain(text: &str, code: &[Token], found: usize, wanted: &[SyntaxKind]) -> S
 }
 
 /// A binding that stops short, which the parser notices only in whatever comes next.
-fn unfinished_binding(text: &str, before: &[Token], found: Token, wanted: &[SyntaxKind]) -> Option<SyntaxError> {
+fn unfinished_binding(
+    text: &str,
+    before: &[Token],
+    found: Token,
+    wanted: &[SyntaxKind],
+) -> Option<SyntaxError> {
     let ends_bindings = matches!(found.kind, TOKEN_R_BRACE | TOKEN_IN | TOKEN_INHERIT);
     let in_inherit = wanted.contains(&TOKEN_OR) && ends_value(before.last()?.kind);
     let wants_semicolon = wanted == [TOKEN_SEMICOLON] || in_inherit;
@@ -180,7 +189,8 @@ fn unexpected(text: &str, before: &[Token], found: Token, wanted: &[SyntaxKind])
     let wants_value = wanted.contains(&TOKEN_L_BRACK);
     let wants_name = wanted.contains(&TOKEN_OR);
     let after_value = before.last().is_some_and(|last| ends_value(last.kind));
-    let in_list = wants_value && (after_value || before.last().is_some_and(|last| last.kind == TOKEN_L_BRACK));
+    let in_list =
+        wants_value && (after_value || before.last().is_some_and(|last| last.kind == TOKEN_L_BRACK));
     let shown = match found.kind {
         TOKEN_STRING_START => "a string".to_owned(),
         _ => format!("`{}`", shorten(written)),
@@ -194,10 +204,13 @@ fn unexpected(text: &str, before: &[Token], found: Token, wanted: &[SyntaxKind])
         }
         (TOKEN_ASSIGN, [TOKEN_THEN]) => "expected `then`, found `=`; values are compared with `==`",
         (TOKEN_COLON, [TOKEN_ASSIGN]) => "expected `=`, found `:`; a binding is written `name = value;`",
-        (TOKEN_L_BRACE | TOKEN_STRING_START, [TOKEN_ASSIGN]) => {
-            &format!("expected `=`, found {shown}; a block is written `name = {{ … }};` or `name.label = {{ … }};`")
-        }
-        (TOKEN_LESS, _) if text[..found.range.start().into()].ends_with('<') || text[found.range.end().into()..].starts_with('<') => {
+        (TOKEN_L_BRACE | TOKEN_STRING_START, [TOKEN_ASSIGN]) => &format!(
+            "expected `=`, found {shown}; a block is written `name = {{ … }};` or `name.label = {{ … }};`"
+        ),
+        (TOKEN_LESS, _)
+            if text[..found.range.start().into()].ends_with('<')
+                || text[found.range.end().into()..].starts_with('<') =>
+        {
             "Nix has no `<<`; text of several lines is written `''…''`"
         }
         (TOKEN_ERROR, _) if written.starts_with(['\'', '“', '”', '‘', '’']) => {

@@ -44,7 +44,13 @@ pub(crate) fn lower(source: &Source, parse: &Parse) -> Lowered {
         problem.suggestion = error.repair.map(str::to_owned);
         return Lowered { problems: vec![problem.clone()], root: Err(problem) };
     }
-    let mut lowering = Lowering { source, scopes: Vec::new(), problems: Vec::new(), interpolation: None, shell_default: None };
+    let mut lowering = Lowering {
+        source,
+        scopes: Vec::new(),
+        problems: Vec::new(),
+        interpolation: None,
+        shell_default: None,
+    };
     let [root] = lowering.operands(Element::root(&parse.green));
     Lowered { root: Ok(root), problems: lowering.problems }
 }
@@ -152,8 +158,8 @@ impl<'t> Lowering<'t> {
                     node.nodes().next().filter(|inside| matches!(inside.kind(), NODE_IDENT | NODE_SELECT));
                 self.interpolation = inside.map(|inside| inside.range);
                 if node.nodes().any(|inside| inside.kind() == NODE_LAMBDA) {
- self.shell_default = Some(self.span(node));
-}
+                    self.shell_default = Some(self.span(node));
+                }
                 Part::Expr(self.expr(node))
             }
         });
@@ -218,7 +224,9 @@ impl<'t> Lowering<'t> {
                 );
                 Problem::new(Fault::UndefinedName, span, message)
             }
-            None => Problem::undefined(name, span, in_string, known.take_while(|_| self.problems.len() < 100)),
+            None => {
+                Problem::undefined(name, span, in_string, known.take_while(|_| self.problems.len() < 100))
+            }
         };
         self.problems.push(problem.clone());
         ExprKind::Undefined(Box::new(problem))

@@ -3,7 +3,7 @@
 use rnix::{NixLanguage, SyntaxKind, SyntaxNode};
 use rowan::{GreenNode, GreenToken, Language, TextRange, TextSize};
 
-use super::{bounds, errors, green::Element, tokens};
+use super::{bounds, errors, green::Element, tokens, unclosed};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SyntaxError {
@@ -30,12 +30,24 @@ pub struct Parse {
 impl Parse {
     pub fn new(text: &str) -> Parse {
         let stand_in = tokens::without_lone_returns(text);
-        let Err(limit) = bounds::check(&stand_in) else { return Parse::within_limits(text, &stand_in, false) };
+        let mut checkpoints = Vec::new();
+        let bounded = bounds::check(&stand_in, &mut checkpoints);
+        let up_to = |cut: usize| {
+            let Parse { green, error } = Parse::within_limits(&text[..cut], &stand_in[..cut], true);
+            let rest = GreenToken::new(NixLanguage::kind_to_raw(SyntaxKind::TOKEN_ERROR), &text[cut..]);
+            Parse { green: green.insert_child(green.children().len(), rest.into()), error }
+        };
+        if let Some(broken) = checkpoints.into_iter().map(up_to).find(|start| start.error.is_some()) {
+            return broken;
+        }
+        let Err(limit) = bounded else { return Parse::within_limits(text, &stand_in, false) };
         // A slip such as an unclosed string can make what follows it look endless, and is the better report.
         let cut = usize::from(limit.range.start());
-        let Parse { green, error } = Parse::within_limits(&text[..cut], &stand_in[..cut], true);
-        let rest = GreenToken::new(NixLanguage::kind_to_raw(SyntaxKind::TOKEN_ERROR), &text[cut..]);
-        Parse { green: green.insert_child(green.children().len(), rest.into()), error: error.or(Some(limit)) }
+        let Parse { green, error } = up_to(cut);
+        let slip = error.or_else(|| {
+            unclosed::swapped_string(&stand_in, &tokens::tokens(&stand_in[..cut]).collect::<Vec<_>>())
+        });
+        Parse { green, error: slip.or(Some(limit)) }
     }
 
     fn within_limits(text: &str, stand_in: &str, is_cut_short: bool) -> Parse {
@@ -76,7 +88,8 @@ impl Parse {
         let new = parse.root().first_child()?;
         let same_shape = new.kind() == block.kind() && new.text_range().len() == TextSize::of(new_text);
         // The block's own text was checked against the limits, but its depth in the file was not.
-        let fits = || block.ancestors().count() + Element::root(&parse.green).height() < crate::limits::NESTING;
+        let fits =
+            || block.ancestors().count() + Element::root(&parse.green).height() < crate::limits::NESTING;
         (parse.error.is_none() && same_shape && fits())
             .then(|| Parse { green: block.replace_with(new.green().to_owned()), error: None })
     }

@@ -30,7 +30,7 @@ fn still_open(code: &[Token], mut on_close: impl FnMut(Token, Token)) -> Vec<usi
 }
 
 /// An unclosed string ends at the next one's opening quote, and strings and code are swapped from there on.
-fn swapped_string(text: &str, code: &[Token]) -> Option<SyntaxError> {
+pub(super) fn swapped_string(text: &str, code: &[Token]) -> Option<SyntaxError> {
     let mut suspect = None;
     still_open(code, |opener, closer| {
         if suspect.is_some() || closer.kind != TOKEN_STRING_END {
@@ -45,7 +45,10 @@ fn swapped_string(text: &str, code: &[Token]) -> Option<SyntaxError> {
         }
     });
     let quote = &text[suspect?];
-    Some(SyntaxError::new(suspect?, format!("this string runs on into the next one; close it with `{quote}`")))
+    Some(SyntaxError::new(
+        suspect?,
+        format!("this string runs on into the next one; close it with `{quote}`"),
+    ))
 }
 
 fn endless_string(text: &str, code: &[Token], found: usize) -> Option<SyntaxError> {
@@ -65,7 +68,8 @@ fn foreign_interpolation(text: &str, code: &[Token], found: usize) -> Option<Syn
         let first_word = inside.split([' ', '"']).next()?;
         let escape = if &text[quote.range] == "\"" { "\\${" } else { "''${" };
         first_word.contains(['#', '%', ':', '@', '^', ',', '/', '=', '*', '?']).then(|| {
-            let message = format!("`${{` starts Nix code, and this is not Nix; for a literal `${{`, write `{escape}`");
+            let message =
+                format!("`${{` starts Nix code, and this is not Nix; for a literal `${{`, write `{escape}`");
             SyntaxError::new(opener.range, message)
         })
     })
@@ -74,7 +78,8 @@ fn foreign_interpolation(text: &str, code: &[Token], found: usize) -> Option<Syn
 /// Among the kinds of bracket that have too few closers, the first whose closer seems to be another's.
 pub(super) fn bracket(text: &str, code: &[Token], found: usize) -> Option<SyntaxError> {
     let count = |kind: SyntaxKind| code.iter().filter(|token| token.kind == kind).count();
-    let kinds = [(TOKEN_L_BRACE, TOKEN_R_BRACE), (TOKEN_L_BRACK, TOKEN_R_BRACK), (TOKEN_L_PAREN, TOKEN_R_PAREN)];
+    let kinds =
+        [(TOKEN_L_BRACE, TOKEN_R_BRACE), (TOKEN_L_BRACK, TOKEN_R_BRACK), (TOKEN_L_PAREN, TOKEN_R_PAREN)];
     let counts = kinds.map(|(opener, closer)| (opener, count(opener).cmp(&count(closer))));
     if counts.iter().any(|(_, order)| order.is_lt()) {
         return None;

@@ -1,0 +1,3 @@
+//! The integration tests of the Nix front end and evaluator.
+
+mod syntax;
