@@ -74,45 +74,57 @@ impl Flaw<'_> {
     }
 }
 
-fn missed_by_rnix(text: &str, node: Element<'_>) -> Option<(TextSize, Flaw<'static>)> {
-    let parent = node.kind();
-    node.all_children().find_map(|child| {
-        let written = &text[child.range];
-        match child.kind() {
-            TOKEN_WHITESPACE => {
-                let (at, c) = written.char_indices().find(|(_, c)| !matches!(c, ' ' | '\t' | '\n' | '\r'))?;
-                let range = TextRange::at(child.range.start() + TextSize::new(at as u32), TextSize::of(c));
-                let message =
-                    format!("Nix does not take U+{:04X} as white space; write a plain space", c as u32);
-                let error = SyntaxError { repair: Some(" "), ..SyntaxError::new(range, message) };
-                Some((range.start(), Flaw::Plain(error)))
-            }
-            TOKEN_L_PAREN if child.range.start() == node.range.start() => None,
-            TOKEN_R_PAREN | TOKEN_COMMENT => None,
-            _ if parent == NODE_PAREN && !child.is_node() => {
-                Some((child.range.start(), Flaw::Unexpected(&[TOKEN_R_PAREN])))
-            }
-            TOKEN_INTEGER if written.parse::<i64>().is_err() => Some(Flaw::plain(
-                child.range,
-                format!("this integer is larger than Nix's largest, {}", i64::MAX),
-            )),
-            TOKEN_FLOAT if written.parse().is_ok_and(f64::is_infinite) => {
-                Some(Flaw::plain(child.range, "this number is too large for Nix"))
-            }
-            NODE_LAMBDA
-                if matches!(parent, NODE_LIST | NODE_APPLY | NODE_BIN_OP | NODE_UNARY_OP | NODE_SELECT) =>
-            {
-                let parameter = child.nodes().next()?.trimmed();
-                Some(Flaw::plain(parameter, "a function needs parentheses here: `(x: …)`"))
-            }
-            NODE_STRING if matches!(parent, NODE_ATTRPATH | NODE_INHERIT) && written.starts_with('\'') => {
-                let quote = TextRange::at(child.range.start(), 2.into());
-                Some(Flaw::plain(quote, "a quoted name takes double quotes: `\"…\"`"))
-            }
-            _ if child.is_node() => missed_by_rnix(text, child),
-            _ => None,
+/// Walks without recursion, because error recovery can build a tree of any depth.
+fn missed_by_rnix(text: &str, root: Element<'_>) -> Option<(TextSize, Flaw<'static>)> {
+    let mut path = vec![(root, root.all_children())];
+    while let Some((node, children)) = path.last_mut() {
+        let Some(child) = children.next() else {
+            path.pop();
+            continue;
+        };
+        if let Some(flaw) = flaw_in(text, *node, child) {
+            return Some(flaw);
         }
-    })
+        if child.is_node() {
+            path.push((child, child.all_children()));
+        }
+    }
+    None
+}
+
+fn flaw_in(text: &str, node: Element<'_>, child: Element<'_>) -> Option<(TextSize, Flaw<'static>)> {
+    let (parent, written) = (node.kind(), &text[child.range]);
+    match child.kind() {
+        TOKEN_WHITESPACE => {
+            let (at, c) = written.char_indices().find(|(_, c)| !matches!(c, ' ' | '\t' | '\n' | '\r'))?;
+            let range = TextRange::at(child.range.start() + TextSize::new(at as u32), TextSize::of(c));
+            let message = format!("Nix does not take U+{:04X} as white space; write a plain space", c as u32);
+            let error = SyntaxError { repair: Some(" "), ..SyntaxError::new(range, message) };
+            Some((range.start(), Flaw::Plain(error)))
+        }
+        TOKEN_L_PAREN if child.range.start() == node.range.start() => None,
+        TOKEN_R_PAREN | TOKEN_COMMENT => None,
+        _ if parent == NODE_PAREN && !child.is_node() => {
+            Some((child.range.start(), Flaw::Unexpected(&[TOKEN_R_PAREN])))
+        }
+        TOKEN_INTEGER if written.parse::<i64>().is_err() => {
+            Some(Flaw::plain(child.range, format!("this integer is larger than Nix's largest, {}", i64::MAX)))
+        }
+        TOKEN_FLOAT if written.parse().is_ok_and(f64::is_infinite) => {
+            Some(Flaw::plain(child.range, "this number is too large for Nix"))
+        }
+        NODE_LAMBDA
+            if matches!(parent, NODE_LIST | NODE_APPLY | NODE_BIN_OP | NODE_UNARY_OP | NODE_SELECT) =>
+        {
+            let parameter = child.nodes().next()?.trimmed();
+            Some(Flaw::plain(parameter, "a function needs parentheses here: `(x: …)`"))
+        }
+        NODE_STRING if matches!(parent, NODE_ATTRPATH | NODE_INHERIT) && written.starts_with('\'') => {
+            let quote = TextRange::at(child.range.start(), 2.into());
+            Some(Flaw::plain(quote, "a quoted name takes double quotes: `\"…\"`"))
+        }
+        _ => None,
+    }
 }
 
 fn explain(text: &str, code: &[Token], found: usize, wanted: &[SyntaxKind]) -> SyntaxError {

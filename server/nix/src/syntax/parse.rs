@@ -56,7 +56,7 @@ impl Parse {
         let green = parse.syntax().green().to_owned();
         let root = Element::root(&green);
         let error = errors::first(&stand_in, root, parse.errors(), is_cut_short);
-        Parse { green: if stand_in == text { green } else { tokens::restore(root, text) }, error }
+        Parse { green: if stand_in == text { green } else { tokens::restore(&parse.syntax(), text) }, error }
     }
 
     /// The tree. With an [`error`](Self::error), it is a poor guess at what was meant.

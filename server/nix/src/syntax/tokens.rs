@@ -7,10 +7,9 @@ use std::borrow::Cow;
 use rnix::{
     NixLanguage,
     SyntaxKind::{self, *},
+    SyntaxNode,
 };
-use rowan::{GreenNode, GreenToken, Language, NodeOrToken, TextRange, TextSize};
-
-use super::green::Element;
+use rowan::{GreenNode, GreenNodeBuilder, Language, NodeOrToken, TextRange, TextSize, WalkEvent};
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Token {
@@ -74,14 +73,21 @@ pub(super) fn without_tight_divisions(text: &str) -> Cow<'_, str> {
 }
 
 /// A stand-in's tree with `text` in its tokens.
-pub(super) fn restore(node: Element<'_>, text: &str) -> GreenNode {
-    let children = node.all_children().map(|child| {
-        if child.is_node() {
-            return NodeOrToken::Node(restore(child, text));
+pub(super) fn restore(root: &SyntaxNode, text: &str) -> GreenNode {
+    let mut builder = GreenNodeBuilder::new();
+    for event in root.preorder_with_tokens() {
+        match event {
+            WalkEvent::Enter(NodeOrToken::Node(node)) => {
+                builder.start_node(NixLanguage::kind_to_raw(node.kind()))
+            }
+            WalkEvent::Leave(NodeOrToken::Node(_)) => builder.finish_node(),
+            WalkEvent::Enter(NodeOrToken::Token(token)) => {
+                let written = &text[token.text_range()];
+                let kind = if token.kind() == TOKEN_MUL && written == "/" { TOKEN_DIV } else { token.kind() };
+                builder.token(NixLanguage::kind_to_raw(kind), written);
+            }
+            WalkEvent::Leave(NodeOrToken::Token(_)) => {}
         }
-        let written = &text[child.range];
-        let kind = if child.kind() == TOKEN_MUL && written == "/" { TOKEN_DIV } else { child.kind() };
-        NodeOrToken::Token(GreenToken::new(NixLanguage::kind_to_raw(kind), written))
-    });
-    GreenNode::new(NixLanguage::kind_to_raw(node.kind()), children.collect::<Vec<_>>())
+    }
+    builder.finish()
 }

@@ -118,7 +118,7 @@ fn edits_give_the_text_and_tree_of_a_fresh_parse() {
 fn a_snapshot_shares_the_blocks_that_an_edit_left_alone() {
     let mut document = Document::new("{ a = { b = 1; }; c = [ 2 ]; }");
     let first_binding = |parse: &Parse| {
-        std::ptr::from_ref(&*parse.root().first_child().unwrap().first_child().unwrap().green())
+        std::ptr::from_ref(parse.root().first_child().unwrap().first_child().unwrap().green())
     };
     let old = document.snapshot().1;
     let at = Position { line: 0, column: 25 };
@@ -437,6 +437,8 @@ fn deep_shapes_are_refused() {
         assert_eq!(problems(&format!("{}a", shape.repeat(100_000)))[0].fault, Fault::Limit, "{shape}");
     }
     assert_eq!(problems(&"with a; ".repeat(10_000))[0].fault, Fault::Limit);
+    let past_recovery = format!("f {{a b}}; {{a = 1;}} {}", "a ".repeat(1_500)).repeat(200);
+    assert_eq!(problems(&past_recovery)[0].fault, Fault::Syntax);
     let tall = format!("{}1{}", "(".repeat(100), format!("{})", " + 1".repeat(900)).repeat(100));
     assert_eq!(problems(&tall)[0].fault, Fault::Limit);
     for shape in ["[ a.] b ", "[[}", "[ x: ", "<", "[ {a b}] {a = 1;} ; "] {
