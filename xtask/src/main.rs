@@ -1,6 +1,7 @@
 //! Development tasks, run as `cargo xtask <task>`.
 
 mod git;
+mod record_eval;
 mod schema;
 
 use clap::Parser;
@@ -11,10 +12,13 @@ use clap::Parser;
 enum Task {
     /// Regenerate schema/data from Nomad's Go source.
     Schema(schema::Args),
+    /// Record the answers of real Nix in testdata/eval/recorded.
+    RecordEval(record_eval::Args),
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Schema(args) => schema::run(&args),
+        Task::RecordEval(args) => record_eval::run(&args),
     }
 }

@@ -150,11 +150,23 @@ impl<'a> Eval<'a> {
                 x.len() == y.len() && self.all_equal(x.iter().copied().zip(y.iter().copied()))?
             }
             (Kind::Attrs(x), Kind::Attrs(y)) => {
+                if let Some(x) = self.output_path(x)?
+                    && let Some(y) = self.output_path(y)?
+                {
+                    return self.equal_thunks(x, y);
+                }
                 let pairs = x.closed()?.iter().zip(y.closed()?).map(|(x, y)| (x.value, y.value));
                 x.names().eq(y.names()) && self.all_equal(pairs)?
             }
             _ => false,
         })
+    }
+
+    /// The `outPath` of a derivation, which alone decides its equality with another.
+    fn output_path(&self, attrs: &Attrs<'a>) -> Res<'a, Option<Thunk<'a>>> {
+        let Some(path) = attrs.get("outPath") else { return Ok(None) };
+        let Some(Value { kind: Kind::Str(kind), .. }) = self.field(attrs, "type")? else { return Ok(None) };
+        Ok((kind.exact()? == "derivation").then_some(path.value))
     }
 
     /// Equality of elements. Nix takes one and the same thunk as equal to itself, even a function.

@@ -1,3 +1,4 @@
 //! The integration tests of the Nix front end and evaluator.
 
+mod eval;
 mod syntax;

@@ -110,7 +110,7 @@ fn write_json<'a>(ev: &Eval<'a>, out: &mut StrBuilder<'a>, value: Res<'a>, call:
     let comma = |index| if index == 0 { "" } else { "," };
     ev.nested(span, || match value.and_then(|value| shape(ev, value)) {
         Ok(Shape::Scalar(json)) => out.push_text(&json.to_string(), span),
-        Ok(Shape::Text(string)) => write_string(out, string, span),
+        Ok(Shape::Text(string)) => write_string(ev, out, string, span),
         Ok(Shape::Array(items)) => {
             out.push_text("[", span)?;
             for (index, &item) in items.iter().enumerate() {
@@ -132,10 +132,11 @@ fn write_json<'a>(ev: &Eval<'a>, out: &mut StrBuilder<'a>, value: Res<'a>, call:
     })
 }
 
-fn write_string<'a>(out: &mut StrBuilder<'a>, string: &Str<'a>, span: Span) -> Res<'a, ()> {
+fn write_string<'a>(ev: &Eval<'a>, out: &mut StrBuilder<'a>, string: &Str<'a>, span: Span) -> Res<'a, ()> {
     out.push_text("\"", span)?;
     let mut copied = 0;
     for (at, special) in string.text.match_indices(|c| matches!(c, '"' | '\\' | '\x01'..='\x1f')) {
+        ev.step(span)?;
         let quoted = Json::from(special).to_string();
         out.push_range(string, copied..at, span)?;
         out.push_text(&quoted[1..quoted.len() - 1], string.source_of(at..at + 1).unwrap_or(span))?;

@@ -137,6 +137,7 @@ fn replace<'a>(ev: &Eval<'a>, call: Call<'a>) -> Res<'a> {
             at += 1;
             continue;
         };
+        ev.step(call.span)?;
         let replacement = or_hole(ev, ev.force(replacements[index]))?;
         result.push_range(string, copied..at, span)?;
         result.push(ev.as_str(replacement, replacements[index].span())?, replacement.span)?;

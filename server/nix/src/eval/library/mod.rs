@@ -133,3 +133,22 @@ impl Part {
 fn not_modelled<'a>(ev: &Eval<'a>) -> Stop<'a> {
     ev.outside("a library function that is not modelled", Span::NONE)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{MemoryFiles, eval::Heap};
+
+    #[test]
+    fn every_definition_has_a_listed_name() {
+        let (heap, files) = (Heap::default(), MemoryFiles::default());
+        let ev = Eval::new(&heap, &files);
+        for part in &LIBRARY.parts {
+            assert_eq!(part.source.lowered().problems, [], "in {}", part.name);
+            let written = part.load(&ev).ok().and_then(|set| set.as_attrs()).unwrap();
+            for name in written.names().chain(part.natives.iter().map(|native| native.0)) {
+                assert!(part.members.iter().any(|member| member.0 == name), "{}.{name}", part.name);
+            }
+        }
+    }
+}

@@ -46,6 +46,7 @@ let
   sized = sign: bits: bounded "${sign}Int${toString bits}" "${toString bits} bit ${sign} integer;" types.int;
 in
 rec {
+  inherit (lib) types;
   isType = name: value: value._type or null == name;
   setType = _type: value: value // { inherit _type; };
   isOptionType = isType "option-type";

@@ -1,0 +1,1 @@
+{ inner = import ../function.nix { n = 2; }; }
