@@ -120,7 +120,8 @@ impl<'a> Eval<'a> {
         if operator == Operator::Divide && y == 0.0 {
             return Err(self.error(Fault::BadOperand, span, "division by zero"));
         }
-        let (on_integers, on_floats): (fn(i64, i64) -> Option<i64>, f64) = match operator {
+        type Checked = fn(i64, i64) -> Option<i64>;
+        let (on_integers, on_floats): (Checked, f64) = match operator {
             Operator::Subtract => (i64::checked_sub, x - y),
             Operator::Multiply => (i64::checked_mul, x * y),
             Operator::Divide => (i64::checked_div, x / y),

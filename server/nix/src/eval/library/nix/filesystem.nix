@@ -12,7 +12,9 @@ in
   listFilesRecursive =
     folder:
     let
-      below = name: type: (if type == "directory" then filesystem.listFilesRecursive else singleton) (folder + "/${name}");
+      below =
+        name: type:
+        (if type == "directory" then filesystem.listFilesRecursive else singleton) (folder + "/${name}");
     in
     concatLists (mapAttrsToList below (readDir folder));
 }

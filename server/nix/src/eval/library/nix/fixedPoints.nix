@@ -27,5 +27,6 @@ with lib;
   makeExtensible = makeExtensibleWithCustomName "extend";
   makeExtensibleWithCustomName =
     name: base:
-    fix' (final: base final // { ${name} = overlay: makeExtensibleWithCustomName name (extends overlay base); });
+    fix' (final: base final
+    // { ${name} = overlay: makeExtensibleWithCustomName name (extends overlay base); });
 }

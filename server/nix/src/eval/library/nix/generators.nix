@@ -27,7 +27,9 @@ rec {
     { mkKeyValue ? mkKeyValueDefault { } "=", listsAsDuplicateKeys ? false, indent ? "" }:
     pairs:
     let
-      lines = key: value: map (one: "${indent}${mkKeyValue key one}\n") (if listsAsDuplicateKeys then toList value else [ value ]);
+      lines =
+        key: value:
+        map (one: "${indent}${mkKeyValue key one}\n") (if listsAsDuplicateKeys then toList value else [ value ]);
     in
     concatStrings (concatLists (mapAttrsToList lines pairs));
 

@@ -23,7 +23,8 @@ with lib;
       override = changes: makeOverridable function (arguments // toFunction changes arguments);
     in
     if isAttrs result then
-      result // { inherit override; } // optionalAttrs (result ? overrideAttrs) { overrideDerivation = unknown; }
+      result
+      // { inherit override; } // optionalAttrs (result ? overrideAttrs) { overrideDerivation = unknown; }
     else if isFunction result then
       setFunctionArgs result (functionArgs result) // { inherit override; }
     else

@@ -4,7 +4,9 @@ with builtins;
 with lib;
 let
   indices = list: genList id (length list);
-  nonEmpty = name: list: assert list != [ ] || throw "`lib.${name}` needs an element; check for `[ ]` first"; list;
+  nonEmpty =
+    name: list:
+    assert list != [ ] || throw "`lib.${name}` needs an element; check for `[ ]` first"; list;
 in
 rec {
   toList = value: if isList value then value else [ value ];
@@ -44,9 +46,13 @@ rec {
       index = findFirstIndex test null list;
     in
     if index == null then fallback else elemAt list index;
-  findSingle = test: none: several: list: elemAt [ none (findFirst test null list) several ] (min 2 (count test list));
+  findSingle =
+    test: none: several: list:
+    elemAt [ none (findFirst test null list) several ] (min 2 (count test list));
 
-  sublist = start: count: list: genList (index: elemAt list (start + index)) (min count (max 0 (length list - start)));
+  sublist =
+    start: count: list:
+    genList (index: elemAt list (start + index)) (min count (max 0 (length list - start)));
   take = sublist 0;
   drop = count: list: sublist count (length list) list;
   takeEnd = count: list: drop (max 0 (length list - count)) list;
@@ -76,6 +82,9 @@ rec {
   compareLists =
     order: xs: ys:
     findFirst (result: result != 0) (compare (length xs) (length ys)) (zipListsWith order xs ys);
-  sortOn = key: list: catAttrs "value" (sort (x: y: x.key < y.key) (map (value: { inherit value; key = key value; }) list));
-  naturalSort = sortOn (text: map (part: if isList part then toInt (head part) else part) (split "(0|[1-9][0-9]*)" text));
+  sortOn =
+    key: list:
+    catAttrs "value" (sort (x: y: x.key < y.key) (map (value: { inherit value; key = key value; }) list));
+  naturalSort =
+    sortOn (text: map (part: if isList part then toInt (head part) else part) (split "(0|[1-9][0-9]*)" text));
 }

@@ -21,7 +21,9 @@ rec {
   concatMapStrings = concatMapStringsSep "";
   concatImapStringsSep = separator: function: list: concatStringsSep separator (imap1 function list);
   concatImapStrings = concatImapStringsSep "";
-  concatMapAttrsStringSep = separator: function: set: concatStringsSep separator (mapAttrsToList function set);
+  concatMapAttrsStringSep =
+    separator: function: set:
+    concatStringsSep separator (mapAttrsToList function set);
   concatLines = concatMapStrings (line: "${line}\n");
   intersperse = separator: list: drop 1 (concatMap (item: [ separator item ]) list);
   replicate = count: text: concatStrings (lists.replicate count text);
@@ -33,8 +35,12 @@ rec {
   makeIncludePath = makeSearchPathOutput "dev" "include";
   normalizePath = text: concatMapStrings (part: if isList part then "/" else part) (split "/+" text);
 
-  removePrefix = prefix: text: "${if hasPrefix prefix text then substring (stringLength prefix) (-1) text else text}";
-  removeSuffix = suffix: text: "${if hasSuffix suffix text then substring 0 (stringLength text - stringLength suffix) text else text}";
+  removePrefix =
+    prefix: text:
+    "${if hasPrefix prefix text then substring (stringLength prefix) (-1) text else text}";
+  removeSuffix =
+    suffix: text:
+    "${if hasSuffix suffix text then substring 0 (stringLength text - stringLength suffix) text else text}";
   trimWith =
     { start ? false, end ? false }:
     text:
@@ -50,7 +56,9 @@ rec {
 
   stringToCharacters = text: genList (index: substring index 1 text) (stringLength text);
   stringAsChars = function: text: concatMapStrings function (stringToCharacters text);
-  charToInt = char: { "\t" = 9; "\n" = 10; "\r" = 13; }.${char} or (32 + stringLength (head (splitString char printable)));
+  charToInt =
+    char:
+    { "\t" = 9; "\n" = 10; "\r" = 13; }.${char} or (32 + stringLength (head (splitString char printable)));
   lowerChars = stringToCharacters "abcdefghijklmnopqrstuvwxyz";
   upperChars = stringToCharacters "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
   toLower = replaceStrings upperChars lowerChars;
@@ -60,11 +68,14 @@ rec {
 
   escape = replaceEach (char: "\\${char}");
   escapeC = replaceEach (char: "\\x${toLower (hexCode char)}");
-  escapeURL = replaceEach (char: "%${hexCode char}") (stringToCharacters "\t\n\r !\"#$%&'()*+,/:;<=>?@[\\]^`{|}");
+  escapeURL =
+    replaceEach (char: "%${hexCode char}") (stringToCharacters "\t\n\r !\"#$%&'()*+,/:;<=>?@[\\]^`{|}");
   escapeRegex = escape (stringToCharacters "$()*+.?[\\^{|");
   escapeXML = replaceStrings [ "&" "<" ">" "'" "\"" ] [ "&amp;" "&lt;" "&gt;" "&apos;" "&quot;" ];
   escapeNixString = text: escape [ "$" ] (toJSON text);
-  escapeNixIdentifier = name: "${if match "[[:alpha:]_][[:alnum:]_'-]*" name == null then escapeNixString name else name}";
+  escapeNixIdentifier =
+    name:
+    "${if match "[[:alpha:]_][[:alnum:]_'-]*" name == null then escapeNixString name else name}";
   escapeShellArg =
     value:
     let
@@ -98,7 +109,11 @@ rec {
 
   isStringLike = value: isString value || isPath value || value ? outPath || value ? __toString;
   isConvertibleWithToString =
-    value: if isList value then all isConvertibleWithToString value else isStringLike value || !isAttrs value && !isFunction value;
+    value:
+    if isList value then
+      all isConvertibleWithToString value
+    else
+      isStringLike value || !isAttrs value && !isFunction value;
   isCoercibleToString = isConvertibleWithToString;
   isStorePath = value: isStringLike value && match "/nix/store/[^/]+" (toString value) != null;
 

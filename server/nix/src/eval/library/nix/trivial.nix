@@ -31,7 +31,9 @@ in
     base: number:
     assert base >= 2 && number >= 0;
     optionals (number >= base) (toBaseDigits base (number / base)) ++ [ (mod number base) ];
-  toHexString = number: concatMapStrings (digit: substring digit 1 "0123456789ABCDEF") (toBaseDigits 16 number);
+  toHexString =
+    number:
+    concatMapStrings (digit: substring digit 1 "0123456789ABCDEF") (toBaseDigits 16 number);
   fromHexString =
     text:
     if match "(0x)?[[:xdigit:]]+" text == null then

@@ -50,7 +50,9 @@ rec {
   isType = name: value: value._type or null == name;
   setType = _type: value: value // { inherit _type; };
   isOptionType = isType "option-type";
-  optionDescriptionPhrase = isBare: t: if isBare (t.descriptionClass or null) then t.description else "(${t.description})";
+  optionDescriptionPhrase =
+    isBare: t:
+    if isBare (t.descriptionClass or null) then t.description else "(${t.description})";
 
   mkOptionType =
     given@{ name, description ? null, check ? always, ... }:
@@ -69,7 +71,12 @@ rec {
   enum =
     values:
     let
-      show = value: if isString value then ''"${value}"'' else if isInt value || isBool value then toJSON value else "<${typeOf value}>";
+      show =
+        value:
+        if isString value then
+          ''"${value}"''
+        else
+          if isInt value || isBool value then toJSON value else "<${typeOf value}>";
       shown = concatMapStringsSep ", " show values;
       wordings = [ "impossible (empty enum)" "value ${shown} (singular enum)" "one of ${shown}" ];
     in
@@ -103,24 +110,33 @@ rec {
       between = low: high: bounded "numberBetween" noun base low high // {
         description = "${noun} between ${toJSON low} and ${toJSON high} (both inclusive)";
       };
-      nonnegative = clause (narrowed "numberNonnegative" "nonnegative ${noun}, meaning >=0" base (value: value >= 0));
+      nonnegative =
+        clause (narrowed "numberNonnegative" "nonnegative ${noun}, meaning >=0" base (value: value >= 0));
       positive = clause (narrowed "numberPositive" "positive ${noun}, meaning >0" base (value: value > 0));
     };
 
   str = scalar "str" "string" isString;
   nonEmptyStr = narrowed "nonEmptyStr" "non-empty string" str (text: match "[ \t\n]*" text == null);
-  singleLineStr = narrowed "singleLineStr" "(optionally newline-terminated) single-line string" str (text: match "[^\n\r]*\n?" text != null);
+  singleLineStr =
+    narrowed "singleLineStr" "(optionally newline-terminated) single-line string" str (
+      text: match "[^\n\r]*\n?" text != null
+    );
   strMatching =
     pattern:
-    narrowed "strMatching ${strings.escapeNixString pattern}" "string matching the pattern ${pattern}" str (text: match pattern text != null);
+    narrowed "strMatching ${strings.escapeNixString pattern}" "string matching the pattern ${pattern}" str (
+      text: match pattern text != null
+    );
   passwdEntry =
     base:
     clause (
-      narrowed "passwdEntry ${base.name}" "${phrase [ ] base}, not containing newlines or colons" base (text: match "[^:\n]*" text != null)
+      narrowed "passwdEntry ${base.name}" "${phrase [ ] base}, not containing newlines or colons" base (
+        text: match "[^:\n]*" text != null
+      )
     );
   separatedString =
     __separator:
-    type "separated" "separatedString" "strings concatenated with ${toJSON __separator}" isString // { inherit __separator; };
+    type "separated" "separatedString" "strings concatenated with ${toJSON __separator}" isString
+    // { inherit __separator; };
   lines = separatedString "\n";
   commas = separatedString ",";
   envVar = separatedString ":";
@@ -136,19 +152,25 @@ rec {
   listOf = container "list" "listOf" "list of" isList [ ];
   nonEmptyListOf =
     elemType:
-    narrowed "listOf" "non-empty (${(listOf elemType).description})" (listOf elemType) (list: list != [ ]) // { emptyValue = { }; };
+    narrowed "listOf" "non-empty (${(listOf elemType).description})" (listOf elemType) (list: list != [ ])
+    // { emptyValue = { }; };
   attrsOf = container "attrsOf" "attrsOf" "attribute set of" isAttrs { };
   lazyAttrsOf = container "lazyAttrsOf" "lazyAttrsOf" "lazy attribute set of" isAttrs { };
-  attrsWith = { elemType, lazy ? false, placeholder ? null }: (if lazy then lazyAttrsOf else attrsOf) elemType;
+  attrsWith =
+    { elemType, lazy ? false, placeholder ? null }: (if lazy then lazyAttrsOf else attrsOf) elemType;
   loaOf = attrsOf;
-  functionTo = elemType: container "unknown" "functionTo" "function that evaluates to a(n)" isFunction null elemType // { emptyValue = { }; };
+  functionTo =
+    elemType:
+    container "unknown" "functionTo" "function that evaluates to a(n)" isFunction null elemType
+    // { emptyValue = { }; };
   attrTag =
     tags:
     type "unknown" "attrTag" "attribute-tagged union" (value: isAttrs value && length (attrNames value) == 1 && intersectAttrs value tags != { });
 
   nullOr =
     elemType:
-    type "nullOr" "nullOr" "null or ${phrase [ "conjunction" ] elemType}" (value: value == null || elemType.check value)
+    type "nullOr" "nullOr" "null or ${phrase [ "conjunction" ] elemType}" (value: value == null
+    || elemType.check value)
     // {
       descriptionClass = "conjunction";
       nestedTypes = { inherit elemType; };
@@ -173,7 +195,12 @@ rec {
     in
     classed "conjunction" (type "either" "either" description (value: left.check value || right.check value))
     // { nestedTypes = { inherit left right; }; };
-  oneOf = choices: if choices == [ ] then throw "`oneOf` needs at least one type" else foldl' either (head choices) (tail choices);
+  oneOf =
+    choices:
+    if choices == [ ] then
+      throw "`oneOf` needs at least one type"
+    else
+      foldl' either (head choices) (tail choices);
   coercedTo =
     coercedType: __coerce: finalType:
     type "coerced" "coercedTo" "${phrase [ ] finalType} or ${phrase [ ] coercedType} convertible to it" (
