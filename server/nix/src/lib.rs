@@ -5,7 +5,7 @@
 pub mod eval;
 mod files;
 pub mod limits;
-// pub mod modules;
+pub mod modules;
 mod problem;
 pub mod spelling;
 pub mod syntax;

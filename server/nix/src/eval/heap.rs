@@ -17,6 +17,7 @@ use super::{Attrs, Cause, Env, Failure, Kind, List, Res, Stop, Unknown, Value};
 use crate::{
     Fault, Files, Problem, Source, Span,
     limits::{self, Limit},
+    modules::Journal,
     syntax::ir::{Expr, Pattern},
 };
 
@@ -37,6 +38,8 @@ pub struct Eval<'a> {
     pub probe: Option<Span>,
     /// The function whose argument holds the probe, and that argument.
     pub probed_call: Cell<Option<(&'a Pattern, Attrs<'a>)>>,
+    /// What the module system has found so far.
+    pub journal: Journal<'a>,
     pub(super) imports: RefCell<FxHashMap<&'a str, (&'a Source, Thunk<'a>)>>,
     /// Every file that was imported, in order.
     pub(super) imported: RefCell<Vec<&'a Source>>,
@@ -104,6 +107,7 @@ impl<'a> Eval<'a> {
             files,
             cancel: None,
             probe: None,
+            journal: Journal::default(),
             probed_call: Cell::new(None),
             imports: RefCell::default(),
             imported: RefCell::default(),

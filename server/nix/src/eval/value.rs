@@ -104,6 +104,16 @@ pub enum Cause<'a> {
     Branch(&'a Unknown<'a>, [Thunk<'a>; 2]),
 }
 
+impl Unknown<'_> {
+    /// Whether something is really out of sight, rather than hidden by a failure.
+    pub fn is_outside(&self) -> bool {
+        match self.cause {
+            Cause::Branch(condition, _) => condition.is_outside(),
+            cause => !matches!(cause, Cause::EarlierFailure),
+        }
+    }
+}
+
 impl fmt::Display for Unknown<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.cause {

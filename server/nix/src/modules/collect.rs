@@ -1,0 +1,191 @@
+//! Follows `imports` to the full list of a configuration's or a submodule's modules.
+
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashSet;
+
+use super::{Def, Instance, definitions::tag};
+use crate::{
+    Fault, Problem, Span,
+    eval::{Attr, Attrs, Eval, Kind, Res, Thunk, Unknown, Value},
+};
+
+/// The attributes that are about a module itself, rather than definitions.
+const KEYWORDS: [&str; 6] = ["_class", "_file", "disabledModules", "freeformType", "imports", "key"];
+
+/// A module that is yet to be loaded.
+#[derive(Clone, Copy)]
+pub(super) struct Import<'a> {
+    pub(super) def: Def<'a>,
+    /// How many levels of `imports` nixpkgs puts around it.
+    pub(super) wrappers: u8,
+    /// Whether it is only a set of definitions, in which `imports` and `config` mean nothing special.
+    pub(super) shorthand: bool,
+}
+
+/// The parts of all modules, in the order in which they merge.
+#[derive(Clone, Copy)]
+pub(super) struct Collected<'a> {
+    pub(super) options: &'a [Def<'a>],
+    pub(super) configs: &'a [Def<'a>],
+    pub(super) freeform: Option<Thunk<'a>>,
+    /// A module that could not be loaded, which may declare and define anything.
+    pub(super) unknown: Option<&'a Unknown<'a>>,
+}
+
+pub(super) fn collect<'a>(
+    ev: &Eval<'a>,
+    instance: &'a Instance<'a>,
+    roots: &[Import<'a>],
+) -> Res<'a, Collected<'a>> {
+    if roots.iter().all(|root| root.shorthand) {
+        let configs = ev.alloc_slice(roots.iter().rev().map(|root| root.def));
+        return Ok(Collected { options: &[], configs, freeform: None, unknown: None });
+    }
+    let mut collector = Collector::new(ev, instance);
+    collector.run(roots)?;
+    if !collector.disabled.is_empty() {
+        // A module can be disabled after it was met, so the walk is made again.
+        collector =
+            Collector { seen: std::mem::take(&mut collector.disabled), ..Collector::new(ev, instance) };
+        collector.run(roots)?;
+    }
+    let Collector { options, configs, freeform, unknown, .. } = collector;
+    let [options, configs] = [options, configs].map(|defs| ev.alloc_slice(defs.into_iter().rev()));
+    Ok(Collected { options, configs, freeform, unknown })
+}
+
+struct Collector<'e, 'a> {
+    ev: &'e Eval<'a>,
+    instance: &'a Instance<'a>,
+    queue: VecDeque<Import<'a>>,
+    /// Paths and `key`s.
+    seen: FxHashSet<&'a str>,
+    disabled: FxHashSet<&'a str>,
+    options: Vec<Def<'a>>,
+    configs: Vec<Def<'a>>,
+    freeform: Option<Thunk<'a>>,
+    unknown: Option<&'a Unknown<'a>>,
+}
+
+impl<'e, 'a> Collector<'e, 'a> {
+    fn new(ev: &'e Eval<'a>, instance: &'a Instance<'a>) -> Self {
+        let (queue, seen, disabled, options, configs) = Default::default();
+        Collector { ev, instance, queue, seen, disabled, options, configs, freeform: None, unknown: None }
+    }
+
+    /// Breadth first, as nixpkgs does.
+    fn run(&mut self, roots: &[Import<'a>]) -> Res<'a, ()> {
+        self.queue.extend(roots);
+        while let Some(import) = self.queue.pop_front() {
+            self.ev.step(import.def.key)?;
+            if let Some(wrappers) = import.wrappers.checked_sub(1) {
+                self.queue.push_back(Import { wrappers, ..import });
+            } else if import.shorthand {
+                self.configs.push(import.def);
+            } else if let Err(stop) = self.load(import.def) {
+                self.unknown =
+                    Some(self.instance.cx.of(&import.def).absorb(self.ev, stop, import.def.span())?);
+            }
+        }
+        Ok(())
+    }
+
+    fn load(&mut self, def: Def<'a>) -> Res<'a, ()> {
+        let ev = self.ev;
+        let mut module = ev.force(def.value)?;
+        let mut path = None;
+        let has_path = module.as_attrs().is_some_and(|attrs| attrs.get("outPath").is_some());
+        if has_path || matches!(module.kind, Kind::Path(_) | Kind::Str(_)) {
+            let (source, value) = ev.import_lazily(ev.as_path(module, def.span())?, module.span)?;
+            if !self.seen.insert(&source.path) {
+                return Ok(());
+            }
+            (module, path) = (ev.force(value)?, Some(&*source.path));
+        }
+        if module.is_callable() {
+            module = ev.call(module, self.instance.arguments(ev, module)?, module.span)?;
+        }
+        let Kind::Attrs(attrs) = module.kind else {
+            let advice = match module.kind {
+                Kind::List(_) => "; join the lists with `++`",
+                Kind::Lambda(..) => "; a module takes one argument, so pass it the others first",
+                _ => "",
+            };
+            let message = format!(
+                "a module is a set, a function that gives one, or a path, but this is {module}{advice}"
+            );
+            return Err(ev.fail(
+                Problem::new(Fault::BadModule, module.span.or(def.span()), message)
+                    .related(def.span(), "imported here"),
+            ));
+        };
+        if let Some(key) = ev.field(attrs, "key")?.and_then(name_of_module)
+            && path != Some(key)
+            && !self.seen.insert(key)
+        {
+            return Ok(());
+        }
+        self.take_apart(module, attrs, def.doubt)
+    }
+
+    fn take_apart(
+        &mut self,
+        module: Value<'a>,
+        attrs: &'a Attrs<'a>,
+        doubt: Option<&'a Unknown<'a>>,
+    ) -> Res<'a, ()> {
+        let ev = self.ev;
+        let part = |name| attrs.get(name).map(|attr| Def::of(attr, doubt));
+        let only = |keep: &dyn Fn(&Attr<'a>) -> bool| {
+            let kept = ev.new_attrs(attrs.entries.iter().copied().filter(keep), attrs.open);
+            Def { name: "", key: Span::NONE, value: ev.ready(kept.or_at(module.span)), doubt }
+        };
+        self.unknown = self.unknown.or(attrs.open);
+        self.freeform = self.freeform.or(part("freeformType").map(|def| def.value));
+        if tag(ev, module).is_some_and(|tag| tag != "module") {
+            self.configs.push(only(&|_| true));
+        } else if let Some(section) = part("config").or(part("options")) {
+            self.options.extend(part("options"));
+            self.configs.extend(part("config"));
+            self.configs.extend(part("meta").map(|_| only(&|attr| attr.name == "meta")));
+            let is_stray = |attr: &&Attr<'a>| {
+                !KEYWORDS.contains(&attr.name) && !["config", "options", "meta"].contains(&attr.name)
+            };
+            if let Some(stray) = attrs.entries.iter().find(is_stray) {
+                let message = format!(
+                    "`{0}` cannot stand beside `{1}`, which is a keyword in a module or a block written as a function; write `config = {{ {0} = …; }};` with every definition inside",
+                    stray.name, section.name
+                );
+                let problem = Problem::new(Fault::BadModule, stray.key, message)
+                    .related(section.key, "this makes it a module with sections");
+                self.unknown = Some(self.instance.cx.of(&section).report(ev, problem, super::Detail::None));
+                // In a task, that `config` was meant for the driver, and is no set of options.
+                self.configs
+                    .pop_if(|last| last.value.is_same(section.value) && self.instance.builtin.is_some());
+            }
+        } else {
+            self.configs.push(only(&|attr| !KEYWORDS.contains(&attr.name) && attr.name != "require"));
+        }
+
+        if let Some(disabled) = part("disabledModules") {
+            for &item in ev.list(disabled.value)?.closed()? {
+                let item = ev.force(item)?;
+                let key = item.as_attrs().map_or(Ok(Some(item)), |attrs| ev.field(attrs, "key"))?;
+                self.disabled.extend(key.and_then(name_of_module));
+            }
+        }
+        for imports in [part("require"), part("imports")].into_iter().flatten() {
+            let list = ev.list(imports.value)?;
+            let import =
+                |&item| Import { def: Def { doubt, ..Def::nameless(item) }, wrappers: 0, shorthand: false };
+            self.queue.extend(list.items.iter().map(import));
+            self.unknown = self.unknown.or(list.open);
+        }
+        Ok(())
+    }
+}
+
+fn name_of_module(value: Value<'_>) -> Option<&str> {
+    if let Kind::Path(path) = value.kind { Some(path) } else { value.as_text() }
+}

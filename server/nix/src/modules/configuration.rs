@@ -1,0 +1,230 @@
+//! A whole configuration: what the host brings to it, and how the host reads it.
+
+use std::cell::OnceCell;
+
+use super::{
+    BuiltinType, Declaration, Declared, Def, Instance, Place, Step, Type,
+    collect::Import,
+    definitions::{Selection, Zipped, first_key, select},
+    memo::Memo,
+    merge::{self, Checked},
+    place::Cx,
+    probe,
+};
+use crate::{
+    Span,
+    eval::{Attr, Attrs, Call, Cause, Eval, Kind, Res, Thunk, Unknown},
+};
+
+#[derive(Clone, Copy)]
+pub struct Setup<'a> {
+    pub modules: &'a [Thunk<'a>],
+    /// Open when modules may be given more.
+    pub special_args: Attrs<'a>,
+    /// The root's options, sorted by name.
+    pub options: &'a [Declaration<'a>],
+    /// Sorted by name.
+    pub types: &'a [BuiltinType<'a>],
+    pub unseen: Unseen<'a>,
+    /// Also visits definitions under false conditions and of losing priority, in search of the probe.
+    pub exhaustive: bool,
+    /// Where the configuration is made.
+    pub span: Span,
+}
+
+/// What modules that are not in the list may add, each with the reason to suspect it.
+#[derive(Clone, Copy, Default)]
+pub struct Unseen<'a> {
+    pub definitions: Option<&'a Unknown<'a>>,
+    pub root_options: Option<&'a Unknown<'a>>,
+    /// Additions to the host's types.
+    pub nested_options: Option<&'a Unknown<'a>>,
+}
+
+/// What all merges of one configuration share.
+pub(super) struct System<'a> {
+    pub(super) setup: Setup<'a>,
+    root: OnceCell<&'a Instance<'a>>,
+    /// The definitions of `_module.types.<name>`, and why there may be more.
+    type_definitions: Memo<'a, (Zipped<'a>, Option<&'a Unknown<'a>>)>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Configuration<'a> {
+    root: &'a Instance<'a>,
+}
+
+/// The attributes of a root option that is a set of submodules.
+#[derive(Default)]
+pub struct Entries<'a> {
+    pub known: Vec<Entry<'a>>,
+    /// Why there may be others.
+    pub open: Option<&'a Unknown<'a>>,
+}
+
+/// One of [`Entries`]. Nothing in it is forced until [`Entry::value`] is called.
+#[derive(Clone, Copy)]
+pub struct Entry<'a> {
+    pub name: &'a str,
+    pub defs: &'a [Def<'a>],
+    cx: Cx<'a>,
+    ty: Type<'a>,
+}
+
+impl<'a> Configuration<'a> {
+    pub fn new(ev: &Eval<'a>, setup: Setup<'a>) -> Configuration<'a> {
+        let system = ev.alloc(System { setup, root: OnceCell::new(), type_definitions: Memo::new() });
+        let place = ev.alloc(Place { parent: None, step: Step::Root, span: setup.span });
+        let cx = Cx { system, place, open: setup.unseen.definitions, tentative: false };
+        let roots = ev.alloc_slice(setup.modules.iter().map(|&module| Import {
+            def: Def::nameless(module),
+            wrappers: 0,
+            shorthand: false,
+        }));
+        let special_args = ev.ready(Kind::Attrs(ev.alloc(setup.special_args)));
+        Configuration {
+            root: system.root.get_or_init(|| {
+                Instance::new(ev, cx, None, roots, Some(special_args), setup.unseen.root_options)
+            }),
+        }
+    }
+
+    /// The merged options. Getting them loads the modules and reports undeclared options at the root.
+    pub fn config(self, ev: &Eval<'a>) -> Res<'a> {
+        self.root.checked_config(ev)
+    }
+
+    /// The attributes of the root option `name`, each apart from the others, so that one's failure hides no other.
+    pub fn entries(self, ev: &Eval<'a>, name: &'a str) -> Res<'a, Entries<'a>> {
+        self.config(ev)?;
+        let top = self.root.top(ev)?;
+        let Some(Declared::Option(option)) =
+            top.declaration(name).map(|declaration| declaration.resolve(ev)).transpose()?
+        else {
+            return Ok(Entries::default());
+        };
+        let Type::Attrs(&ty) = option.ty.shape(ev)? else { return Ok(Entries::default()) };
+        let defs = top.zipped.named(name);
+        let cx = top.enter(ev, name, defs);
+        probe::note(ev, cx, Some(option.ty), defs, None);
+        let Selection { winners, mut unknown, .. } = select(ev, cx, defs, None)?;
+        let mut sets = Vec::with_capacity(winners.len());
+        for &def in winners {
+            match ev.force(def.value) {
+                Ok(value) if value.as_attrs().is_some() => sets.push(Checked { def, value }),
+                _ => {
+                    let refused =
+                        merge::merge_alone(ev, cx.of(&def), option.ty, Def { doubt: None, ..def }).err();
+                    unknown = refused.map(|stop| cx.absorb(ev, stop, def.key)).transpose()?.or(unknown);
+                }
+            }
+        }
+        let (cx, zipped) = (cx.opened(unknown), merge::zip(ev, &sets)?);
+        let entry = |defs: &'a [Def<'a>]| Entry {
+            name: defs[0].name,
+            defs,
+            cx: merge::enter_entry(ev, cx, zipped, defs),
+            ty,
+        };
+        Ok(Entries { known: zipped.by_name().map(entry).collect(), open: cx.open.or(zipped.open()) })
+    }
+}
+
+impl<'a> Entry<'a> {
+    pub fn key(&self) -> Span {
+        first_key(self.defs).or(self.cx.place.span)
+    }
+
+    /// The merged value, or `None` if no definition applies. When all its definitions hang on one unknown
+    /// condition, the condition is taken to hold and is returned too.
+    pub fn value(&self, ev: &Eval<'a>) -> Option<(Res<'a>, Option<&'a Unknown<'a>>)> {
+        probe::note(ev, self.cx, Some(self.ty), self.defs, None);
+        let mut selection = match select(ev, self.cx, self.defs, None) {
+            Ok(selection) if selection.is_undefined() => return None,
+            Ok(selection) => selection,
+            Err(stop) => return Some((Err(stop), None)),
+        };
+        let mut cx = self.cx;
+        let condition = if let [only] = selection.winners { only.doubt } else { None };
+        if condition.is_some() {
+            cx.tentative = true;
+            selection = Selection {
+                winners: ev.alloc_slice([Def { doubt: None, ..selection.winners[0] }]),
+                contested: None,
+                ..selection
+            };
+        }
+        Some((merge::merge(ev, cx, self.ty, selection), condition))
+    }
+}
+
+impl<'a> System<'a> {
+    pub(super) fn builtin(&self, name: &str) -> Option<&'a BuiltinType<'a>> {
+        self.setup.types.binary_search_by_key(&name, |ty| ty.name).ok().map(|index| &self.setup.types[index])
+    }
+
+    fn type_definitions(&'a self, ev: &Eval<'a>) -> Res<'a, (Zipped<'a>, Option<&'a Unknown<'a>>)> {
+        self.type_definitions.get(ev, "`_module.types` cannot depend on a job", || {
+            let Some(root) = self.root.get() else { return Ok((Zipped::new(ev, &[]), None)) };
+            let (defs, more) = root.internal(ev, "types")?;
+            let zipped = Zipped::pushed_down(ev, root.cx, defs)?;
+            Ok((
+                zipped,
+                self.setup.unseen.nested_options.or(root.collected(ev)?.unknown).or(more).or(zipped.open()),
+            ))
+        })
+    }
+
+    /// The modules that the configuration adds to `builtin`, and why there may be more.
+    pub(super) fn additions_to(
+        &'a self,
+        ev: &Eval<'a>,
+        builtin: &BuiltinType<'a>,
+    ) -> Res<'a, (&'a [Import<'a>], Option<&'a Unknown<'a>>)> {
+        let (zipped, mut unseen) = self.type_definitions(ev)?;
+        let (defs @ [_, ..], Some(root)) = (zipped.named(builtin.name), self.root.get()) else {
+            return Ok((&[], unseen));
+        };
+        let cx = Cx { open: None, ..root.cx };
+        let selection = select(ev, cx, defs, None)?;
+        let mut modules = Vec::new();
+        for def in selection.winners.iter().rev() {
+            match Type::written(ev, self, def.value, 2).shape(ev) {
+                Ok(ty) => modules.extend(ty.submodule().into_iter().flat_map(|submodule| submodule.modules)),
+                Err(stop) => unseen = Some(cx.absorb(ev, stop, def.span())?),
+            }
+        }
+        Ok((ev.alloc_slice(modules), unseen.or(selection.unknown).or(selection.contested)))
+    }
+
+    /// `config._module.types`
+    pub(super) fn types_value(&'a self, ev: &Eval<'a>) -> Res<'a> {
+        let (zipped, unseen) = self.type_definitions(ev)?;
+        let builtin =
+            self.setup.types.iter().map(|ty| Attr::new(ty.name, ev.lazy(move |ev| Ok(ty.value(ev)))));
+        let written = zipped.defs.iter().map(|def| Attr { name: def.name, key: def.key, value: def.value });
+        Ok(ev.new_attrs(builtin.chain(written), unseen))
+    }
+}
+
+/// `lib.evalModules`
+pub fn eval_modules<'a>(ev: &Eval<'a>, call: Call<'a>) -> Res<'a> {
+    let arguments = ev.force(call.args[0])?;
+    let modules = ev.list(ev.attribute(arguments, "modules", call.span)?)?.closed()?;
+    let special_args = match ev.as_attrs(arguments, call.span)?.lookup("specialArgs")? {
+        Some(special) => ev.or_open_attrs(ev.force(special.value), special.key)?,
+        None => Attrs { entries: &[], open: None },
+    };
+    let setup = Setup {
+        modules,
+        special_args,
+        options: &[],
+        types: &[],
+        unseen: Unseen::default(),
+        exhaustive: false,
+        span: call.span,
+    };
+    let configuration = Configuration::new(ev, setup);
+    let rest = ev.unknown(Cause::Outside("a result of `evalModules` other than `config`"), call.span);
+    Ok(ev.new_attrs([Attr::new("config", ev.lazy(move |ev| configuration.config(ev)))], Some(rest)))
+}

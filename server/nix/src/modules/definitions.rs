@@ -1,0 +1,284 @@
+//! Definitions, and the properties around them: `mkIf`, `mkMerge`, priorities and order.
+
+use super::{Detail, place::Cx};
+use crate::{
+    Fault, Problem, Span,
+    eval::{Attr, Attrs, Cause, Eval, Kind, Res, Stop, Thunk, Unknown, Value},
+};
+
+/// The priority of a definition without `mkOverride`. A lower number wins.
+pub(super) const PLAIN: i64 = 100;
+/// The priority of an option's own default.
+pub(super) const OPTION_DEFAULT: i64 = 1500;
+const PLAIN_ORDER: i64 = 1000;
+
+/// One `name = value` that defines an option.
+#[derive(Clone, Copy)]
+pub struct Def<'a> {
+    pub name: &'a str,
+    pub key: Span,
+    pub value: Thunk<'a>,
+    /// The unknown condition under which it applies, if any.
+    pub doubt: Option<&'a Unknown<'a>>,
+}
+
+impl<'a> Def<'a> {
+    pub(super) fn of(attr: &Attr<'a>, doubt: Option<&'a Unknown<'a>>) -> Def<'a> {
+        Def { name: attr.name, key: attr.key, value: attr.value, doubt }
+    }
+
+    pub(super) fn nameless(value: Thunk<'a>) -> Def<'a> {
+        Def { name: "", key: value.span(), value, doubt: None }
+    }
+
+    fn inner(self, value: Thunk<'a>) -> Def<'a> {
+        Def { value, ..self }
+    }
+
+    fn doubted(self, why: &'a Unknown<'a>) -> Def<'a> {
+        Def { doubt: self.doubt.or(Some(why)), ..self }
+    }
+
+    pub(super) fn span(self) -> Span {
+        self.value.span().or(self.key)
+    }
+}
+
+/// The `_type` of a set that `mkIf`, `mkOption` or the like made.
+pub(super) fn tag<'a>(ev: &Eval<'a>, value: Value<'a>) -> Option<&'a str> {
+    ev.force(value.as_attrs()?.get("_type")?.value).ok()?.as_text()
+}
+
+/// The definitions of one option that win on priority, in their final order.
+#[derive(Clone, Copy)]
+pub(super) struct Selection<'a> {
+    /// Those that certainly apply, and those of the same priority that may.
+    pub(super) winners: &'a [Def<'a>],
+    /// Those that lose, for certain or not.
+    pub(super) losers: &'a [Def<'a>],
+    pub(super) priority: i64,
+    /// A definition of which nothing is known.
+    pub(super) unknown: Option<&'a Unknown<'a>>,
+    /// Why the winners may lose after all.
+    pub(super) contested: Option<&'a Unknown<'a>>,
+}
+
+impl Selection<'_> {
+    pub(super) fn is_undefined(&self) -> bool {
+        self.winners.is_empty() && self.unknown.is_none()
+    }
+}
+
+struct Discharge<'e, 'a> {
+    ev: &'e Eval<'a>,
+    cx: Cx<'a>,
+    found: Vec<(i64, Def<'a>)>,
+    unknown: Option<&'a Unknown<'a>>,
+}
+
+pub(super) fn select<'a>(
+    ev: &Eval<'a>,
+    cx: Cx<'a>,
+    defs: &'a [Def<'a>],
+    default: Option<Def<'a>>,
+) -> Res<'a, Selection<'a>> {
+    if let [def @ Def { doubt: None, .. }] = defs
+        && ev.force(def.value).is_ok_and(|value| tag(ev, value).is_none())
+    {
+        return Ok(Selection { winners: defs, losers: &[], priority: PLAIN, unknown: None, contested: None });
+    }
+    let found = default.map(|default| (OPTION_DEFAULT, default)).into_iter().collect();
+    let mut discharge = Discharge { ev, cx, found, unknown: None };
+    defs.iter().try_for_each(|&def| discharge.add(def))?;
+    let Discharge { found, mut unknown, .. } = discharge;
+
+    let certain = found.iter().filter(|(_, def)| def.doubt.is_none()).map(|&(priority, _)| priority).min();
+    let priority = certain.unwrap_or(i64::MAX);
+    let stronger = found.iter().find(|(other, _)| *other < priority).and_then(|(_, def)| def.doubt);
+    let contested = stronger.or(unknown.or(cx.open).filter(|_| priority > PLAIN));
+    let losers = ev.alloc_slice(found.iter().filter(|(other, _)| *other > priority).map(|&(_, def)| def));
+
+    let mut winners = Vec::with_capacity(found.len());
+    for &(_, def) in found.iter().filter(|(other, _)| *other <= priority) {
+        // A default that probably loses is left unforced, as Nix would leave it.
+        if contested.is_some() && default.is_some_and(|default| default.value.is_same(def.value)) {
+            unknown = unknown.or(contested);
+            continue;
+        }
+        match with_order(ev, def) {
+            Ok(ordered) => winners.push(ordered),
+            Err(stop) => unknown = Some(cx.of(&def).absorb(ev, stop, def.span())?),
+        }
+    }
+    winners.sort_by_key(|&(order, _)| order);
+    Ok(Selection {
+        winners: ev.alloc_slice(winners.iter().map(|&(_, def)| def)),
+        losers,
+        priority,
+        unknown,
+        contested,
+    })
+}
+
+/// Strips `mkOrder`, and forces what is inside.
+fn with_order<'a>(ev: &Eval<'a>, def: Def<'a>) -> Res<'a, (i64, Def<'a>)> {
+    let value = ev.force(def.value)?;
+    if tag(ev, value) != Some("order") {
+        return Ok((PLAIN_ORDER, def));
+    }
+    let content = ev.attribute(value, "content", def.key)?;
+    ev.force(content)?;
+    Ok((ev.int(ev.attribute(value, "priority", def.key)?)?, def.inner(content)))
+}
+
+impl<'a> Discharge<'_, 'a> {
+    fn add(&mut self, def: Def<'a>) -> Res<'a, ()> {
+        if let Err(stop) = self.ev.nested(def.key, || self.try_add(def)) {
+            self.unknown = Some(self.cx.of(&def).absorb(self.ev, stop, def.span())?);
+        }
+        Ok(())
+    }
+
+    fn try_add(&mut self, def: Def<'a>) -> Res<'a, ()> {
+        let ev = self.ev;
+        let value = match ev.force_keeping_branches(def.value) {
+            Err(Stop::Unknown(&Unknown { cause: Cause::Branch(why, branches), .. })) => {
+                return branches.into_iter().try_for_each(|branch| self.add(def.inner(branch).doubted(why)));
+            }
+            value => value?,
+        };
+        let part = |name| ev.attribute(value, name, def.key);
+        match tag(ev, value) {
+            Some("merge") => {
+                let contents = ev.list(part("contents")?)?;
+                contents.items.iter().try_for_each(|&item| self.add(def.inner(item)))?;
+                contents.closed()?;
+            }
+            Some("if") => match ev.bool(part("condition")?) {
+                Ok(true) => self.add(def.inner(part("content")?))?,
+                Ok(false) if self.cx.system.setup.exhaustive => {
+                    self.add(
+                        def.inner(part("content")?)
+                            .doubted(ev.unknown(Cause::Outside("a condition"), def.key)),
+                    )?;
+                }
+                Ok(false) => {}
+                Err(stop) => {
+                    let why = self.cx.of(&def).absorb(ev, stop, def.span())?;
+                    self.add(def.inner(part("content")?).doubted(why))?;
+                }
+            },
+            Some("override") => self.found.push((ev.int(part("priority")?)?, def.inner(part("content")?))),
+            _ => self.found.push((PLAIN, def)),
+        }
+        Ok(())
+    }
+}
+
+/// The attributes of several sets, which together define one set.
+#[derive(Clone, Copy)]
+pub(super) struct Zipped<'a> {
+    /// Sorted by name, and in the sets' order within a name.
+    pub(super) defs: &'a [Def<'a>],
+    /// The sets that may have more attributes.
+    open_sets: &'a [Attrs<'a>],
+}
+
+/// A set of definitions, and the unknown condition under which it applies.
+pub(super) type DefSet<'a> = (Attrs<'a>, Option<&'a Unknown<'a>>);
+
+impl<'a> Zipped<'a> {
+    pub(super) fn new(ev: &Eval<'a>, sets: &[DefSet<'a>]) -> Zipped<'a> {
+        let all = sets
+            .iter()
+            .flat_map(|&(attrs, doubt)| attrs.entries.iter().map(move |attr| Def::of(attr, doubt)));
+        let mut defs = bumpalo::collections::Vec::with_capacity_in(
+            sets.iter().map(|set| set.0.entries.len()).sum(),
+            ev.bump(),
+        );
+        defs.extend(all);
+        ev.charge(defs.len());
+        if sets.len() > 1 {
+            defs.sort_by_key(|def| def.name);
+        }
+        let open_sets = ev.alloc_slice(sets.iter().map(|set| set.0).filter(|attrs| attrs.open.is_some()));
+        Zipped { defs: defs.into_bump_slice(), open_sets }
+    }
+
+    /// Like [`new`](Self::new), but for a module's `config`, where properties around a set apply to each attribute.
+    pub(super) fn pushed_down(ev: &Eval<'a>, cx: Cx<'a>, defs: &[Def<'a>]) -> Res<'a, Zipped<'a>> {
+        let mut sets = Vec::with_capacity(defs.len());
+        defs.iter().try_for_each(|&def| push_down(ev, cx, def, &mut sets))?;
+        Ok(Zipped::new(ev, &sets))
+    }
+
+    pub(super) fn by_name(self) -> impl Iterator<Item = &'a [Def<'a>]> {
+        self.defs.chunk_by(|a, b| a.name == b.name)
+    }
+
+    pub(super) fn named(self, name: &str) -> &'a [Def<'a>] {
+        let rest = &self.defs[self.defs.partition_point(|def| def.name < name)..];
+        &rest[..rest.partition_point(|def| def.name == name)]
+    }
+
+    /// Why there may be more names.
+    pub(super) fn open(self) -> Option<&'a Unknown<'a>> {
+        self.open_sets.first()?.open
+    }
+
+    /// Why `name` may have more definitions. A set that shows the name cannot also hide it.
+    pub(super) fn open_for(self, name: &str) -> Option<&'a Unknown<'a>> {
+        self.open_sets.iter().find(|attrs| attrs.get(name).is_none())?.open
+    }
+}
+
+fn push_down<'a>(ev: &Eval<'a>, cx: Cx<'a>, def: Def<'a>, sets: &mut Vec<DefSet<'a>>) -> Res<'a, ()> {
+    if let Err(stop) = ev.nested(def.key, || try_push_down(ev, cx, def, sets)) {
+        sets.push((Attrs { entries: &[], open: Some(cx.of(&def).absorb(ev, stop, def.span())?) }, None));
+    }
+    Ok(())
+}
+
+fn try_push_down<'a>(ev: &Eval<'a>, cx: Cx<'a>, def: Def<'a>, sets: &mut Vec<DefSet<'a>>) -> Res<'a, ()> {
+    let value = match ev.force_keeping_branches(def.value) {
+        Err(Stop::Unknown(&Unknown { cause: Cause::Branch(why, branches), .. })) => {
+            return branches
+                .into_iter()
+                .try_for_each(|branch| push_down(ev, cx, def.inner(branch).doubted(why), sets));
+        }
+        value => value?,
+    };
+    let Kind::Attrs(attrs) = value.kind else {
+        let message = format!("`{}` takes a set of options, but this is {value}", cx.place);
+        let problem = Problem::new(Fault::WrongType, value.span.or(def.key), message);
+        return Err(Stop::Unknown(cx.of(&def).report(ev, problem, Detail::None)));
+    };
+    match tag(ev, value) {
+        Some("merge") => {
+            let contents = ev.list(ev.attribute(value, "contents", def.key)?)?;
+            contents.items.iter().try_for_each(|&item| push_down(ev, cx, def.inner(item), sets))?;
+            contents.closed()?;
+        }
+        Some("if" | "override") => {
+            let first = sets.len();
+            push_down(ev, cx, def.inner(ev.attribute(value, "content", def.key)?), sets)?;
+            let wrap = |content| {
+                ev.ready(ev.new_attrs(
+                    [Attr::new("content", content)].into_iter().chain(attrs.entries.iter().copied()),
+                    None,
+                ))
+            };
+            for (set, _) in &mut sets[first..] {
+                set.entries =
+                    ev.alloc_slice(set.entries.iter().map(|attr| Attr { value: wrap(attr.value), ..*attr }));
+            }
+        }
+        _ => sets.push((*attrs, def.doubt)),
+    }
+    Ok(())
+}
+
+/// The first place where one of `defs` is written.
+pub(super) fn first_key(defs: &[Def<'_>]) -> Span {
+    defs.iter().map(|def| def.key).find(|key| key.is_written()).unwrap_or(Span::NONE)
+}

@@ -1,0 +1,108 @@
+//! What merges leave behind besides their values.
+
+use std::cell::RefCell;
+
+use super::{Def, Hit, Level, Place, Type, place::Cx};
+use crate::{
+    Span,
+    eval::{Eval, Failure, Kind, Res, Stop, Thunk, Value},
+};
+
+#[derive(Default)]
+pub struct Journal<'a> {
+    reports: RefCell<Vec<Report<'a>>>,
+    /// Definitions that took no part in a merge because they may not apply, and are still to be checked.
+    set_aside: RefCell<Vec<(Type<'a>, Def<'a>, Cx<'a>)>>,
+    /// Definitions whose value is written somewhere else, with that place.
+    indirect: RefCell<Vec<(Def<'a>, Span)>>,
+    pub(super) hits: RefCell<Vec<Hit<'a>>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Report<'a> {
+    pub failure: Failure<'a>,
+    /// The fault is in a definition that may not apply, or may be declared out of sight.
+    pub tentative: bool,
+    pub place: &'a Place<'a>,
+    pub detail: Detail<'a>,
+}
+
+/// What a caller that knows the options needs in order to give better advice.
+#[derive(Clone, Copy)]
+pub enum Detail<'a> {
+    None,
+    Undeclared(Def<'a>, &'a Level<'a>),
+    WrongType(Def<'a>, Value<'a>),
+}
+
+impl<'a> Journal<'a> {
+    pub(super) fn report(&self, report: Report<'a>) {
+        self.reports.borrow_mut().push(report);
+    }
+
+    pub(super) fn set_aside(&self, ty: Type<'a>, def: Def<'a>, cx: Cx<'a>) {
+        self.set_aside.borrow_mut().push((ty, def, cx));
+    }
+
+    pub(super) fn note_origin(&self, def: Def<'a>, value: Value<'a>) {
+        if !def.value.span().contains(value.span) {
+            self.indirect.borrow_mut().push((def, value.span));
+        }
+    }
+
+    /// The reports since the last call.
+    pub fn take_reports(&self) -> Vec<Report<'a>> {
+        self.reports.take()
+    }
+
+    /// The places where merges came upon the evaluator's probe, since the last call.
+    pub fn take_hits(&self) -> Vec<Hit<'a>> {
+        self.hits.take()
+    }
+
+    /// Forgets all that is still noted.
+    pub fn clear(&self) {
+        self.reports.take();
+        self.set_aside.take();
+        self.indirect.borrow_mut().clear();
+    }
+}
+
+impl<'a> Eval<'a> {
+    /// The names that the value written at `value` came through on its way to the option written at `key`.
+    pub fn route(&self, key: Span, value: Span) -> Vec<Span> {
+        let noted =
+            self.journal.indirect.borrow().iter().rfind(|(def, at)| def.key == key && *at == value).copied();
+        noted.map(|(def, _)| self.trail(def.value)).unwrap_or_default()
+    }
+
+    /// Checks, each by itself, the definitions that were set aside. Doing so during their merge could make a
+    /// cycle that Nix never meets.
+    pub fn check_set_aside(&self) -> Res<'a, ()> {
+        loop {
+            let Some((ty, def, cx)) = self.journal.set_aside.borrow_mut().pop() else { return Ok(()) };
+            let open = def.doubt.or(Some(self.unknown(crate::eval::Cause::Outside("a condition"), def.key)));
+            let (cx, def) = (Cx { tentative: true, open, ..cx }, Def { doubt: None, ..def });
+            self.explore(self.lazy(move |ev| super::merge::merge_alone(ev, cx, ty, def)))?;
+        }
+    }
+
+    /// Forces all of a merged value, so that its faults reach the journal.
+    pub fn explore(&self, thunk: Thunk<'a>) -> Res<'a, ()> {
+        self.explore_to(thunk, 24)
+    }
+
+    /// Options of no fixed type can hold cyclic values, hence the depth.
+    fn explore_to(&self, thunk: Thunk<'a>, depth: u32) -> Res<'a, ()> {
+        self.step(thunk.span())?;
+        let descend = |inner| if depth == 0 { Ok(()) } else { self.explore_to(inner, depth - 1) };
+        match self.force(thunk).map(|value| value.kind) {
+            Ok(Kind::Attrs(attrs)) if attrs.get("_type").is_none() => {
+                attrs.entries.iter().try_for_each(|attr| descend(attr.value))
+            }
+            Ok(Kind::List(list)) => list.items.iter().copied().try_for_each(descend),
+            Err(limit @ Stop::Limit(..)) => Err(limit),
+            _ => Ok(()),
+        }
+    }
+}

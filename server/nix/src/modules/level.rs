@@ -1,0 +1,216 @@
+//! Matches one set of declared options with their definitions.
+
+use super::{
+    BuiltinType, Declaration, Declared, Def, Detail, Fallback, Instance, OptionDeclaration, Step, Type,
+    definitions::{Zipped, first_key, select},
+    merge,
+    place::Cx,
+    probe,
+};
+use crate::{
+    Fault, Problem, Span,
+    eval::{Attr, Attrs, Eval, Res, Stop, Unknown},
+    spelling,
+};
+
+/// A set of options with their definitions: an instance's top level, or a group such as `options.platform`.
+pub struct Level<'a> {
+    pub instance: &'a Instance<'a>,
+    /// Sorted by name.
+    pub declarations: &'a [Declaration<'a>],
+    pub(super) cx: Cx<'a>,
+    pub(super) zipped: Zipped<'a>,
+    pub(super) unseen_options: Option<&'a Unknown<'a>>,
+}
+
+impl<'a> Level<'a> {
+    pub fn declaration(&self, name: &str) -> Option<&'a Declaration<'a>> {
+        self.declarations
+            .binary_search_by_key(&name, |declaration| declaration.name)
+            .ok()
+            .map(|index| &self.declarations[index])
+    }
+
+    /// Every definition at this level, sorted by name.
+    pub fn definitions(&self) -> &'a [Def<'a>] {
+        self.zipped.defs
+    }
+
+    /// The host's type, if this is the top level of one of its values.
+    pub fn builtin(&self) -> Option<&'a BuiltinType<'a>> {
+        self.instance.builtin.filter(|_| std::ptr::eq(self.cx.place, self.instance.cx.place))
+    }
+
+    /// The option that the undeclared `name` was probably meant for.
+    pub fn meant(&self, name: &str) -> Option<&'a str> {
+        let by_host = self.builtin().and_then(|builtin| (builtin.meant)(name));
+        by_host
+            .or_else(|| spelling::closest(name, self.declarations.iter().map(|declaration| declaration.name)))
+    }
+
+    /// The context in which the option `name` merges.
+    pub(super) fn enter(&'a self, ev: &Eval<'a>, name: &'a str, defs: &[Def<'a>]) -> Cx<'a> {
+        self.cx.opened(self.zipped.open_for(name)).enter(ev, Step::Option(name, self), first_key(defs))
+    }
+
+    pub(super) fn value(&'a self, ev: &Eval<'a>) -> Res<'a> {
+        let mut entries = bumpalo::collections::Vec::with_capacity_in(self.declarations.len(), ev.bump());
+        let mut undeclared = Vec::new();
+        let mut defined = self.zipped.by_name().peekable();
+        let closed = self.cx.open.or(self.zipped.open()).is_none();
+        for declaration in self.declarations {
+            let name = declaration.name;
+            undeclared.extend(std::iter::from_fn(|| defined.next_if(|defs| defs[0].name < name)));
+            let defs = defined.next_if(|defs| defs[0].name == name).unwrap_or_default();
+            let value = match declaration.purely_builtin() {
+                Some(OptionDeclaration { fallback: Fallback::Null, .. }) if defs.is_empty() && closed => {
+                    ev.null()
+                }
+                _ => ev.lazy(move |ev| self.option(ev, declaration, defs, None)),
+            };
+            entries.push(Attr { name, key: first_key(defs), value });
+        }
+        undeclared.extend(defined);
+        undeclared.retain(|defs| defs[0].name != "_module");
+
+        let mut open = self.unseen_options;
+        if !undeclared.is_empty() {
+            let free = match self.instance.freeform(ev) {
+                Ok(None) => self.reject(ev, &undeclared, &mut entries),
+                Ok(Some(ty)) => ev.or_open_attrs(self.free_values(ev, ty, &undeclared), Span::NONE)?,
+                Err(stop) => Attrs { entries: &[], open: Some(self.cx.absorb(ev, stop, Span::NONE)?) },
+            };
+            open = open.or(free.open);
+            entries.extend(free.entries);
+            entries.sort_by_key(|attr| attr.name);
+        } else if self.instance.collected(ev)?.freeform.is_some() {
+            open = open.or(self.cx.open).or(self.zipped.open());
+        }
+        Ok(ev.sorted_attrs(entries.into_bump_slice(), open).or_at(self.cx.place.span))
+    }
+
+    /// Reports definitions that have no option. The options that they were meant for are not reported as missing too.
+    fn reject(&'a self, ev: &Eval<'a>, undeclared: &[&'a [Def<'a>]], entries: &mut [Attr<'a>]) -> Attrs<'a> {
+        for &defs in undeclared {
+            let name = defs[0].name;
+            let cx = self.enter(ev, name, defs);
+            probe::note(ev, cx, None, defs, None);
+            // A root has room for whole other systems, such as terranix; a job's blocks rarely get more options.
+            if self.unseen_options.is_some() && self.instance.is_root() {
+                continue;
+            }
+            let meant = self.meant(name);
+            let mut spoilt = None;
+            for def in defs {
+                let mut problem = Problem::new(
+                    Fault::UnknownOption,
+                    def.key,
+                    format!("there is no option `{}`", spelling::attribute(name)),
+                );
+                problem.message.extend(meant.map(|meant| format!("; did you mean `{meant}`?")));
+                problem.suggestion = meant.map(str::to_owned);
+                let tentative = cx.of(def).tentative || self.unseen_options.is_some();
+                spoilt = Some(Cx { tentative, ..cx }.report(ev, problem, Detail::Undeclared(*def, self)));
+            }
+            if let Some((attr, declaration)) =
+                entries.iter_mut().zip(self.declarations).find(|(attr, _)| Some(attr.name) == meant)
+            {
+                attr.value = ev.lazy(move |ev| {
+                    self.option(ev, declaration, self.zipped.named(declaration.name), spoilt)
+                });
+            }
+        }
+        Attrs { entries: &[], open: None }
+    }
+
+    fn free_values(&'a self, ev: &Eval<'a>, ty: Type<'a>, undeclared: &[&'a [Def<'a>]]) -> Res<'a> {
+        let ty = if std::ptr::eq(self.cx.place, self.instance.cx.place) {
+            ty
+        } else {
+            Type::Attrs(&Type::Anything)
+        };
+        let defs = undeclared.iter().flat_map(|&defs| defs).map(|def| {
+            probe::note(ev, self.enter(ev, def.name, &[*def]), None, ev.alloc_slice([*def]), None);
+            let set = ev.new_attrs([Attr { name: def.name, key: def.key, value: def.value }], None);
+            Def { value: ev.ready(set), key: Span::NONE, ..*def }
+        });
+        let cx = self.cx.opened(self.zipped.open());
+        merge::merge(ev, cx, ty, select(ev, cx, ev.alloc_slice(defs), None)?)
+    }
+
+    fn option(
+        &'a self,
+        ev: &Eval<'a>,
+        declaration: &'a Declaration<'a>,
+        defs: &'a [Def<'a>],
+        open: Option<&'a Unknown<'a>>,
+    ) -> Res<'a> {
+        let cx = self.enter(ev, declaration.name, defs).opened(open);
+        let result = declaration.resolve(ev).and_then(|declared| match declared {
+            Declared::Option(option) => self.merge_option(ev, cx, option, defs, declaration.span()),
+            Declared::Group(declarations, more) => {
+                probe::note(ev, cx, None, defs, None);
+                let (zipped, unseen_options) =
+                    (Zipped::pushed_down(ev, cx, defs)?, self.unseen_options.or(more));
+                ev.alloc(Level { instance: self.instance, declarations, cx, zipped, unseen_options })
+                    .value(ev)
+            }
+        });
+        result
+            .or_else(|stop| Err(Stop::Unknown(cx.absorb(ev, stop, declaration.span().or(cx.place.span))?)))
+    }
+
+    fn merge_option(
+        &self,
+        ev: &Eval<'a>,
+        mut cx: Cx<'a>,
+        option: &'a OptionDeclaration<'a>,
+        defs: &'a [Def<'a>],
+        declared_at: Span,
+    ) -> Res<'a> {
+        let default = match option.fallback {
+            Fallback::Required => None,
+            Fallback::Null => Some(ev.null()),
+            Fallback::Name => {
+                // Unseen code could rename a block, but then nothing could be said about any name.
+                cx.open = None;
+                Some(ev.ready(self.instance.name(ev)))
+            }
+            Fallback::Value(value) => Some(value),
+        };
+        let default = default.map(Def::nameless);
+        probe::note(ev, cx, Some(option.ty), defs, default);
+        let argument = |name| option.written.and_then(|written| written.get(name)).map(|attr| attr.value);
+        if defs.len() + usize::from(default.is_some()) > 1
+            && argument("readOnly").map_or(Ok(false), |flag| ev.bool(flag))?
+        {
+            let problem = Problem::new(
+                Fault::Conflict,
+                defs[0].key,
+                format!("`{}` is read-only; remove this definition", cx.place),
+            );
+            return Err(Stop::Unknown(cx.of(&defs[0]).report(
+                ev,
+                problem.related(declared_at, "declared here"),
+                Detail::None,
+            )));
+        }
+        let merged = move |ev: &Eval<'a>| {
+            let selection = select(ev, cx, defs, default)?;
+            if !selection.is_undefined() {
+                return merge::merge(ev, cx, option.ty, selection);
+            }
+            let why = cx.open.unwrap_or_else(|| {
+                let message =
+                    format!("`{}` is required here; set it to {}", cx.place, option.ty.describe(ev));
+                let problem = Problem::new(Fault::MissingOption, cx.place.span.or(declared_at), message);
+                cx.report(ev, problem.related(declared_at, "declared here without a default"), Detail::None)
+            });
+            Err(Stop::Unknown(why))
+        };
+        match argument("apply") {
+            Some(apply) => ev.apply(apply, &[ev.lazy(merged)], apply.span()),
+            None => merged(ev),
+        }
+    }
+}

@@ -1,0 +1,269 @@
+//! Checks an option's winning definitions against its type, and merges those that hold further options.
+
+use super::{
+    Def, Detail, Instance, Step, Type,
+    collect::Import,
+    definitions::{PLAIN, Selection, Zipped, first_key, select, tag},
+    place::Cx,
+    probe, scalars,
+    types::{Strategy, Submodule},
+};
+use crate::{
+    Fault, Problem, Span,
+    eval::{Attr, Eval, Res, Stop, Unknown, Value},
+};
+
+/// A definition whose value is forced and of the right type.
+#[derive(Clone, Copy)]
+pub(super) struct Checked<'a> {
+    pub(super) def: Def<'a>,
+    pub(super) value: Value<'a>,
+}
+
+/// The value of an option that has at least one definition.
+pub(super) fn merge<'a>(ev: &Eval<'a>, cx: Cx<'a>, ty: Type<'a>, selection: Selection<'a>) -> Res<'a> {
+    if cx.system.setup.exhaustive {
+        selection.losers.iter().for_each(|&def| ev.journal.set_aside(ty, def, cx));
+    }
+    if let Some(why) = selection.contested {
+        selection.winners.iter().for_each(|&def| ev.journal.set_aside(ty, def, cx));
+        return Err(Stop::Unknown(why));
+    }
+    let mut unknown = selection.unknown;
+    let mut checked = bumpalo::collections::Vec::with_capacity_in(selection.winners.len(), ev.bump());
+    for &def in selection.winners {
+        // Beside a definition that may be `mkForce`, nothing is sure to count.
+        let cx = Cx {
+            tentative: cx.of(&def).tentative || selection.unknown.is_some_and(Unknown::is_outside),
+            ..cx
+        };
+        match check(ev, cx, ty, def) {
+            Ok(value) => checked.push(Checked { def, value }),
+            Err(stop) => unknown = unknown.or(Some(cx.absorb(ev, stop, def.span())?)),
+        }
+    }
+    ev.nested(cx.place.span, || by_type(ev, cx, ty, &checked, unknown))
+}
+
+/// The value that `def` would give by itself.
+pub(super) fn merge_alone<'a>(ev: &Eval<'a>, cx: Cx<'a>, ty: Type<'a>, def: Def<'a>) -> Res<'a> {
+    let selection = Selection {
+        winners: ev.alloc_slice([def]),
+        losers: &[],
+        priority: PLAIN,
+        unknown: None,
+        contested: None,
+    };
+    merge(ev, cx, ty, selection)
+}
+
+fn check<'a>(ev: &Eval<'a>, cx: Cx<'a>, ty: Type<'a>, def: Def<'a>) -> Res<'a> {
+    let value = ev.force(def.value)?.or_at(def.span());
+    ev.journal.note_origin(def, value);
+    probe::note_value(ev, cx, ty, def, value);
+    // A check that cannot be decided, as on a string with unknown parts, is taken to pass.
+    match ty.accepts(ev, value) {
+        Ok(true) | Err(Stop::Unknown(_)) => return Ok(value),
+        Ok(false) => {}
+        Err(stop) => return Err(stop),
+    }
+    let message = match tag(ev, value) {
+        Some("if" | "merge") => "a priority cannot be put around `mkIf` or `mkMerge`; write it inside, as in `mkIf c (mkDefault x)`".to_owned(),
+        Some("override") => format!("`{}` is given two priorities; keep one", cx.place),
+        _ => format!("`{}` takes {}, but this is {value}", cx.place, ty.describe(ev)),
+    };
+    Err(Stop::Unknown(cx.report(
+        ev,
+        Problem::new(Fault::WrongType, value.span, message),
+        Detail::WrongType(def, value),
+    )))
+}
+
+/// `unknown` stands for definitions that are missing from `defs`.
+fn by_type<'a>(
+    ev: &Eval<'a>,
+    cx: Cx<'a>,
+    ty: Type<'a>,
+    defs: &[Checked<'a>],
+    unknown: Option<&'a Unknown<'a>>,
+) -> Res<'a> {
+    let certain = || defs.iter().filter(|checked| checked.def.doubt.is_none());
+    let unsure = unknown.or(defs.iter().find_map(|checked| checked.def.doubt));
+    let Some(first) = certain().next() else {
+        return Err(set_aside(ev, cx, ty, defs, unsure));
+    };
+    let whole = |strategy| match unsure {
+        Some(_) => Err(set_aside(ev, cx, ty, defs, unsure)),
+        None => scalars::merge(ev, cx, strategy, defs),
+    };
+    let all_fit =
+        |ty: &Type<'a>| defs.iter().try_fold(true, |all, checked| Ok(all && ty.accepts(ev, checked.value)?));
+    let inside = cx.opened(unknown);
+    let merged = match ty.shape(ev)? {
+        Type::Str | Type::Int | Type::Unsigned | Type::Bool => whole(Strategy::Equal),
+        Type::Whole(strategy) => whole(strategy),
+        Type::NullOr(inner) if defs.iter().all(|checked| !checked.value.is_null()) => {
+            by_type(ev, cx, *inner, defs, unknown)
+        }
+        Type::NullOr(_) => whole(Strategy::Equal),
+        Type::Unique(inner) if defs.len() == 1 => by_type(ev, cx, *inner, defs, unknown),
+        Type::Unique(_) => whole(Strategy::One),
+        Type::Anything if defs.iter().all(|checked| is_plain_set(checked.value)) => {
+            attrs(ev, inside, &Type::Anything, false, defs)
+        }
+        Type::Anything => whole(Strategy::Equal),
+        Type::List(element) => list(ev, inside, *element, defs),
+        Type::Attrs(element) => attrs(ev, inside, element, false, defs),
+        Type::LazyAttrs(element) => attrs(ev, inside, element, true, defs),
+        Type::Builtin(builtin) => submodule(ev, inside, Submodule::of(builtin), defs),
+        Type::Submodule(modules) => submodule(ev, inside, *modules, defs),
+        Type::Either([left, _]) if all_fit(left)? => {
+            ev.nested(first.value.span, || by_type(ev, cx, *left, defs, unknown))
+        }
+        Type::Either([_, right]) if all_fit(right)? => {
+            ev.nested(first.value.span, || by_type(ev, cx, *right, defs, unknown))
+        }
+        Type::Either([left, right]) if !left.choices(ev).is_empty() && !right.choices(ev).is_empty() => {
+            whole(Strategy::Equal)
+        }
+        Type::Either(_) => whole(Strategy::One),
+        Type::Coerced([from, to], convert) => {
+            let mut converted = defs.to_vec();
+            for Checked { def, value } in &mut converted {
+                if from.accepts(ev, *value)? {
+                    *value = ev.apply(convert, &[def.value], value.span)?.or_at(value.span);
+                    def.value = ev.ready(*value);
+                }
+            }
+            ev.nested(first.value.span, || by_type(ev, cx, *to, &converted, unknown))
+        }
+        Type::Opaque(what) => Err(ev.outside(what, cx.place.span)),
+        Type::Written(_) => whole(Strategy::Equal),
+    };
+    Ok(merged?.or_at(first.value.span))
+}
+
+fn is_plain_set(value: Value<'_>) -> bool {
+    value.as_attrs().is_some_and(|attrs| attrs.get("outPath").is_none() && attrs.get("__toString").is_none())
+}
+
+/// Leaves `defs` out of a value that is unknown anyway. What is inside them is checked later.
+fn set_aside<'a>(
+    ev: &Eval<'a>,
+    cx: Cx<'a>,
+    ty: Type<'a>,
+    defs: &[Checked<'a>],
+    why: Option<&'a Unknown<'a>>,
+) -> Stop<'a> {
+    // A lone definition that is certain is what was set aside before.
+    if !cx.tentative || defs.iter().any(|checked| checked.def.doubt.is_some()) {
+        defs.iter().for_each(|checked| ev.journal.set_aside(ty, checked.def, cx));
+    }
+    why.map_or_else(|| ev.outside("a definition", cx.place.span), Stop::Unknown)
+}
+
+fn list<'a>(ev: &Eval<'a>, cx: Cx<'a>, element: Type<'a>, defs: &[Checked<'a>]) -> Res<'a> {
+    let (mut items, mut open) = (bumpalo::collections::Vec::new_in(ev.bump()), cx.open);
+    for (definition, checked) in defs.iter().enumerate() {
+        let list = ev.as_list(checked.value, checked.def.key)?;
+        open = open.or(list.open);
+        for (entry, &item) in list.items.iter().enumerate() {
+            ev.step(checked.def.key)?;
+            // Nothing else can define an element, short of adding to its type.
+            let cx = Cx { open: None, ..cx.enter(ev, Step::Item(definition + 1, entry + 1), item.span()) };
+            let def = Def { name: "", value: item, ..checked.def };
+            let selection = select(ev, cx, ev.alloc_slice([def]), None)?;
+            if let Some(why) = selection.contested.filter(|_| !selection.winners.is_empty()) {
+                open = open.or(Some(why));
+                selection.winners.iter().for_each(|&def| ev.journal.set_aside(element, def, cx));
+            } else if !selection.is_undefined() {
+                // An element is best shown where its value is made, which may be in a helper.
+                let made_at = selection
+                    .winners
+                    .first()
+                    .and_then(|def| def.value.peek()?.ok())
+                    .map_or(Span::NONE, |value| value.span);
+                let cx = Cx {
+                    place: ev.alloc(super::Place { span: made_at.or(cx.place.span), ..*cx.place }),
+                    ..cx
+                };
+                items.push(ev.lazy(move |ev| merge(ev, cx, element, selection)));
+            }
+        }
+    }
+    Ok(ev.new_list(items, open))
+}
+
+pub(super) fn zip<'a>(ev: &Eval<'a>, defs: &[Checked<'a>]) -> Res<'a, Zipped<'a>> {
+    let sets =
+        defs.iter().map(|checked| Ok((*ev.as_attrs(checked.value, checked.def.key)?, checked.def.doubt)));
+    Ok(Zipped::new(ev, &sets.collect::<Res<'a, Vec<_>>>()?))
+}
+
+/// The context in which the attribute that `defs` define merges.
+pub(super) fn enter_entry<'a>(ev: &Eval<'a>, cx: Cx<'a>, zipped: Zipped<'a>, defs: &[Def<'a>]) -> Cx<'a> {
+    cx.opened(zipped.open_for(defs[0].name)).enter(
+        ev,
+        Step::Entry(defs[0].name, zipped.defs),
+        first_key(defs),
+    )
+}
+
+fn attrs<'a>(ev: &Eval<'a>, cx: Cx<'a>, element: &'a Type<'a>, lazy: bool, defs: &[Checked<'a>]) -> Res<'a> {
+    let zipped = zip(ev, defs)?;
+    let (mut entries, mut open) = (bumpalo::collections::Vec::new_in(ev.bump()), cx.open.or(zipped.open()));
+    for defs in zipped.by_name() {
+        let cx = enter_entry(ev, cx, zipped, defs);
+        probe::note(ev, cx, Some(*element), defs, None);
+        let value = if lazy {
+            ev.lazy(move |ev| match select(ev, cx, defs, None)? {
+                selection if selection.is_undefined() => empty_value(ev, cx, *element),
+                selection => merge(ev, cx, *element, selection),
+            })
+        } else {
+            let selection = select(ev, cx, defs, None)?;
+            if selection.is_undefined() {
+                continue;
+            }
+            if selection.unknown.is_none() && selection.winners.iter().all(|def| def.doubt.is_some()) {
+                open = open.or(selection.contested);
+                selection.winners.iter().for_each(|&def| ev.journal.set_aside(*element, def, cx));
+                continue;
+            }
+            ev.lazy(move |ev| merge(ev, cx, *element, selection))
+        };
+        entries.push(Attr { name: defs[0].name, key: first_key(defs), value });
+    }
+    Ok(ev.sorted_attrs(entries.into_bump_slice(), open))
+}
+
+/// The value of an attribute of `lazyAttrsOf` whose definitions all turned out not to apply.
+fn empty_value<'a>(ev: &Eval<'a>, cx: Cx<'a>, ty: Type<'a>) -> Res<'a> {
+    match ty.shape(ev)? {
+        Type::NullOr(_) => Ok(Value::NULL),
+        Type::List(_) => Ok(ev.new_list([], None)),
+        Type::Attrs(_)
+        | Type::LazyAttrs(_)
+        | Type::Builtin(_)
+        | Type::Submodule(_)
+        | Type::Whole(Strategy::Update) => Ok(ev.record([])),
+        _ => Err(ev.error(
+            Fault::MissingOption,
+            cx.place.span,
+            format!("`{}` is read, but no definition of it applies", cx.place),
+        )),
+    }
+}
+
+fn submodule<'a>(ev: &Eval<'a>, cx: Cx<'a>, ty: Submodule<'a>, defs: &[Checked<'a>]) -> Res<'a> {
+    let (added, unseen) = match ty.builtin {
+        Some(builtin) => cx.system.additions_to(ev, builtin)?,
+        None => (&[][..], None),
+    };
+    let defined = defs.iter().map(|checked| {
+        let shorthand = ty.shorthand && checked.value.as_attrs().is_some();
+        Import { def: checked.def, wrappers: u8::from(!shorthand), shorthand }
+    });
+    let roots = ev.alloc_slice(added.iter().chain(ty.modules).copied().chain(defined));
+    Instance::new(ev, cx.opened(unseen), ty.builtin, roots, ty.special_args, unseen).checked_config(ev)
+}

@@ -1,0 +1,29 @@
+//! nixpkgs' module system, implemented natively.
+//!
+//! A merged configuration is an ordinary [`Value`](crate::eval::Value) whose thunks each merge one option. A fault
+//! does not fail the merge: it goes to the [`Journal`], and the option that it spoils becomes unknown. That is how
+//! one run finds every fault, each once.
+
+mod collect;
+mod configuration;
+mod declarations;
+mod definitions;
+mod instance;
+mod journal;
+mod level;
+mod memo;
+mod merge;
+mod place;
+mod probe;
+mod scalars;
+mod types;
+
+pub use configuration::{Configuration, Entries, Entry, Setup, Unseen, eval_modules};
+pub use declarations::{Declaration, Declared, Fallback, OptionDeclaration};
+pub use definitions::Def;
+pub use instance::Instance;
+pub use journal::{Detail, Journal, Report};
+pub use level::Level;
+pub use place::{Place, Step};
+pub use probe::{Hit, Merged};
+pub use types::{BuiltinType, Type};

@@ -1,0 +1,115 @@
+//! Where in a configuration a merge takes place, and what is known there.
+
+use std::fmt;
+
+use super::{Def, Detail, Level, configuration::System};
+use crate::{
+    Problem, Span,
+    eval::{Cause, Eval, Failure, Res, Stop, Unknown},
+    spelling,
+};
+
+/// An option path, from its end back to the root.
+pub struct Place<'a> {
+    pub parent: Option<&'a Place<'a>>,
+    pub step: Step<'a>,
+    /// The nearest text that names this place or encloses it.
+    pub span: Span,
+}
+
+#[derive(Clone, Copy)]
+pub enum Step<'a> {
+    Root,
+    /// An option of a module, declared or not.
+    Option(&'a str, &'a Level<'a>),
+    /// An attribute of a free-form set, with the definitions of all the set's attributes.
+    Entry(&'a str, &'a [Def<'a>]),
+    /// An element of a list, by its definition and its position there, both from 1.
+    Item(usize, usize),
+}
+
+impl<'a> Place<'a> {
+    /// This place and those around it, up to the root.
+    pub fn outwards(&'a self) -> impl Iterator<Item = &'a Place<'a>> {
+        std::iter::successors(Some(self), |place| place.parent)
+    }
+
+    pub fn name(&self) -> Option<&'a str> {
+        match self.step {
+            Step::Option(name, _) | Step::Entry(name, _) => Some(name),
+            Step::Root | Step::Item(..) => None,
+        }
+    }
+}
+
+/// The path from the innermost option on, as in `env.PORT`. It leaves out the job, so that a fault in a helper
+/// that many jobs share reads the same for each.
+impl fmt::Display for Place<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let parent = self.parent.map(ToString::to_string);
+        match self.step {
+            Step::Root => f.write_str("config"),
+            Step::Option(name, _) => f.write_str(&spelling::attribute(name)),
+            Step::Entry(name, _) => write!(f, "{}.{}", parent.unwrap_or_default(), spelling::attribute(name)),
+            Step::Item(..) => write!(f, "{}[…]", parent.unwrap_or_default()),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Cx<'a> {
+    pub(super) system: &'a System<'a>,
+    pub(super) place: &'a Place<'a>,
+    /// Set when there may be definitions here that cannot be seen.
+    pub(super) open: Option<&'a Unknown<'a>>,
+    /// Whether the definitions being merged may not apply at all.
+    pub(super) tentative: bool,
+}
+
+impl<'a> Cx<'a> {
+    pub(super) fn enter(self, ev: &Eval<'a>, step: Step<'a>, span: Span) -> Cx<'a> {
+        Cx {
+            place: ev.alloc(Place { parent: Some(self.place), step, span: span.or(self.place.span) }),
+            ..self
+        }
+    }
+
+    pub(super) fn opened(self, why: Option<&'a Unknown<'a>>) -> Cx<'a> {
+        Cx { open: self.open.or(why), ..self }
+    }
+
+    /// The context of one definition, which is tentative if the definition may not apply.
+    pub(super) fn of(self, def: &Def<'a>) -> Cx<'a> {
+        Cx { tentative: self.tentative || def.doubt.is_some(), ..self }
+    }
+
+    /// Reports `problem`, and gives the unknown that stands for what it spoils.
+    pub(super) fn report(self, ev: &Eval<'a>, problem: Problem, detail: Detail<'a>) -> &'a Unknown<'a> {
+        let span = problem.span;
+        if let Stop::Failed(failure) = ev.fail(problem) {
+            self.record(ev, failure, detail);
+        }
+        ev.unknown(Cause::EarlierFailure, span)
+    }
+
+    fn record(self, ev: &Eval<'a>, failure: Failure<'a>, detail: Detail<'a>) {
+        let failure = Failure { span: failure.span.or(self.place.span), ..failure };
+        ev.journal.report(super::Report { failure, tentative: self.tentative, place: self.place, detail });
+    }
+
+    /// Turns a failure into an unknown, and reports it unless the code may never run. Only a limit passes.
+    pub(super) fn absorb(self, ev: &Eval<'a>, stop: Stop<'a>, span: Span) -> Res<'a, &'a Unknown<'a>> {
+        match stop.or_at(span) {
+            Stop::Unknown(why) if why.span.is_written() => Ok(why),
+            Stop::Unknown(why) => Ok(ev.unknown(why.cause, span.or(self.place.span))),
+            Stop::Failed(failure) if self.tentative => {
+                Ok(ev.unknown(Cause::Outside("a condition"), failure.span))
+            }
+            Stop::Failed(failure) => {
+                self.record(ev, failure, Detail::None);
+                Ok(ev.unknown(Cause::EarlierFailure, failure.span))
+            }
+            limit @ Stop::Limit(..) => Err(limit),
+        }
+    }
+}
