@@ -3,6 +3,7 @@
 mod git;
 mod record_eval;
 mod schema;
+mod views;
 
 use clap::Parser;
 
@@ -14,11 +15,14 @@ enum Task {
     Schema(schema::Args),
     /// Record the answers of real Nix in testdata/eval/recorded.
     RecordEval(record_eval::Args),
+    /// Regenerate the typed views of a job from the schema.
+    Views,
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Schema(args) => schema::run(&args),
         Task::RecordEval(args) => record_eval::run(&args),
+        Task::Views => views::run(),
     }
 }

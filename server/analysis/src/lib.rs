@@ -1,1 +1,25 @@
+//! What Nix, Nomad and a Nomad client would say about nix-nomad jobs.
+//!
+//! [`Workspace`] is the way in. It takes paths and byte offsets, gives plain data back, and reads only through
+//! [`Disk`]. Call it on a thread from [`nix::limits::thread`].
 
+mod configuration;
+mod disk;
+mod finding;
+mod ide;
+mod job;
+mod project;
+mod render;
+mod report;
+pub mod rules;
+mod settings;
+mod vfs;
+mod workspace;
+
+pub use disk::{Contents, Disk, MemoryDisk};
+pub use finding::{Edit, Finding, Fix, Location, Severity};
+pub use ide::{Completion, CompletionKind, Completions, Hover, explain};
+pub use render::{RenderError, Selection};
+pub use report::{IncompleteJob, Report};
+pub use settings::SETTINGS_FILE;
+pub use workspace::{Cancelled, Workspace};

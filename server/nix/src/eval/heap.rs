@@ -218,6 +218,12 @@ impl<'a> Eval<'a> {
         items
     }
 
+    /// Like [`alloc_slice`](Self::alloc_slice), for things that hold cells.
+    pub fn alloc_all<T>(&self, items: impl IntoIterator<Item = T>) -> &'a [T] {
+        const { assert!(!std::mem::needs_drop::<T>()) };
+        bumpalo::collections::Vec::from_iter_in(items, &self.heap.bump).into_bump_slice()
+    }
+
     /// Keeps `source` alive for as long as values may point into it.
     pub fn keep(&self, source: Arc<Source>) -> &'a Source {
         self.heap.sources.push_get(source)

@@ -1,6 +1,6 @@
 //! Binary operators, equality and ordering.
 
-use super::{Attrs, Coercion, Env, Eval, Kind, List, Res, Stop, StrBuilder, Thunk, Value};
+use super::{Attrs, Cause, Coercion, Env, Eval, Kind, List, Res, Stop, StrBuilder, Thunk, Unknown, Value};
 use crate::{
     Fault, Span,
     syntax::ir::{Expr, Operator},
@@ -75,6 +75,10 @@ impl<'a> Eval<'a> {
     /// A value that has to be a set. An unknown one is a set of which nothing is known.
     pub fn or_open_attrs(&self, value: Res<'a>, span: Span) -> Res<'a, Attrs<'a>> {
         match value {
+            // Unlike a library itself, a member that it may have can hold any name.
+            Err(Stop::Unknown(&Unknown { cause: Cause::NewerLibrary, span })) => {
+                self.or_open_attrs(Err(self.outside("a library function that is not modelled", span)), span)
+            }
             Err(Stop::Unknown(why)) => Ok(Attrs { entries: &[], open: Some(why) }),
             _ => self.as_attrs(value?, span).copied(),
         }

@@ -7,9 +7,9 @@ use crate::{
 };
 
 /// The priority of a definition without `mkOverride`. A lower number wins.
-pub(super) const PLAIN: i64 = 100;
+const PLAIN: i64 = 100;
 /// The priority of an option's own default.
-pub(super) const OPTION_DEFAULT: i64 = 1500;
+const OPTION_DEFAULT: i64 = 1500;
 const PLAIN_ORDER: i64 = 1000;
 
 /// One `name = value` that defines an option.
@@ -56,7 +56,6 @@ pub(super) struct Selection<'a> {
     pub(super) winners: &'a [Def<'a>],
     /// Those that lose, for certain or not.
     pub(super) losers: &'a [Def<'a>],
-    pub(super) priority: i64,
     /// A definition of which nothing is known.
     pub(super) unknown: Option<&'a Unknown<'a>>,
     /// Why the winners may lose after all.
@@ -85,7 +84,7 @@ pub(super) fn select<'a>(
     if let [def @ Def { doubt: None, .. }] = defs
         && ev.force(def.value).is_ok_and(|value| tag(ev, value).is_none())
     {
-        return Ok(Selection { winners: defs, losers: &[], priority: PLAIN, unknown: None, contested: None });
+        return Ok(Selection { winners: defs, losers: &[], unknown: None, contested: None });
     }
     let found = default.map(|default| (OPTION_DEFAULT, default)).into_iter().collect();
     let mut discharge = Discharge { ev, cx, found, unknown: None };
@@ -111,13 +110,7 @@ pub(super) fn select<'a>(
         }
     }
     winners.sort_by_key(|&(order, _)| order);
-    Ok(Selection {
-        winners: ev.alloc_slice(winners.iter().map(|&(_, def)| def)),
-        losers,
-        priority,
-        unknown,
-        contested,
-    })
+    Ok(Selection { winners: ev.alloc_slice(winners.iter().map(|&(_, def)| def)), losers, unknown, contested })
 }
 
 /// Strips `mkOrder`, and forces what is inside.

@@ -69,11 +69,12 @@ impl<'a> Journal<'a> {
 }
 
 impl<'a> Eval<'a> {
-    /// The names that the value written at `value` came through on its way to the option written at `key`.
-    pub fn route(&self, key: Span, value: Span) -> Vec<Span> {
+    /// The names that the value written at `value` came through on its way to the option written at `key`,
+    /// or `None` if it is written right there.
+    pub fn route(&self, key: Span, value: Span) -> Option<Vec<Span>> {
         let noted =
             self.journal.indirect.borrow().iter().rfind(|(def, at)| def.key == key && *at == value).copied();
-        noted.map(|(def, _)| self.trail(def.value)).unwrap_or_default()
+        noted.map(|(def, _)| self.trail(def.value))
     }
 
     /// Checks, each by itself, the definitions that were set aside. Doing so during their merge could make a

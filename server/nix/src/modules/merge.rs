@@ -3,7 +3,7 @@
 use super::{
     Def, Detail, Instance, Step, Type,
     collect::Import,
-    definitions::{PLAIN, Selection, Zipped, first_key, select, tag},
+    definitions::{Selection, Zipped, first_key, select, tag},
     place::Cx,
     probe, scalars,
     types::{Strategy, Submodule},
@@ -47,13 +47,7 @@ pub(super) fn merge<'a>(ev: &Eval<'a>, cx: Cx<'a>, ty: Type<'a>, selection: Sele
 
 /// The value that `def` would give by itself.
 pub(super) fn merge_alone<'a>(ev: &Eval<'a>, cx: Cx<'a>, ty: Type<'a>, def: Def<'a>) -> Res<'a> {
-    let selection = Selection {
-        winners: ev.alloc_slice([def]),
-        losers: &[],
-        priority: PLAIN,
-        unknown: None,
-        contested: None,
-    };
+    let selection = Selection { winners: ev.alloc_slice([def]), losers: &[], unknown: None, contested: None };
     merge(ev, cx, ty, selection)
 }
 

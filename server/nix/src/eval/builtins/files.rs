@@ -9,6 +9,10 @@ use crate::{
 
 pub(super) const FUNCTIONS: Table = &[
     ("import", 1, |ev, call| {
+        // A stand-in for a flake input says what importing that input gives.
+        if let Some(stand_in) = ev.force(call.args[0])?.as_attrs().and_then(|input| input.get("__imported")) {
+            return ev.force(stand_in.value);
+        }
         let (path, span) = path_of(ev, call.args[0])?;
         ev.import(path, span)
     }),

@@ -1,0 +1,194 @@
+//! Completes options, driver keys and their values.
+
+use std::{ops::Range, sync::Arc};
+
+use nix::{
+    Files, Source,
+    eval::Kind,
+    modules::{Declaration, Level},
+    spelling,
+};
+use schema::{Block, Field, Key, KeyKind, KeyType, Type};
+
+use super::{
+    describe,
+    probe::{Found, probe},
+    repair::{Repaired, Role, repair},
+    site::{self, Owner, Site},
+    snippets::{self, Snippet},
+};
+use crate::{project::Project, vfs::Vfs};
+
+#[derive(Debug)]
+pub struct Completions {
+    /// The text that an item replaces. It holds the cursor, and lies on one line.
+    pub range: Range<usize>,
+    /// The likeliest first. The editor filters them, and should ask again as the user types on.
+    pub items: Vec<Completion>,
+}
+
+#[derive(Debug, Default)]
+pub struct Completion {
+    pub label: String,
+    pub kind: CompletionKind,
+    /// The type, in a few words.
+    pub detail: Option<String>,
+    /// Markdown.
+    pub documentation: Option<String>,
+    /// What to insert for an editor without snippets.
+    pub text: String,
+    /// What to insert in LSP's snippet syntax, if that does more.
+    pub snippet: Option<String>,
+    /// What the typed text is matched against, if not the label.
+    pub filter_text: Option<String>,
+    pub deprecated: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub enum CompletionKind {
+    #[default]
+    Option,
+    Block,
+    Value,
+}
+
+pub(crate) fn complete(project: &mut Project, vfs: &Vfs, path: &str, offset: usize) -> Option<Completions> {
+    let real = vfs.read(path).ok()?;
+    let Repaired { source, marker, replaced, role } = repair(&real, offset)?;
+    let (source, typed) = (Arc::new(source), &real.text[replaced.start..offset]);
+    let mut items = probe(project, vfs, source.clone(), marker, |found| {
+        let site = site::find(&found, &source, marker)?;
+        Some(match role {
+            Role::Key { .. } => names(&found, &site, &source, typed),
+            Role::Value | Role::InString => values(&found, &site, role == Role::InString),
+        })
+    })?;
+    if role == (Role::Key { has_value: true }) {
+        items.iter_mut().for_each(|item| item.snippet = None);
+    }
+    (!items.is_empty()).then_some(Completions { range: replaced, items })
+}
+
+fn names<'a>(found: &Found<'_, 'a>, site: &Site<'a>, source: &Source, typed: &str) -> Vec<Completion> {
+    let mut items = match site.owner {
+        Owner::Options(block, level) => options(found, block, level, typed),
+        Owner::DriverKeys(keys) => {
+            let mut keys: Vec<_> =
+                keys.iter().filter(|key| key.exists_in(found.flavor.schema.version())).collect();
+            keys.sort_by_key(|key| !key.required);
+            keys.into_iter().map(driver_key).collect()
+        }
+    };
+    // `resources.cpu = …;` leaves room for `resources.memory`, and another file's definition may be overridden.
+    let is_taken = |label: &str| {
+        let is_final =
+            |key: &nix::Span| key.file == source.id && !source.text[key.end as usize..].starts_with('.');
+        site.siblings.iter().any(|(name, key)| name == label && is_final(key))
+    };
+    items.retain(|item| !is_taken(&item.label));
+    items
+}
+
+fn options<'a>(
+    found: &Found<'_, 'a>,
+    block: Option<&'static Block>,
+    level: Option<&'a Level<'a>>,
+    typed: &str,
+) -> Vec<Completion> {
+    let mut fields: Vec<_> = block.into_iter().flat_map(|block| &block.fields).collect();
+    fields.retain(|field| !field.label || field.block == "Job");
+    fields.sort_by_key(|field| (field.deprecated.or(field.deprecated_by_nomad).is_some(), !field.required));
+    let declared = level.into_iter().flat_map(|level| level.declarations);
+    let own =
+        declared.filter(|declaration| block.is_none_or(|block| block.field(declaration.name).is_none()));
+    own.filter_map(|declaration| own_option(found, declaration))
+        .chain(fields.into_iter().map(|field| option(found, field, typed)))
+        .collect()
+}
+
+fn option(found: &Found<'_, '_>, field: &'static Field, typed: &str) -> Completion {
+    let schema = found.flavor.schema;
+    Completion {
+        label: field.nix.to_owned(),
+        kind: if field.ty.block().is_some() { CompletionKind::Block } else { CompletionKind::Option },
+        detail: Some(describe::field_type(&field.ty)),
+        documentation: Some(describe::field(schema, field)),
+        text: field.nix.to_owned(),
+        snippet: Some(Snippet::default().field(schema, field)),
+        // Someone who types `kill_t` is spelling it as HCL does.
+        filter_text: (typed.contains('_') && field.hcl.contains('_')).then(|| field.hcl.to_owned()),
+        deprecated: field.deprecated.or(field.deprecated_by_nomad).is_some(),
+    }
+}
+
+fn own_option<'a>(found: &Found<'_, 'a>, declaration: &Declaration<'a>) -> Option<Completion> {
+    let text = spelling::attribute(declaration.name).into_owned();
+    let item = Completion { label: declaration.name.to_owned(), text: text.clone(), ..Completion::default() };
+    if declaration.name == found.flavor.dialect.root() {
+        let snippet = Some(format!("{text}.${{1:name}} = {{\n\t$2\n}};"));
+        return Some(Completion {
+            kind: CompletionKind::Block,
+            detail: Some("set of jobs".to_owned()),
+            snippet,
+            ..item
+        });
+    }
+    declaration.span().is_written().then(|| Completion {
+        detail: Some(describe::declared_type(found.ev, declaration)),
+        documentation: Some(describe::declaration(found.ev, declaration)),
+        snippet: Some(format!("{} = $1;", snippets::escape(&text))),
+        ..item
+    })
+}
+
+fn driver_key(key: &Key) -> Completion {
+    Completion {
+        label: key.name.to_owned(),
+        kind: if key.children().is_empty() { CompletionKind::Option } else { CompletionKind::Block },
+        detail: Some(describe::key_type(&key.kind)),
+        documentation: Some(describe::key(key)),
+        text: key.name.to_owned(),
+        snippet: Some(Snippet::default().key(key)),
+        ..Completion::default()
+    }
+}
+
+fn values<'a>(found: &Found<'_, 'a>, site: &Site<'a>, in_string: bool) -> Vec<Completion> {
+    let (doc, mut is_bool) = match site.owner {
+        Owner::Options(block, _) => block
+            .and_then(|block| block.field(&site.name))
+            .map_or((None, false), |field| (field.doc(), field.ty == Type::Bool)),
+        Owner::DriverKeys(keys) => {
+            let key = keys.iter().find(|key| key.name == site.name);
+            key.map_or((None, false), |key| (key.doc(), matches!(key.kind, KeyKind::Attr(KeyType::Bool))))
+        }
+    };
+    let mut strings: Vec<&str> = doc.into_iter().flat_map(|doc| &doc.values).map(String::as_str).collect();
+    let mut others = Vec::new();
+    if let Some(ty) = found.hit.and_then(|hit| hit.ty) {
+        is_bool |= ty
+            .description(found.ev)
+            .is_some_and(|description| description.trim_start_matches("null or ") == "boolean");
+        for choice in ty.choices(found.ev) {
+            match choice.kind {
+                Kind::Str(string) => strings.push(string.text),
+                _ => others.extend(choice.literal()),
+            }
+        }
+    }
+    others.extend(["true", "false"].into_iter().filter(|_| is_bool).map(str::to_owned));
+
+    let item = |label: &str, text: String| Completion {
+        label: label.to_owned(),
+        kind: CompletionKind::Value,
+        text,
+        ..Completion::default()
+    };
+    let strings = strings.into_iter().map(|value| {
+        let quoted = spelling::quote(value);
+        item(value, if in_string { quoted[1..quoted.len() - 1].to_owned() } else { quoted })
+    });
+    strings
+        .chain(others.into_iter().filter(|_| !in_string).map(|literal| item(&literal, literal.clone())))
+        .collect()
+}

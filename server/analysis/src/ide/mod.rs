@@ -1,0 +1,17 @@
+//! Answers to an editor's questions about one place in a file.
+
+mod completion;
+mod describe;
+mod explain;
+mod hover;
+mod probe;
+mod repair;
+mod site;
+mod snippets;
+
+pub(crate) use self::{completion::complete, describe::block_title, hover::hover};
+pub use self::{
+    completion::{Completion, CompletionKind, Completions},
+    explain::explain,
+    hover::Hover,
+};

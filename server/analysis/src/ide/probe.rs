@@ -1,0 +1,130 @@
+//! Evaluates the configurations that use a file until a merge comes upon one place in it.
+
+use std::sync::{Arc, atomic::AtomicBool};
+
+use nix::{
+    EntryKind, FileError, Files, Source, Span,
+    eval::{Eval, Heap},
+    modules::{Detail, Hit},
+};
+
+use super::repair::MARKER;
+use crate::{
+    configuration::Runner,
+    project::{Flavor, Plan, Planner, Project, Survey},
+    vfs::Vfs,
+};
+
+/// Where evaluation met the place.
+pub(super) struct Found<'e, 'a> {
+    pub(super) ev: &'e Eval<'a>,
+    pub(super) flavor: Flavor,
+    /// `None` if the file is used, but the place reaches no option.
+    pub(super) hit: Option<Hit<'a>>,
+}
+
+/// Calls `answer` with what is found at `place` in `source`, which stands in for the real file. Gives `None` for
+/// a file that has nothing to do with nix-nomad. Nothing that is evaluated here is kept.
+pub(super) fn probe<T>(
+    project: &mut Project,
+    vfs: &Vfs,
+    source: Arc<Source>,
+    place: Span,
+    answer: impl FnOnce(Found<'_, '_>) -> Option<T>,
+) -> Option<T> {
+    project.adopt(vfs, &source.path);
+    if project.outcomes().is_empty() {
+        project.refresh(vfs, &AtomicBool::new(false)).ok()?;
+    }
+    project.survey_changes(vfs);
+    let dialect = Survey::of(&source).dialect;
+    let users: Vec<_> =
+        project.outcomes().iter().filter(|outcome| outcome.files.contains(&source.id)).collect();
+    if users.is_empty() && dialect.is_none() {
+        return None;
+    }
+
+    let (heap, files) = (Heap::default(), Scratch { vfs, source: source.clone() });
+    let mut ev = Eval::new(&heap, &files);
+    ev.probe = Some(place);
+    let planner = Planner::new(&ev, project);
+    let is_user = |plan: &Plan<'_>| {
+        users.iter().any(|user| user.name.as_deref() == plan.name && user.made_in == Some(plan.site.file))
+    };
+    let mut plans: Vec<_> = planner.plans.iter().filter(|plan| is_user(plan)).cloned().collect();
+    if plans.is_empty() {
+        let tops = users.iter().filter_map(|user| vfs.path(user.made_in?));
+        let tops = tops.filter_map(|top| Some((project.dialect_through_imports(&top)?, top)));
+        let tops = dialect.map(|dialect| (dialect, source.path.clone())).into_iter().chain(tops);
+        plans.extend(tops.filter_map(|(dialect, top)| planner.stray(&top, dialect, false, &|_| false)));
+    }
+
+    let mut runner = Runner::new(&ev, vfs, &project.settings);
+    let mut attempts =
+        [false, true].into_iter().flat_map(|exhaustive| plans.iter().map(move |plan| (plan, exhaustive)));
+    let found = attempts
+        .find_map(|(plan, exhaustive)| Some((plan.flavor, search(&mut runner, plan, exhaustive, place)?)));
+    let is_foreign = |detail| matches!(detail, Detail::Undeclared(def, _) if def.name != MARKER);
+    if users.is_empty() && ev.journal.take_reports().iter().any(|report| is_foreign(report.detail)) {
+        return None;
+    }
+    let flavor = found.map(|(flavor, _)| flavor).or(plans.first().map(|plan| plan.flavor))?;
+    answer(Found { ev: &ev, flavor, hit: found.map(|(_, hit)| hit) })
+}
+
+fn search<'a>(
+    runner: &mut Runner<'_, 'a>,
+    plan: &Plan<'a>,
+    exhaustive: bool,
+    place: Span,
+) -> Option<Hit<'a>> {
+    let ev = runner.ev;
+    // A value that passes through a user's option before it reaches nix-nomad's is first of all the user's.
+    let take_hit = || {
+        _ = ev.check_set_aside();
+        ev.journal.take_hits().into_iter().min_by_key(Hit::is_tentative)
+    };
+    let configuration = runner.configure(plan, exhaustive);
+    let mut jobs = configuration.entries(ev, plan.flavor.dialect.root()).ok()?.known;
+    let is_around = |span: Span| span.contains(place);
+    jobs.sort_by_key(|job| {
+        let around = job.defs.iter().any(|def| is_around(def.key) || is_around(def.value.span()));
+        (!around, job.defs.iter().all(|def| def.key.file != place.file))
+    });
+    let in_job = |job: &nix::modules::Entry<'a>| {
+        ev.refuel();
+        _ = ev.explore(ev.ready(job.value(ev)?.0.unwrap_or(nix::eval::Value::NULL)));
+        take_hit()
+    };
+    take_hit().or_else(|| jobs.iter().find_map(in_job)).or_else(|| {
+        let config = configuration.config(ev).ok()?.as_attrs()?;
+        let others = config.entries.iter().filter(|option| option.name != plan.flavor.dialect.root());
+        others.for_each(|option| _ = ev.explore(option.value));
+        take_hit()
+    })
+}
+
+struct Scratch<'v> {
+    vfs: &'v Vfs,
+    source: Arc<Source>,
+}
+
+impl Files for Scratch<'_> {
+    fn read(&self, path: &str) -> Result<Arc<Source>, FileError> {
+        self.vfs.read(path)
+    }
+
+    fn read_code(&self, path: &str) -> Result<Arc<Source>, FileError> {
+        self.vfs
+            .read_code(path)
+            .map(|source| if source.id == self.source.id { self.source.clone() } else { source })
+    }
+
+    fn read_dir(&self, path: &str) -> Result<Vec<(String, EntryKind)>, FileError> {
+        self.vfs.read_dir(path)
+    }
+
+    fn kind(&self, path: &str) -> Option<EntryKind> {
+        self.vfs.kind(path)
+    }
+}

@@ -1,0 +1,109 @@
+//! What completion inserts for a name, in LSP's snippet syntax.
+
+use schema::{Field, Key, KeyKind, KeyType, Schema, Type};
+
+/// The options that a new block nearly always needs, beyond those that nix-nomad requires.
+const STARTERS: [(&str, &[&str]); 13] = [
+    ("Affinity", &["attribute", "operator", "value", "weight"]),
+    ("Constraint", &["attribute", "operator", "value"]),
+    ("PeriodicConfig", &["crons"]),
+    ("Resources", &["cpu", "memory"]),
+    ("Secret", &["provider", "path"]),
+    ("Service", &["name", "port", "provider"]),
+    ("ServiceCheck", &["type", "interval", "timeout"]),
+    ("Spread", &["attribute"]),
+    ("Task", &["driver", "config"]),
+    ("TaskArtifact", &["source"]),
+    ("Template", &["destination", "data"]),
+    ("VolumeMount", &["volume", "destination"]),
+    ("VolumeRequest", &["type", "source"]),
+];
+
+/// Numbers the tab stops of one snippet.
+#[derive(Default)]
+pub(super) struct Snippet(u32);
+
+impl Snippet {
+    fn stop(&mut self) -> u32 {
+        self.0 += 1;
+        self.0
+    }
+
+    pub(super) fn field(&mut self, schema: &'static Schema, field: &Field) -> String {
+        let name = field.nix;
+        let values = field.doc().map_or(&[][..], |doc| &doc.values);
+        match &field.ty {
+            Type::Block(id) => format!("{name} = {};", self.block(schema, *id)),
+            Type::List(element) => match element.block() {
+                Some(id) => format!("{name} = [\n\t{}\n];", indent(&self.block(schema, id))),
+                None if **element == Type::Str => format!("{name} = [ {} ];", self.string(values)),
+                None => format!("{name} = [ ${} ];", self.stop()),
+            },
+            Type::Map(element) => match element.block() {
+                Some(id) => format!("{name}.${{{}:name}} = {};", self.stop(), self.block(schema, id)),
+                None => format!("{name} = {{\n\t${}\n}};", self.stop()),
+            },
+            Type::Str if name == "data" => format!("{name} = ''\n\t${}\n'';", self.stop()),
+            Type::Str => format!("{name} = {};", self.string(values)),
+            Type::Bool => format!("{name} = {};", self.boolean()),
+            Type::Int(_) | Type::Duration | Type::Any => format!("{name} = ${};", self.stop()),
+        }
+    }
+
+    fn block(&mut self, schema: &'static Schema, id: schema::BlockId) -> String {
+        let block = schema.block(id);
+        let usual =
+            STARTERS.iter().find(|(name, _)| *name == block.name).map_or(&[][..], |(_, options)| options);
+        let fields = usual
+            .iter()
+            .filter_map(|name| block.field(name))
+            .chain(block.fields.iter().filter(|field| field.required));
+        let lines: Vec<_> = fields.map(|field| self.field(schema, field)).collect();
+        let body = if lines.is_empty() { format!("${}", self.stop()) } else { lines.join("\n") };
+        format!("{{\n\t{}\n}}", indent(&body))
+    }
+
+    pub(super) fn key(&mut self, key: &Key) -> String {
+        let value = match &key.kind {
+            KeyKind::Attr(KeyType::String) => self.string(key.doc().map_or(&[][..], |doc| &doc.values)),
+            KeyKind::Attr(KeyType::Bool) => self.boolean(),
+            KeyKind::Attr(KeyType::List(element)) if matches!(**element, KeyType::String) => {
+                format!("[ {} ]", self.string(&[]))
+            }
+            KeyKind::Attr(KeyType::List(element)) if matches!(**element, KeyType::Map(_)) => {
+                format!("[ {{ ${} }} ]", self.stop())
+            }
+            KeyKind::Attr(KeyType::List(_)) => format!("[ ${} ]", self.stop()),
+            KeyKind::Attr(KeyType::Number | KeyType::Any) => format!("${}", self.stop()),
+            KeyKind::BlockList(_) => format!("[\n\t{{\n\t\t${}\n\t}}\n]", self.stop()),
+            KeyKind::Attr(KeyType::Map(_)) | KeyKind::Block(_) | KeyKind::BlockAttrs(_) => {
+                format!("{{\n\t${}\n}}", self.stop())
+            }
+        };
+        format!("{} = {value};", key.name)
+    }
+
+    fn string(&mut self, values: &[String]) -> String {
+        let values: Vec<_> = values
+            .iter()
+            .map(|value| value.replace('\\', "\\\\").replace(',', "\\,").replace('|', "\\|"))
+            .collect();
+        match &values[..] {
+            [] => format!("\"${}\"", self.stop()),
+            _ => format!("\"${{{}|{}|}}\"", self.stop(), values.join(",")),
+        }
+    }
+
+    fn boolean(&mut self) -> String {
+        format!("${{{}|true,false|}}", self.stop())
+    }
+}
+
+/// A user's text, with nothing in it taken for a tab stop.
+pub(super) fn escape(text: &str) -> String {
+    text.replace('\\', "\\\\").replace('$', "\\$").replace('}', "\\}")
+}
+
+fn indent(text: &str) -> String {
+    text.replace('\n', "\n\t")
+}

@@ -1,0 +1,15 @@
+//! A merged job: forcing it as nix-nomad would, looking at it, and writing it as JSON.
+
+mod duration;
+mod json;
+mod read;
+mod view;
+#[rustfmt::skip]
+#[allow(dead_code, reason = "there is an accessor for every option, whether a rule reads it or not")]
+#[path = "views.generated.rs"]
+pub(crate) mod views;
+
+pub(crate) use duration::Duration;
+pub(crate) use json::to_json;
+pub(crate) use read::read;
+pub(crate) use view::{At, Doubts, Many, Node, Opt, Origin, Partial};

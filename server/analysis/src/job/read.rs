@@ -1,0 +1,82 @@
+//! Forces all of a job that nix-nomad's JSON would, and no more: an option that no job reads cannot fail a build.
+
+use nix::{
+    Fault, Span,
+    eval::{Eval, Failure, Kind, Res, Stop},
+};
+use schema::{Schema, Type};
+
+use super::Doubts;
+
+/// Gives the failures that the module system did not see. Only a limit ends the reading.
+pub(crate) fn read<'a>(
+    ev: &Eval<'a>,
+    schema: &'static Schema,
+    job: Res<'a>,
+    key: Span,
+    doubts: &'a Doubts<'a>,
+) -> Res<'a, Vec<Failure<'a>>> {
+    let mut reader = Reader { ev, schema, doubts, failures: Vec::new() };
+    reader.read(job, &Type::Block(schema.job().id), key)?;
+    Ok(reader.failures)
+}
+
+struct Reader<'e, 'a> {
+    ev: &'e Eval<'a>,
+    schema: &'static Schema,
+    doubts: &'a Doubts<'a>,
+    failures: Vec<Failure<'a>>,
+}
+
+impl<'a> Reader<'_, 'a> {
+    fn read(&mut self, value: Res<'a>, ty: &Type, span: Span) -> Res<'a, ()> {
+        let ev = self.ev;
+        let value = match value.map_err(|stop| stop.or_at(span)) {
+            Ok(value) => value,
+            Err(Stop::Unknown(why)) => return Ok(self.doubts.note(why)),
+            Err(Stop::Failed(failure)) => return Ok(self.failures.push(failure)),
+            Err(limit) => return Err(limit),
+        };
+        let span = value.span.or(span);
+        let element = if let Type::List(element) | Type::Map(element) = ty { element } else { &Type::Any };
+        match (value.kind, ty) {
+            (Kind::Attrs(attrs), Type::Block(id)) => {
+                let mut options = attrs.entries.iter();
+                for field in &self.schema.block(*id).fields {
+                    if let Some(attr) = options
+                        .find(|attr| attr.name == field.nix)
+                        .filter(|attr| !attr.value.is_same(ev.null()))
+                    {
+                        self.read(ev.force(attr.value), &field.ty, attr.key.or(span))?;
+                    }
+                }
+            }
+            // JSON has only its path, like that of a package.
+            (Kind::Attrs(attrs), Type::Any) if attrs.get("outPath").or(attrs.get("__toString")).is_some() => {
+            }
+            (Kind::Attrs(attrs), _) => {
+                attrs.open.into_iter().for_each(|why| self.doubts.note(why));
+                ev.nested(span, || {
+                    attrs
+                        .entries
+                        .iter()
+                        .try_for_each(|attr| self.read(ev.force(attr.value), element, attr.key.or(span)))
+                })?;
+            }
+            (Kind::List(list), _) => {
+                list.open.into_iter().for_each(|why| self.doubts.note(why));
+                ev.nested(span, || {
+                    list.items
+                        .iter()
+                        .try_for_each(|&item| self.read(ev.force(item), element, item.span().or(span)))
+                })?;
+            }
+            (Kind::Lambda(..) | Kind::Native(_), _) => {
+                let message = "a function cannot be part of a job's JSON; give it its arguments, in parentheses inside a list";
+                return self.read(Err(ev.error(Fault::WrongType, span, message)), ty, span);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}

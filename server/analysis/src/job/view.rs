@@ -1,0 +1,372 @@
+//! How rules look at a job that has been [read](super::read).
+//!
+//! Every accessor that can meet an unknown value returns an `Option`, so that `?` skips the rule. The job is then
+//! noted as incomplete, without the rule having to say so.
+
+use std::{cell::Cell, fmt, marker::PhantomData, ops::Deref};
+
+use nix::{
+    Span,
+    eval::{HOLE, Kind, Res, Stop, Str, Thunk, Unknown, Value},
+    spelling,
+};
+
+use super::Duration;
+
+/// The first few unknown values that a job's checks ran into.
+#[derive(Default)]
+pub(crate) struct Doubts<'a>([Cell<Option<&'a Unknown<'a>>>; 3]);
+
+impl<'a> Doubts<'a> {
+    pub(crate) fn note(&self, why: &'a Unknown<'a>) {
+        let slot = self.0.iter().find(|slot| slot.get().is_none_or(|other| other.span == why.span));
+        if let Some(slot) = slot.filter(|slot| slot.get().is_none() && why.is_outside()) {
+            slot.set(Some(why));
+        }
+    }
+
+    pub(crate) fn all(&self) -> Vec<&'a Unknown<'a>> {
+        self.0.iter().filter_map(Cell::get).collect()
+    }
+}
+
+/// Where something is written. For what is not, both spans are the name of the nearest block that is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Origin {
+    /// The option's or the entry's name, or the element itself in a list.
+    pub(crate) key: Span,
+    /// The expression that made the value, which may be in a helper.
+    pub(crate) value: Span,
+}
+
+/// A known value and its origin. It displays as the value does in a message.
+#[derive(Clone, Copy)]
+pub(crate) struct At<T> {
+    pub(crate) value: T,
+    pub(crate) origin: Origin,
+    /// Whether the job leaves it out, and it is Nomad's default.
+    pub(crate) is_default: bool,
+}
+
+impl<T> Deref for At<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}
+
+/// A string displays as Nix source in backquotes.
+impl fmt::Display for At<&str> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}`", spelling::quote_short(self.value))
+    }
+}
+
+macro_rules! display_plainly {
+    ($($ty:ty),*) => {$(
+        impl fmt::Display for At<$ty> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                write!(f, "{}{}", self.value, if self.is_default { " by default" } else { "" })
+            }
+        }
+    )*};
+}
+display_plainly!(i64, bool, Duration);
+
+/// Any place in a job. Rules use it as it is for what has no fixed type, such as a driver's `config`.
+#[derive(Clone, Copy)]
+pub(crate) struct Node<'a> {
+    /// `None` when it was never forced.
+    result: Option<Res<'a>>,
+    pub(crate) origin: Origin,
+    /// The option's or the entry's name; empty in a list.
+    pub(crate) name: &'a str,
+    doubts: &'a Doubts<'a>,
+}
+
+impl<'a> Node<'a> {
+    pub(super) fn root(value: Value<'a>, key: Span, doubts: &'a Doubts<'a>) -> Node<'a> {
+        Node { result: Some(Ok(value)), origin: Origin { key, value: value.span.or(key) }, name: "", doubts }
+    }
+
+    /// The value, if it is known. It is null for what is not set.
+    pub(crate) fn value(self) -> Option<Value<'a>> {
+        self.known(self.result?)
+    }
+
+    fn known<T>(self, result: Res<'a, T>) -> Option<T> {
+        if let Err(Stop::Unknown(why)) = result {
+            self.doubts.note(why);
+        }
+        result.ok()
+    }
+
+    fn child(self, name: &'a str, key: Span, thunk: Thunk<'a>) -> Node<'a> {
+        let result = thunk.peek();
+        let made_at = result.and_then(Result::ok).map_or(Span::NONE, |value| value.span);
+        let key = if name.is_empty() { made_at.or(key) } else { key }.or(self.origin.key);
+        Node { result, origin: Origin { key, value: made_at.or(key) }, name, ..self }
+    }
+
+    /// The attribute `name`. It is not set if this node is not set, or is no set.
+    pub(crate) fn get(self, name: &'a str) -> Node<'a> {
+        let like =
+            |result| Node { result, origin: Origin { value: self.origin.key, ..self.origin }, name, ..self };
+        match self.result.map(|result| {
+            result.and_then(|value| value.as_attrs().map_or(Ok(None), |attrs| attrs.lookup(name)))
+        }) {
+            Some(Ok(Some(attr))) => self.child(name, attr.key, attr.value),
+            Some(Ok(None)) => like(Some(Ok(Value::NULL))),
+            Some(Err(stop)) => like(Some(Err(stop))),
+            None => like(None),
+        }
+    }
+
+    /// Like [`get`](Self::get), for a block. The schema says which options it has, so a missing one is not set.
+    pub(super) fn option(self, name: &'static str) -> Node<'a> {
+        let absent = self
+            .result
+            .and_then(|result| result.ok()?.as_attrs())
+            .is_some_and(|attrs| attrs.get(name).is_none());
+        let node = self.get(name);
+        if absent { Node { result: Some(Ok(Value::NULL)), ..node } } else { node }
+    }
+
+    /// The known elements of a list, or attributes of a set.
+    pub(crate) fn children(self) -> impl Iterator<Item = Node<'a>> + Clone + use<'a> {
+        let value = self.value();
+        let items = value.and_then(Value::as_list).map_or(&[][..], |list| list.items);
+        let entries = value.and_then(Value::as_attrs).map_or(&[][..], |attrs| attrs.entries);
+        let items = items.iter().map(move |&item| self.child("", item.span(), item));
+        items.chain(entries.iter().map(move |attr| self.child(attr.name, attr.key, attr.value)))
+    }
+
+    /// The attributes of a set that are known to be set.
+    pub(crate) fn written_children(self) -> impl Iterator<Item = Node<'a>> + use<'a> {
+        let entries = self.value().and_then(Value::as_attrs).map_or(&[][..], |attrs| attrs.entries);
+        let is_set =
+            |thunk: Thunk<'a>| thunk.peek().is_some_and(|result| result.is_ok_and(|value| !value.is_null()));
+        entries
+            .iter()
+            .filter(move |attr| is_set(attr.value))
+            .map(move |attr| self.child(attr.name, attr.key, attr.value))
+    }
+
+    /// `Some` if there can be no more [`children`](Self::children) than the known ones.
+    pub(crate) fn closed(self) -> Option<()> {
+        match self.value()?.kind {
+            Kind::List(list) => self.known(list.closed()).map(drop),
+            Kind::Attrs(attrs) => self.known(attrs.closed()).map(drop),
+            _ => Some(()),
+        }
+    }
+
+    /// The node taken as a `T`. If it is something else, it acts as an unknown one does.
+    pub(crate) fn as_opt<T>(self) -> Opt<'a, T> {
+        Opt(self, PhantomData)
+    }
+
+    pub(crate) fn as_many<T>(self) -> Many<'a, T> {
+        Many(self, PhantomData)
+    }
+}
+
+/// What a [`Node`] can be taken as.
+pub(crate) trait FromNode<'a>: Copy {
+    fn from_node(node: Node<'a>, value: Value<'a>) -> Option<Self>;
+}
+
+macro_rules! from_kind {
+    ($($ty:ty: $node:pat, $pattern:pat => $value:expr;)*) => {$(
+        impl<'a> FromNode<'a> for $ty {
+            fn from_node($node: Node<'a>, value: Value<'a>) -> Option<Self> {
+                if let $pattern = value.kind { $value } else { None }
+            }
+        }
+    )*};
+}
+from_kind! {
+    bool: _, Kind::Bool(value) => Some(value);
+    i64: _, Kind::Int(value) => Some(value);
+    Duration: _, Kind::Int(value) => Some(Duration(value));
+    &'a str: node, Kind::Str(string) => node.known(string.exact());
+    Partial<'a>: _, Kind::Str(string) => Some(Partial(string));
+}
+
+impl<'a> FromNode<'a> for Node<'a> {
+    fn from_node(node: Node<'a>, _: Value<'a>) -> Option<Self> {
+        Some(node)
+    }
+}
+
+impl<'a, T: Copy> FromNode<'a> for Many<'a, T> {
+    fn from_node(node: Node<'a>, _: Value<'a>) -> Option<Self> {
+        Some(node.as_many())
+    }
+}
+
+/// A string that may have unknown parts, such as a store path. Reading it leaves the job complete.
+#[derive(Clone, Copy)]
+pub(crate) struct Partial<'a>(pub(crate) &'a Str<'a>);
+
+impl<'a> At<Partial<'a>> {
+    /// The text, with a [`HOLE`] for each unknown part.
+    pub(crate) fn text(&self) -> &'a str {
+        self.value.0.text
+    }
+
+    pub(crate) fn has_holes(&self) -> bool {
+        self.text().contains(HOLE)
+    }
+
+    /// The origin of some bytes of the text: inside the literal, or inside the file that `readFile` read.
+    pub(crate) fn origin_of(&self, range: std::ops::Range<usize>) -> Origin {
+        Origin { value: self.value.0.source_of(range).unwrap_or(self.origin.value), ..self.origin }
+    }
+}
+
+/// An option that holds one value: set, not set, or unknown.
+#[derive(Clone, Copy)]
+pub(crate) struct Opt<'a, T>(Node<'a>, PhantomData<T>);
+
+impl<'a, T: FromNode<'a>> Opt<'a, T> {
+    /// `None` if it is unknown, `Some(None)` if it is not set.
+    pub(crate) fn known(self) -> Option<Option<At<T>>> {
+        let value = self.0.value()?;
+        if value.is_null() {
+            return Some(None);
+        }
+        Some(Some(At { value: T::from_node(self.0, value)?, origin: self.0.origin, is_default: false }))
+    }
+
+    /// The value, if it is set and known.
+    pub(crate) fn set(self) -> Option<At<T>> {
+        self.known()?
+    }
+
+    /// The value, or `default` if it is not set.
+    pub(crate) fn or(self, default: T) -> Option<At<T>> {
+        Some(self.known()?.unwrap_or(At { value: default, origin: self.0.origin, is_default: true }))
+    }
+
+    /// This option if it is set or unknown, and otherwise the one that it inherits from.
+    pub(crate) fn or_inherit(self, outer: Opt<'a, T>) -> Opt<'a, T> {
+        if self.is_set() == Some(false) && outer.is_set() != Some(false) { outer } else { self }
+    }
+
+    pub(crate) fn is_set(self) -> Option<bool> {
+        self.0.value().map(|value| !value.is_null())
+    }
+
+    pub(crate) fn node(self) -> Node<'a> {
+        self.0
+    }
+}
+
+impl<'a> Opt<'a, &'a str> {
+    pub(crate) fn partial(self) -> Opt<'a, Partial<'a>> {
+        self.0.as_opt()
+    }
+}
+
+/// An option that holds a list, or a set by name. One that is not set is empty.
+#[derive(Clone, Copy)]
+pub(crate) struct Many<'a, T>(Node<'a>, PhantomData<T>);
+
+impl<'a, T: FromNode<'a>> Many<'a, T> {
+    /// The elements that are known. Good for finding a fault in one, never for finding one missing.
+    pub(crate) fn iter(self) -> impl Iterator<Item = At<T>> + Clone + use<'a, T> {
+        self.0.children().filter_map(|node| node.as_opt().set())
+    }
+
+    /// The elements, if every one is known.
+    pub(crate) fn all(self) -> Option<Vec<At<T>>> {
+        self.0.closed()?;
+        self.0.children().map(|node| node.as_opt().set()).collect()
+    }
+
+    /// The known attributes of a set: each one's name, which is written at its key, and its value.
+    pub(crate) fn entries(self) -> impl Iterator<Item = (At<&'a str>, Opt<'a, T>)> + Clone + use<'a, T> {
+        self.0.children().map(|node| {
+            (
+                At {
+                    value: node.name,
+                    origin: Origin { value: node.origin.key, ..node.origin },
+                    is_default: false,
+                },
+                node.as_opt(),
+            )
+        })
+    }
+
+    /// One attribute of a set.
+    pub(crate) fn get(self, name: &'a str) -> Opt<'a, T> {
+        self.0.get(name).as_opt()
+    }
+
+    pub(crate) fn is_empty(self) -> Option<bool> {
+        if self.iter().next().is_some() { Some(false) } else { self.all().map(|all| all.is_empty()) }
+    }
+
+    pub(crate) fn node(self) -> Node<'a> {
+        self.0
+    }
+}
+
+impl<'a> Many<'a, &'a str> {
+    pub(crate) fn partial(self) -> Many<'a, Partial<'a>> {
+        self.0.as_many()
+    }
+}
+
+/// Declares one view for each block of the schema.
+macro_rules! views {
+    ($($block:ident { $($accessor:ident: $name:literal $holder:ident<$ty:ty>,)* })*) => {$(
+        #[derive(Clone, Copy)]
+        pub(crate) struct $block<'a>(Node<'a>);
+
+        impl<'a> FromNode<'a> for $block<'a> {
+            fn from_node(node: Node<'a>, value: Value<'a>) -> Option<Self> {
+                value.as_attrs().map(|_| $block(node))
+            }
+        }
+
+        impl<'a> $block<'a> {
+            pub(crate) fn node(self) -> Node<'a> {
+                self.0
+            }
+
+            $(pub(crate) fn $accessor(self) -> $holder<'a, $ty> {
+                self.0.option($name).into()
+            })*
+        }
+
+        impl<'a> Opt<'a, $block<'a>> {
+            /// The block, set or not. The options of one that is not set are not set, and likewise for unknown.
+            pub(crate) fn inside(self) -> $block<'a> {
+                $block(self.node())
+            }
+        }
+    )*};
+}
+pub(super) use views;
+
+impl<'a, T> From<Node<'a>> for Opt<'a, T> {
+    fn from(node: Node<'a>) -> Self {
+        node.as_opt()
+    }
+}
+
+impl<'a, T> From<Node<'a>> for Many<'a, T> {
+    fn from(node: Node<'a>) -> Self {
+        node.as_many()
+    }
+}
+
+impl<'a> super::views::Job<'a> {
+    /// The view of a job whose name is written at `key`.
+    pub(crate) fn root(value: Value<'a>, key: Span, doubts: &'a Doubts<'a>) -> Option<Self> {
+        FromNode::from_node(Node::root(value, key, doubts), value)
+    }
+}

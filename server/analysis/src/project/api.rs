@@ -1,0 +1,163 @@
+//! nix-nomad's own functions and module arguments. Calling an entry point evaluates nothing; it is only noted.
+
+use std::{cell::Cell, sync::LazyLock};
+
+use nix::{
+    Span,
+    eval::{Attr, Attrs, Call, Cause, Eval, Res, Stop, Thunk, Value},
+};
+use regex::Regex;
+use schema::Dialect;
+
+use super::{flake::model, flavor::Pin};
+use crate::vfs::NIX_NOMAD_PATH;
+
+/// Each entry point's name and dialect, and the arguments that it takes, the modules first.
+pub(super) const ENTRY_POINTS: [(&str, Dialect, &[&str]); 3] = [
+    ("nomadConfiguration", Dialect::Current, &["modules", "extraSpecialArgs", "nomad"]),
+    ("mkNomadJobs", Dialect::Legacy, &["config", "extraArgs", "pkgs", "system"]),
+    ("evalNomadJobs", Dialect::Legacy, &["config", "extraArgs", "pkgs", "system"]),
+];
+
+/// The units of nix-nomad's `time`, in nanoseconds, largest first.
+pub(crate) const TIME_UNITS: [(&str, i64); 8] = [
+    ("week", 604_800_000_000_000),
+    ("day", 86_400_000_000_000),
+    ("hour", 3_600_000_000_000),
+    ("minute", 60_000_000_000),
+    ("second", 1_000_000_000),
+    ("millisecond", 1_000_000),
+    ("microsecond", 1_000),
+    ("nanosecond", 1),
+];
+
+/// A call of an entry point, or of `extendModules`.
+pub(super) struct EntryCall<'a> {
+    pub(super) dialect: Dialect,
+    pub(super) pin: Pin,
+    pub(super) site: Span,
+    pub(super) argument: Thunk<'a>,
+    /// The configuration that this one extends.
+    pub(super) base: Option<&'a EntryCall<'a>>,
+    pub(super) is_extended: Cell<bool>,
+    /// The name of the output that was being evaluated.
+    pub(super) name: Cell<&'a str>,
+    /// Whether the flake has it under `nomadConfigurations`.
+    pub(super) is_exported: Cell<bool>,
+    /// What the call gave, by which it is recognised among the outputs.
+    pub(super) result: Cell<Option<&'a Attrs<'a>>>,
+    previous: Option<&'a EntryCall<'a>>,
+}
+
+#[derive(Default)]
+pub(super) struct Api<'a> {
+    last_call: Cell<Option<&'a EntryCall<'a>>>,
+    pub(super) current_output: Cell<&'a str>,
+}
+
+impl<'a> Api<'a> {
+    /// The calls so far, latest first.
+    pub(super) fn calls(&self) -> impl Iterator<Item = &'a EntryCall<'a>> + use<'a> {
+        std::iter::successors(self.last_call.get(), |call| call.previous)
+    }
+
+    /// The known attributes of the flake input.
+    pub(super) fn input(&'a self, ev: &Eval<'a>, pin: Pin) -> Value<'a> {
+        let functions = ENTRY_POINTS.map(|(name, dialect, _)| {
+            Attr::new(name, ev.ready(ev.native(1, move |ev, call| self.enter(ev, dialect, pin, None, call))))
+        });
+        let rest = ev.unknown(Cause::NewerLibrary, Span::NONE);
+        let lib =
+            ev.ready(ev.new_attrs(functions.into_iter().chain([Attr::new("time", time(ev))]), Some(rest)));
+        ev.record([("lib", lib), ("outPath", ev.ready(ev.borrowed_string(NIX_NOMAD_PATH)))])
+    }
+
+    pub(super) fn enter(
+        &'a self,
+        ev: &Eval<'a>,
+        dialect: Dialect,
+        pin: Pin,
+        base: Option<&'a EntryCall<'a>>,
+        call: Call<'a>,
+    ) -> Res<'a> {
+        let entry = ev.alloc(EntryCall {
+            dialect,
+            pin,
+            site: call.span,
+            argument: call.args[0],
+            base,
+            is_extended: Cell::new(false),
+            name: self.current_output.clone(),
+            is_exported: Cell::new(false),
+            result: Cell::new(None),
+            previous: self.last_call.get(),
+        });
+        self.last_call.set(Some(entry));
+        base.inspect(|base| base.is_extended.set(true));
+        let built = ev.unknown(Cause::Outside("what nix-nomad builds"), Span::NONE);
+        if dialect == Dialect::Legacy {
+            return Err(Stop::Unknown(built));
+        }
+        let extend = ev.native(1, move |ev, call| self.enter(ev, dialect, pin, Some(entry), call));
+        let mut result = ev.new_attrs([Attr::new("extendModules", ev.ready(extend))], Some(built));
+        if base.is_none() {
+            let evaluated = ev.ready(result);
+            let systems = ["aarch64-darwin", "aarch64-linux", "x86_64-darwin", "x86_64-linux"];
+            result = ev.record(systems.map(|system| (system, evaluated)));
+        }
+        entry.result.set(result.as_attrs());
+        Ok(result)
+    }
+}
+
+fn time<'a>(ev: &Eval<'a>) -> Thunk<'a> {
+    ev.lazy(|ev| Ok(ev.record(TIME_UNITS.map(|(unit, nanoseconds)| (unit, ev.ready(nanoseconds))))))
+}
+
+/// The special arguments that nix-nomad gives every module. They win over the user's own.
+pub(super) fn special_args<'a>(ev: &Eval<'a>, dialect: Dialect) -> Vec<Attr<'a>> {
+    match dialect {
+        Dialect::Current => {
+            let import = ev.native(1, move |ev, call| {
+                hcl_module(ev, dialect, ev.attribute(ev.force(call.args[0])?, "path", call.span)?)
+            });
+            let hcl = ev.ready(ev.record([("importModule", ev.ready(import))]));
+            let package = ev.lazy(|ev| Err(ev.outside("the Nomad package", Span::NONE)));
+            vec![
+                Attr::new("nix-nomad", ev.ready(ev.record([("hcl", hcl), ("time", time(ev))]))),
+                Attr::new("nomad", package),
+            ]
+        }
+        Dialect::Legacy => {
+            let lib = ev.lazy(move |ev| {
+                let import = ev.native(2, move |ev, call| hcl_module(ev, dialect, call.args[0]));
+                let unknown = ev.stopped(ev.outside("a function of nix-nomad", Span::NONE));
+                let others = ["evalNomadJobs", "fromNomadHCL", "importNomadHCL", "mkNomadJobs"]
+                    .map(|name| (name, unknown));
+                let added = ev.record(
+                    [("importNomadModule", ev.ready(import)), ("time", time(ev))].into_iter().chain(others),
+                );
+                Ok(ev.update(ev.attrs(ev.lib())?, ev.as_attrs(added, Span::NONE)?))
+            });
+            vec![Attr::new("lib", lib)]
+        }
+    }
+}
+
+/// The module by which the legacy dialect passes `pkgs` and `time`.
+pub(super) fn legacy_arguments_module<'a>(ev: &Eval<'a>) -> Thunk<'a> {
+    let args = ev.record([("pkgs", model(ev, "pkgs")), ("time", time(ev))]);
+    ev.ready(ev.record([("_module", ev.ready(ev.record([("args", ev.ready(args))])))]))
+}
+
+/// An imported HCL job is unknown, but it is one job, so the others stay fully known.
+fn hcl_module<'a>(ev: &Eval<'a>, dialect: Dialect, path: Thunk<'a>) -> Res<'a> {
+    static JOB: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r#"(?m)^\s*job\s+"([^"$]+)""#).ok());
+    let (span, path) = (path.span(), ev.as_path(ev.force(path)?, path.span())?);
+    let source = ev.files.read(path).map_err(|error| ev.file_error(path, &error, span))?;
+    let mut jobs = ev.stopped(ev.outside("an imported HCL job", span));
+    if let Some(found) = JOB.as_ref().and_then(|job| job.captures(&source.text)) {
+        jobs = ev.ready(ev.new_attrs([Attr { name: ev.alloc_str(&found[1]), key: span, value: jobs }], None));
+    }
+    Ok(ev.record([(dialect.root(), jobs)]))
+}

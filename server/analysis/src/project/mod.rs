@@ -1,0 +1,197 @@
+//! A project: the files under one root, and the configurations that they make.
+
+mod api;
+mod discovery;
+mod flake;
+mod flavor;
+mod plan;
+mod roots;
+mod strays;
+mod survey;
+
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, atomic::AtomicBool},
+};
+
+use nix::{
+    FileError, Files, Source,
+    eval::{Eval, Heap},
+};
+use rustc_hash::FxHashSet;
+use schema::Dialect;
+
+pub(crate) use self::{
+    api::TIME_UNITS,
+    flavor::Flavor,
+    plan::{Plan, Planner},
+    roots::{Root, Roots},
+    survey::Survey,
+};
+use crate::{
+    Cancelled, SETTINGS_FILE,
+    configuration::{Outcome, Runner},
+    disk::{ancestors, is_within, join},
+    rules,
+    settings::Settings,
+    vfs::Vfs,
+};
+
+pub(crate) struct Project {
+    pub(crate) root: Root,
+    pub(crate) settings: Settings,
+    /// A file has no survey from its change until the next [`survey_changes`](Self::survey_changes).
+    files: BTreeMap<String, Option<Survey>>,
+    declares_options: bool,
+    extends_types: bool,
+    outcomes: Vec<Outcome>,
+    /// Whether a file changed since `outcomes` were made.
+    is_stale: bool,
+}
+
+impl Project {
+    pub(crate) fn new(vfs: &Vfs, root: &Root, files: Vec<String>) -> Project {
+        let mut folders = [root.path()].into_iter().chain(ancestors(root.path()));
+        let settings = folders.find_map(|folder| vfs.read(&join(folder, SETTINGS_FILE)).ok());
+        Project {
+            root: root.clone(),
+            settings: settings.map(|source| Settings::parse(&source)).unwrap_or_default(),
+            files: files.into_iter().map(|path| (path, None)).collect(),
+            declares_options: false,
+            extends_types: false,
+            outcomes: Vec::new(),
+            is_stale: true,
+        }
+    }
+
+    pub(crate) fn lists(&self, path: &str) -> bool {
+        self.files.contains_key(path)
+    }
+
+    /// Counts the file at `path` among the project's, if it lies there.
+    pub(crate) fn adopt(&mut self, vfs: &Vfs, path: &str) {
+        if !self.lists(path) && is_within(path, self.root.path()) && vfs.read(path).is_ok() {
+            self.files.insert(path.to_owned(), None);
+            self.is_stale = true;
+        }
+    }
+
+    pub(crate) fn file_changed(&mut self, path: &str) {
+        if let Some(survey) = self.files.get_mut(path) {
+            *survey = None;
+        }
+        self.is_stale = true;
+    }
+
+    pub(crate) fn survey_changes(&mut self, vfs: &Vfs) {
+        for (path, survey) in self.files.iter_mut().filter(|(_, survey)| survey.is_none()) {
+            let new = match vfs.read_code(path) {
+                // A link to a file of the project is surveyed under that file's path.
+                Ok(source) if *source.path == **path || !is_within(&source.path, self.root.path()) => {
+                    Survey::of(&source)
+                }
+                other => {
+                    Survey { is_too_large: matches!(other, Err(FileError::TooLarge)), ..Survey::default() }
+                }
+            };
+            if !new.is_of_interest() {
+                vfs.release(path);
+            }
+            *survey = Some(new);
+        }
+        let any = |test: fn(&Survey) -> bool| self.surveys().any(|(_, survey)| test(survey));
+        (self.declares_options, self.extends_types) =
+            (any(|survey| survey.declares_options), any(|survey| survey.extends_types));
+    }
+
+    pub(crate) fn surveys(&self) -> impl Iterator<Item = (&str, &Survey)> {
+        self.files.iter().filter_map(|(path, survey)| Some((&**path, survey.as_ref()?)))
+    }
+
+    pub(crate) fn survey(&self, path: &str) -> Option<&Survey> {
+        self.files.get(path)?.as_ref()
+    }
+
+    /// The module at `path`, and then those that its `imports` lead to by their text.
+    fn imported_by(&self, path: &str) -> Vec<&str> {
+        let listed = |path: &str| {
+            self.files
+                .get_key_value(path)
+                .or_else(|| self.files.get_key_value(&join(path, "default.nix")))
+                .map(|(path, _)| &**path)
+        };
+        let mut found = Vec::from_iter(listed(path));
+        let mut seen: FxHashSet<&str> = found.iter().copied().collect();
+        let mut next = 0;
+        while let Some(&file) = found.get(next) {
+            let imports = self.survey(file).into_iter().flat_map(|survey| &survey.imports);
+            found.extend(imports.filter_map(|import| listed(import)).filter(|import| seen.insert(import)));
+            next += 1;
+        }
+        found
+    }
+
+    /// The dialect of the jobs that the module at `path` defines or imports.
+    pub(crate) fn dialect_through_imports(&self, path: &str) -> Option<Dialect> {
+        self.imported_by(path).into_iter().find_map(|file| self.survey(file)?.dialect)
+    }
+
+    /// The files that seem to call nix-nomad but do not parse.
+    fn broken_callers(&self, files: &dyn Files) -> Vec<Arc<Source>> {
+        let callers = self
+            .surveys()
+            .filter(|(_, survey)| survey.may_call_entry_point)
+            .filter_map(|(path, _)| files.read_code(path).ok());
+        callers.filter(|source| source.lowered().root.is_err() && source.text.contains("omad")).collect()
+    }
+
+    /// The results of the last [`refresh`](Self::refresh). Empty before the first.
+    pub(crate) fn outcomes(&self) -> &[Outcome] {
+        &self.outcomes
+    }
+
+    /// Checks every configuration, unless nothing changed since the last time.
+    pub(crate) fn refresh(&mut self, vfs: &Vfs, cancel: &AtomicBool) -> Result<(), Cancelled> {
+        if !self.is_stale {
+            return Ok(());
+        }
+        self.survey_changes(vfs);
+        let heap = Heap::default();
+        let mut ev = Eval::new(&heap, vfs);
+        ev.cancel = Some(cancel);
+        let planner = Planner::new(&ev, self);
+        let mut runner = Runner::new(&ev, vfs, &self.settings);
+        let mut outcomes = Vec::new();
+        for plan in &planner.plans {
+            outcomes.extend(runner.check(plan)?);
+        }
+        let reached: FxHashSet<_> =
+            outcomes.iter().flat_map(|outcome| &outcome.files).filter_map(|&file| vfs.path(file)).collect();
+        for plan in planner.strays(&|path| reached.contains(path)) {
+            outcomes.extend(runner.check(&plan)?);
+        }
+        outcomes.push(self.unusable_files(vfs));
+        // Discovery gives up quietly on a cancellation, so a complete run proves nothing.
+        if cancel.load(std::sync::atomic::Ordering::Relaxed) {
+            return Err(Cancelled);
+        }
+        (self.outcomes, self.is_stale) = (outcomes, false);
+        Ok(())
+    }
+
+    /// Files that may hold jobs or their wiring, but cannot be evaluated at all.
+    fn unusable_files(&self, vfs: &Vfs) -> Outcome {
+        let mut outcome = Outcome::default();
+        for source in self.broken_callers(vfs) {
+            outcome.files.insert(source.id);
+            outcome.findings.extend(
+                source.lowered().problems.iter().map(|problem| rules::from_problem(problem, &|_| None)),
+            );
+        }
+        for (path, _) in self.surveys().filter(|(_, survey)| survey.is_too_large) {
+            let message = format!("this file {}, so it is not checked", FileError::TooLarge);
+            outcome.findings.push(rules::LIMIT_EXCEEDED.at(vfs.start_of(path), message));
+        }
+        outcome
+    }
+}

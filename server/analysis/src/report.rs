@@ -1,0 +1,132 @@
+//! Gathers what the configurations of a project found into one list without repeats.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use nix::{FileId, Span};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::{
+    Finding, Location,
+    configuration::Outcome,
+    disk::is_within,
+    finding::Draft,
+    rules,
+    settings::{SETTINGS_FILE, Settings},
+    vfs::Vfs,
+};
+
+#[derive(Debug, Default)]
+pub struct Report {
+    /// Sorted by file and place.
+    pub findings: Vec<Finding>,
+    /// A job counts once for each configuration that has it.
+    pub jobs_checked: usize,
+    pub incomplete: Vec<IncompleteJob>,
+}
+
+/// A job in which an unknown value kept a rule from deciding.
+#[derive(Debug)]
+pub struct IncompleteJob {
+    /// `None` stands for the jobs of a configuration whose very names are unknown.
+    pub name: Option<String>,
+    /// Set when the project has several configurations.
+    pub configuration: Option<String>,
+    /// What the job depends on, as phrases such as "the flake input `nixpkgs`".
+    pub causes: Vec<(Location, String)>,
+}
+
+impl Report {
+    /// Adds what one project's `outcomes` say about the files in `paths`.
+    pub(crate) fn add(&mut self, vfs: &Vfs, settings: &Settings, outcomes: &[Outcome], paths: &[String]) {
+        let is_asked =
+            |path: &str| paths.iter().any(|asked| is_within(path, asked)) && !settings.excludes(path);
+        let files: FxHashSet<FileId> = outcomes.iter().flat_map(|outcome| &outcome.files).copied().collect();
+        let asked: FxHashSet<FileId> = files
+            .iter()
+            .copied()
+            .filter(|&file| vfs.path(file).is_some_and(|path| is_asked(&path)))
+            .collect();
+
+        let drafts = collapse(outcomes).into_iter().chain(settings.findings.iter().cloned());
+        let findings = drafts.filter_map(|draft| draft.resolve(|span| vfs.locate(span)));
+        let broken = asked.iter().filter_map(|&file| vfs.broken_buffer(file)).filter_map(|source| {
+            let draft = rules::from_problem(source.lowered().root.as_ref().err()?, &|_| None);
+            draft.resolve(|span| Some(Location { source: source.clone(), range: span.range() }))
+        });
+        let shown = |finding: &Finding| {
+            is_asked(&finding.at.source.path) || finding.at.source.path.ends_with(SETTINGS_FILE)
+        };
+        self.findings.extend(findings.chain(broken).filter(shown));
+        self.count_jobs(vfs, outcomes, &asked);
+    }
+
+    fn count_jobs(&mut self, vfs: &Vfs, outcomes: &[Outcome], asked: &FxHashSet<FileId>) {
+        let several =
+            outcomes.iter().filter_map(|outcome| outcome.name.as_ref()).collect::<BTreeSet<_>>().len() > 1;
+        let mut jobs = BTreeMap::new();
+        for (index, outcome) in outcomes.iter().enumerate() {
+            // A file that defines no job itself, such as a helper, may bear on any of them.
+            let defining: FxHashSet<_> = outcome.jobs.iter().flat_map(|job| &job.defined_in).collect();
+            let all = outcome.files.iter().any(|file| asked.contains(file) && !defining.contains(file));
+            for job in outcome
+                .jobs
+                .iter()
+                .filter(|job| all || job.defined_in.iter().any(|file| asked.contains(file)))
+            {
+                jobs.entry((outcome.name.as_ref().ok_or(index), &job.name)).or_insert(job);
+            }
+        }
+        self.jobs_checked += jobs.values().filter(|job| job.name.is_some()).count();
+        for ((configuration, _), job) in jobs.into_iter().filter(|(_, job)| !job.unknowns.is_empty()) {
+            let causes = job
+                .unknowns
+                .iter()
+                .filter_map(|(span, cause)| Some((vfs.locate(*span)?, cause.clone())))
+                .collect();
+            let configuration = configuration.ok().filter(|_| several).cloned();
+            self.incomplete.push(IncompleteJob { name: job.name.clone(), configuration, causes });
+        }
+    }
+
+    pub(crate) fn sorted(mut self) -> Report {
+        let key = |finding: &Finding| {
+            (
+                finding.at.source.path.clone(),
+                finding.at.range.start,
+                finding.code.clone(),
+                finding.message.clone(),
+            )
+        };
+        self.findings.sort_by_cached_key(key);
+        self.findings.dedup_by(|a, b| a.at == b.at && a.code == b.code && a.message == b.message);
+        self
+    }
+}
+
+/// Makes one of the same finding from several jobs or configurations. If some configurations that use its file do
+/// not have it, the message names those that do.
+fn collapse(outcomes: &[Outcome]) -> Vec<Draft> {
+    let mut same: FxHashMap<(Span, &str, &str), (&Draft, BTreeSet<&str>)> = FxHashMap::default();
+    for outcome in outcomes {
+        for draft in &outcome.findings {
+            let (kept, names) =
+                same.entry((draft.at, &draft.code, &draft.message)).or_insert((draft, BTreeSet::new()));
+            *kept = if draft.severity > kept.severity { draft } else { kept };
+            names.extend(outcome.name.as_deref());
+        }
+    }
+    let named = same.into_values().map(|(draft, names)| {
+        let mut draft = draft.clone();
+        let spared = |outcome: &Outcome| {
+            outcome.name.as_deref().is_some_and(|name| !names.contains(name))
+                && outcome.files.contains(&draft.at.file)
+        };
+        if !names.is_empty() && outcomes.iter().any(spared) {
+            let plural = if names.len() == 1 { "" } else { "s" };
+            draft.message +=
+                &format!(" (in the configuration{plural} `{}`)", Vec::from_iter(names).join("`, `"));
+        }
+        draft
+    });
+    named.collect()
+}

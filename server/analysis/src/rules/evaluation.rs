@@ -1,0 +1,140 @@
+//! Failures of Nix itself.
+
+use std::sync::Arc;
+
+use nix::{Fault, FileId, Problem, Source, Span, limits::Limit, syntax::SyntaxKind};
+
+use super::{LIMIT_EXCEEDED, options, registry::rules};
+use crate::finding::Draft;
+
+rules! {
+    page = "https://nix.dev/manual/nix/latest/language/";
+
+    /// The file is not valid Nix. Only the first error is shown, since what follows it cannot be read reliably.
+    SYNTAX_ERROR = "syntax-error", Nix, Error, Job { bad: r#"datacenters = [ "a", "b" ];"#, good: r#"datacenters = [ "a" "b" ];"# }
+
+    /// One set or one function names the same attribute twice. Sets that are written out join up, as in
+    /// `a.b = 1; a.c = 2;`, but other values do not.
+    DUPLICATE_ATTRIBUTE = "duplicate-attribute", Nix, Error, Group { bad: "count = 2; count = 3;", good: "count = 3;" }
+
+    /// No `let`, function argument or `with` supplies the name. Nix rejects it even in code that never runs.
+    UNDEFINED_NAME = "undefined-name", Nix, Error, Group {
+        bad: "count = let replicas = 2; in replica;",
+        good: "count = let replicas = 2; in replicas;",
+    }
+
+    /// Nix and Nomad both interpolate `${…}`, and Nix goes first. To leave it for Nomad or for a shell, write `\${`
+    /// in a `"…"` string and `''${` in a `''…''` string.
+    UNESCAPED_INTERPOLATION = "unescaped-interpolation", Nix, Error, Task {
+        bad: r#"env.ROOT = "${NOMAD_TASK_DIR}/www";"#,
+        good: r#"env.ROOT = "\${NOMAD_TASK_DIR}/www";"#,
+    }
+
+    /// A set lacks the attribute that is taken from it.
+    MISSING_ATTRIBUTE = "missing-attribute", Nix, Error, Task {
+        bad: "killTimeout = 30 * nix-nomad.time.seconds;",
+        good: "killTimeout = 30 * nix-nomad.time.second;",
+    }
+
+    /// A function that lists its arguments is called without one that has no default, or with one that it does not
+    /// list. A module must end its list in `...`.
+    BAD_ARGUMENTS = "bad-arguments", Nix, Error, Task {
+        bad: "resources = ({ memory }: { inherit memory; }) { };",
+        good: "resources = ({ memory }: { inherit memory; }) { memory = 256; };",
+    }
+
+    /// An operator, a builtin or a string's `${…}` is given a value that it cannot work with. Nix converts nothing
+    /// by itself: a number needs `toString` before it can be part of a string.
+    BAD_OPERAND = "bad-operand", Nix, Error, Task { bad: r#"env.PORT = "${8080}";"#, good: r#"env.PORT = "${toString 8080}";"# }
+
+    /// The job's value depends on a `throw`, an `abort` or an `assert` that fails.
+    THROWN = "thrown", Nix, Error, Group { bad: "count = assert 1 > 2; 1;", good: "count = assert 2 > 1; 1;" }
+
+    /// A value is needed in order to compute itself. In a module, the usual cause is an `if` on `config` around
+    /// definitions, which `lib.mkIf` avoids, or `imports` that depend on `config` or `_module.args`.
+    INFINITE_RECURSION = "infinite-recursion", Nix, Error, Task {
+        bad: "resources = let memory = 256; in rec { memory = memory; };",
+        good: "resources = let memory = 256; in { inherit memory; };",
+    }
+
+    /// A path that is imported or read does not exist, or is not a regular file.
+    UNREADABLE_FILE = "unreadable-file", Nix, Error, Task {
+        bad: "meta.flake = builtins.readFile ./flakes.nix;",
+        good: r#"meta.flake = builtins.hashString "md5" (builtins.readFile ./flake.nix);"#,
+    }
+}
+
+/// `source` gives the text that a file's spans refer to.
+pub(crate) fn from_problem(problem: &Problem, source: &dyn Fn(FileId) -> Option<Arc<Source>>) -> Draft {
+    let rule = match problem.fault {
+        Fault::Syntax => &SYNTAX_ERROR,
+        Fault::DuplicateAttribute => &DUPLICATE_ATTRIBUTE,
+        Fault::UndefinedName | Fault::UndefinedInString => &UNDEFINED_NAME,
+        Fault::MissingAttribute => &MISSING_ATTRIBUTE,
+        Fault::BadArguments => &BAD_ARGUMENTS,
+        Fault::BadOperand => &BAD_OPERAND,
+        Fault::Thrown | Fault::Aborted => &THROWN,
+        Fault::InfiniteRecursion => &INFINITE_RECURSION,
+        Fault::UnreadableFile => &UNREADABLE_FILE,
+        Fault::MissingModuleArgument => &options::MISSING_MODULE_ARGUMENT,
+        Fault::BadModule => &options::BAD_MODULE,
+        Fault::UnknownOption => &options::UNKNOWN_OPTION,
+        Fault::WrongType => &options::WRONG_TYPE,
+        Fault::MissingOption => &options::MISSING_OPTION,
+        Fault::Conflict => &options::CONFLICTING_DEFINITIONS,
+        Fault::Limit => &LIMIT_EXCEEDED,
+    };
+    let mut draft = Draft { related: problem.related.clone(), ..rule.at(problem.span, &problem.message) };
+    let source = matches!(
+        problem.fault,
+        Fault::UndefinedName | Fault::UndefinedInString | Fault::MissingModuleArgument
+    )
+    .then(|| source(problem.span.file));
+    let Some(Some(source)) = source else { return draft };
+    let name = source.text.get(problem.span.range()).unwrap_or_default();
+    if problem.fault == Fault::UndefinedInString && is_meant_for_run_time(name, problem) {
+        return unescaped(&source, problem.span).unwrap_or(draft);
+    }
+    draft.message += advice_on_name(problem, name);
+    draft
+}
+
+pub(crate) fn from_limit(limit: Limit, at: Span) -> Draft {
+    LIMIT_EXCEEDED.at(at, format!("{limit}; look for recursion that never ends"))
+}
+
+fn is_meant_for_run_time(name: &str, problem: &Problem) -> bool {
+    let is_variable = !name.contains(|c: char| c.is_ascii_lowercase()) && problem.suggestion.is_none();
+    is_variable
+        || name.starts_with("NOMAD_")
+        || ["attr", "device", "env", "meta", "node", "secret"].contains(&name)
+}
+
+fn unescaped(source: &Source, name: Span) -> Option<Draft> {
+    let token = source.parse().root().token_at_offset(name.start.into()).right_biased()?;
+    let interpolation = token.parent_ancestors().find(|node| node.kind() == SyntaxKind::NODE_INTERPOL)?;
+    let escape = if interpolation.parent()?.first_token()?.text() == "''" { "''" } else { "\\" };
+    let (at, written) = (Span::new(source.id, interpolation.text_range()), interpolation.text());
+    let message = format!(
+        "Nix reads `{written}` as a variable of its own; write `{escape}{written}` to leave it for run time"
+    );
+    Some(UNESCAPED_INTERPOLATION.at(at, message))
+}
+
+fn advice_on_name(problem: &Problem, name: &str) -> &'static str {
+    let is_unit = crate::project::TIME_UNITS.iter().any(|(unit, _)| *unit == name);
+    match (problem.fault == Fault::MissingModuleArgument, name) {
+        _ if problem.suggestion.is_some() => "",
+        (true, "time") => "; in this dialect, take `nix-nomad` and write `nix-nomad.time`",
+        (true, "nix-nomad") => "; in the legacy dialect, durations come from the argument `time`",
+        (true, _) => "; pass it in `extraSpecialArgs` (legacy: `extraArgs`), or set `_module.args`",
+        (false, "lib" | "config" | "nix-nomad" | "pkgs") => {
+            "; add it to the module's arguments, as in `{ lib, ... }:`"
+        }
+        (false, "time") => {
+            "; take the module argument `nix-nomad` and write `nix-nomad.time` (legacy: the argument `time`)"
+        }
+        _ if is_unit => "; the units are in `nix-nomad.time` (legacy: in the module argument `time`)",
+        _ => "",
+    }
+}

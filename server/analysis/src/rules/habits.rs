@@ -1,0 +1,114 @@
+//! Recognises the names that people bring along from HCL, Nomad's API and other tools.
+
+use nix::spelling;
+use schema::{Block, Driver, Field, Schema, Type};
+
+/// What an undeclared name was meant to be.
+pub(crate) enum Habit {
+    /// The option, as HCL spells it.
+    Hcl(&'static Field),
+    /// The option, as Nomad's JSON spells it.
+    Api(&'static Field),
+    /// The plural of a labelled block, as early nix-nomad had it.
+    Plural(&'static Field),
+    /// One of HCL's shorthands for a constraint's operator.
+    Operator(&'static str),
+    /// A key of a task driver, outside `config`.
+    DriverKey,
+    /// Another tool's word for the option.
+    Synonym(&'static str),
+}
+
+const OPERATORS: [&str; 9] = [
+    "distinct_hosts",
+    "distinct_property",
+    "is_not_set",
+    "is_set",
+    "regexp",
+    "semver",
+    "set_contains",
+    "set_contains_any",
+    "version",
+];
+
+const SYNONYMS: [(&str, &str); 7] = [
+    ("replicas", "count"),
+    ("instances", "count"),
+    ("environment", "env"),
+    ("labels", "meta"),
+    ("schedule", "crons"),
+    ("content", "data"),
+    ("text", "data"),
+];
+
+pub(crate) fn recognise(block: &'static Block, name: &str) -> Option<Habit> {
+    let folded = spelling::fold(name);
+    let field = |test: &dyn Fn(&Field) -> bool| block.fields.iter().find(|field| test(field));
+    let is_named = |written: &str| !written.is_empty() && spelling::fold(written) == folded;
+    let is_set_of_blocks =
+        |field: &Field| matches!(&field.ty, Type::Map(element) if element.block().is_some());
+    if let Some(field) = field(&|field| field.hcl == name || is_named(field.hcl) && !is_named(field.nix)) {
+        return Some(Habit::Hcl(field));
+    }
+    if let Some(field) = field(&|field| is_set_of_blocks(field) && name.strip_suffix('s') == Some(field.nix))
+    {
+        return Some(Habit::Plural(field));
+    }
+    if let Some(field) = field(&|field| field.json == name || is_named(field.json) && !is_named(field.nix)) {
+        return Some(Habit::Api(field));
+    }
+    let is_driver_key = || Driver::all().iter().any(|driver| driver.key(name).is_some());
+    match block.name {
+        "Constraint" | "Affinity" => {
+            OPERATORS.into_iter().find(|operator| is_named(operator)).map(Habit::Operator)
+        }
+        "Task" | "SidecarTask"
+            if is_driver_key()
+                && spelling::closest(name, block.fields.iter().map(|field| field.nix)).is_none() =>
+        {
+            Some(Habit::DriverKey)
+        }
+        _ => SYNONYMS
+            .iter()
+            .find(|(word, option)| *word == name && block.field(option).is_some())
+            .map(|(_, option)| Habit::Synonym(option)),
+    }
+}
+
+/// The option of `block` that the undeclared `name` stands for or belongs in.
+pub(crate) fn meant(block: &'static Block, name: &str) -> Option<&'static str> {
+    Some(match recognise(block, name)? {
+        Habit::Hcl(field) | Habit::Api(field) | Habit::Plural(field) => field.nix,
+        Habit::Operator(_) => "operator",
+        Habit::DriverKey => "config",
+        Habit::Synonym(option) => option,
+    })
+}
+
+/// The option of `block` that holds blocks with an option `name`.
+pub(super) fn inner_home(
+    schema: &'static Schema,
+    block: &'static Block,
+    name: &str,
+) -> Option<&'static Field> {
+    let holds = |field: &&Field| {
+        field.deprecated.is_none()
+            && field
+                .ty
+                .block()
+                .is_some_and(|inner| schema.block(inner).field(name).is_some_and(|field| !field.label))
+    };
+    block.fields.iter().filter(holds).min_by_key(|field| !matches!(field.nix, "group" | "task" | "resources"))
+}
+
+/// How a definition of `field` is laid out, with `inside` in the innermost braces.
+pub(crate) fn layout(field: &Field, inside: &str) -> String {
+    let name = field.nix;
+    match &field.ty {
+        Type::List(element) if element.block().is_some() => format!("{name} = [ {{ {inside} }} ];"),
+        Type::Map(element) if element.block().is_some() => format!("{name}.<name> = {{ {inside} }};"),
+        Type::Block(_) | Type::Map(_) => format!("{name} = {{ {inside} }};"),
+        Type::List(_) => format!("{name} = [ {inside} ];"),
+        _ => format!("{name} = {inside};"),
+    }
+}

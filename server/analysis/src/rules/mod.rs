@@ -1,0 +1,44 @@
+//! Every rule: those that put Nix's failures into words, and those that judge a merged job.
+
+mod cni;
+mod cx;
+mod deprecation;
+mod evaluation;
+pub(crate) mod habits;
+mod options;
+mod registry;
+mod tool;
+mod transformers;
+
+pub use self::registry::{Example, Rule, Scope, Stage};
+pub(crate) use self::{
+    cx::Cx,
+    evaluation::{from_limit, from_problem},
+    options::from_report,
+    tool::{BAD_SETTINGS, LIMIT_EXCEEDED, UNKNOWN_VALUE},
+};
+use crate::job::views::Job;
+
+/// The rules by topic, in the order of the reference.
+pub static TOPICS: &[(&str, &[&Rule])] = &[
+    ("The Nix language", evaluation::RULES),
+    ("Modules and options", options::RULES),
+    ("nix-nomad's own checks", transformers::RULES),
+    ("Deprecations", deprecation::RULES),
+    ("CNI", cni::RULES),
+    ("nix-nomad-ls itself", tool::RULES),
+];
+
+pub(crate) fn check<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
+    transformers::check(cx, job);
+    deprecation::check(cx, job);
+    cni::check(cx, job);
+}
+
+pub fn all() -> impl Iterator<Item = &'static Rule> {
+    TOPICS.iter().flat_map(|(_, rules)| rules.iter().copied())
+}
+
+pub fn find(code: &str) -> Option<&'static Rule> {
+    all().find(|rule| rule.code == code)
+}

@@ -1,0 +1,264 @@
+//! Failures of the module system, with advice from the schema.
+
+use nix::{
+    eval::{Kind, Value},
+    modules::{Def, Detail, Level, Place, Report, Step},
+    spelling,
+};
+use schema::{Block, Dialect, Field, Schema, Type};
+
+use super::{
+    Cx, Rule, from_problem,
+    habits::{self, Habit},
+    registry::rules,
+};
+use crate::{
+    Severity,
+    job::{Duration, Origin},
+};
+
+rules! {
+    page = "https://tristanpemble.github.io/nix-nomad/";
+
+    /// Nothing declares an option of that name in that block. `lib.mkIf false` hides a bad value, but not a bad name.
+    UNKNOWN_OPTION = "unknown-option", Nix, Error, Job { bad: r#"datacentres = [ "dc1" ];"#, good: r#"datacenters = [ "dc1" ];"# }
+
+    /// nix-nomad renames HCL's options. Names are camelCase, a labelled block is a singular set (`group.<name>`), and a
+    /// repeated block is a plural list (`templates`). Only the keys under a task's `config` keep their snake_case.
+    HCL_SPELLING = "hcl-spelling", Nix, Error, Task { bad: "kill_timeout = 30 * second;", good: "killTimeout = 30 * second;" }
+
+    /// nix-nomad's options are generated from one version of Nomad, and this option belongs to another. The version
+    /// comes from `flake.lock`, or from `nomad-version` in `nix-nomad-ls.toml`.
+    OPTION_OF_OTHER_VERSION = "option-of-other-version", Nix, Error, LegacyFile {
+        bad: r#"{ job.web = { nodePool = "gpu"; group.app.task.t = { driver = "exec"; config.command = "true"; }; }; }"#,
+        good: r#"{ job.web = { group.app.task.t = { driver = "exec"; config.command = "true"; }; }; }"#,
+    }
+
+    /// The value is not of the option's type. Unlike HCL, Nix converts nothing: `env` and `meta` take only strings.
+    WRONG_TYPE = "wrong-type", Nix, Error, Task { bad: "env.PORT = 8080;", good: r#"env.PORT = "8080";"# }
+
+    /// In nix-nomad a duration is an integer of nanoseconds. Multiply a unit of `nix-nomad.time`, or of the `time`
+    /// argument in the legacy dialect.
+    DURATION_AS_STRING = "duration-as-string", Nix, Error, Task { bad: r#"killTimeout = "30s";"#, good: "killTimeout = 30 * second;" }
+
+    /// The option has no default, so its block must set it. nix-nomad requires a few that HCL does not, such as
+    /// `changeScript.failOnError`.
+    MISSING_OPTION = "missing-option", Nix, Error, Task {
+        bad: "templates = [ { data = \"x\"; destination = \"local/x\"; wait.min = second; } ];",
+        good: "templates = [ { data = \"x\"; destination = \"local/x\"; wait = { min = second; max = minute; }; } ];",
+    }
+
+    /// Two definitions of the same priority give an option different values. `lib.mkForce` makes one win, and
+    /// `lib.mkDefault` makes one lose. Lists add up, except under a driver's `config`.
+    CONFLICTING_DEFINITIONS = "conflicting-definitions", Nix, Error, Group {
+        bad: "count = lib.mkMerge [ 2 3 ];",
+        good: "count = lib.mkMerge [ (lib.mkDefault 2) 3 ];",
+    }
+
+    /// A module uses an argument that nothing passes. The current dialect passes `lib`, `config`, `nix-nomad` and
+    /// `nomad`; the legacy one `lib`, `config`, `pkgs` and `time`.
+    MISSING_MODULE_ARGUMENT = "missing-module-argument", Nix, Error, File {
+        bad: "{ time, ... }: { jobs.web.group.app = { shutdownDelay = time.second; task.t = { driver = \"exec\"; config.command = \"true\"; }; }; }",
+        good: "{ nix-nomad, ... }: { jobs.web.group.app = { shutdownDelay = nix-nomad.time.second; task.t = { driver = \"exec\"; config.command = \"true\"; }; }; }",
+    }
+
+    /// A module or an option declaration is malformed. A block that is written as a function is a module too, so in a
+    /// task's function `config` is the module keyword, and the driver's settings go under `config.config`.
+    BAD_MODULE = "bad-module", Nix, Error, Group {
+        bad: r#"task.extra = { name, ... }: { driver = "docker"; config.image = "example/${name}:1"; };"#,
+        good: r#"task.extra = { name, ... }: { config = { driver = "docker"; config.image = "example/${name}:1"; }; };"#,
+    }
+}
+
+pub(crate) fn from_report<'a>(cx: &mut Cx<'_, 'a>, report: &Report<'a>) {
+    let problem = report.failure.to_problem();
+    let draft = match report.detail {
+        Detail::None => cx.push(from_problem(&problem, &|file| cx.source(file))),
+        Detail::Undeclared(def, level) => {
+            let (rule, message) =
+                undeclared(cx, def, level, report.place).unwrap_or((&UNKNOWN_OPTION, problem.message));
+            cx.push(rule.at(problem.span, message))
+        }
+        Detail::WrongType(def, value) => {
+            let field = field_of(cx.flavor.schema, report.place);
+            let (rule, message) = wrong_type(cx.flavor.dialect, field, report.place, value, problem.message);
+            let draft = cx.report(rule, Origin { key: def.key, value: problem.span }, message);
+            draft.link = field.and_then(|(field, _)| field.doc()).map(schema::Doc::url).or(draft.link.take());
+            draft
+        }
+    };
+    if report.tentative {
+        draft.severity = Severity::Warning;
+    }
+}
+
+fn block_of(schema: &'static Schema, level: &Level<'_>) -> Option<&'static Block> {
+    schema.block_named(level.builtin()?.name)
+}
+
+/// The schema's option that `place` is in, and the type at `place` itself.
+fn field_of(schema: &'static Schema, place: &Place<'_>) -> Option<(&'static Field, &'static Type)> {
+    if let Step::Option(name, level) = place.step {
+        return block_of(schema, level)?.field(name).map(|field| (field, &field.ty));
+    }
+    let (field, Type::List(element) | Type::Map(element)) = field_of(schema, place.parent?)? else {
+        return None;
+    };
+    Some((field, element))
+}
+
+fn undeclared<'a>(
+    cx: &Cx<'_, 'a>,
+    def: Def<'a>,
+    level: &Level<'a>,
+    place: &'a Place<'a>,
+) -> Option<(&'static Rule, String)> {
+    let (schema, name) = (cx.flavor.schema, def.name);
+    let Some(block) = block_of(schema, level) else { return at_root(cx.flavor.dialect, name, place) };
+    let shown = spelling::attribute(name);
+    let unknown =
+        |advice: String| Some((&UNKNOWN_OPTION, format!("there is no option `{shown}` here; {advice}")));
+    let written = |field: &Field| {
+        if field.ty.block().is_some() { habits::layout(field, "…") } else { field.nix.to_owned() }
+    };
+    let habit = habits::recognise(block, name);
+    if let (Some(other), false) =
+        (block.other_versions.iter().find(|field| field.nix == name), matches!(habit, Some(Habit::Hcl(_))))
+    {
+        let version = schema.version();
+        let message = match other.until.filter(|&until| until < version) {
+            Some(until) => format!(
+                "`{name}` was last in Nomad {until}, and this project's options are those of {version}; remove it"
+            ),
+            None => format!(
+                "`{name}` came with Nomad {}, and this project's options are those of {version}; update nix-nomad, or remove it",
+                other.since
+            ),
+        };
+        return Some((&OPTION_OF_OTHER_VERSION, message));
+    }
+    match habit {
+        Some(Habit::Hcl(field)) => {
+            return Some((
+                &HCL_SPELLING,
+                format!("`{shown}` is HCL's name; in nix-nomad, write `{}`", written(field)),
+            ));
+        }
+        Some(Habit::Plural(field)) => {
+            return Some((
+                &HCL_SPELLING,
+                format!("labelled blocks are singular: write `{}.<name>` for `{shown}`", field.nix),
+            ));
+        }
+        Some(Habit::Operator(operator)) => {
+            return Some((
+                &HCL_SPELLING,
+                format!("nix-nomad lacks HCL's shorthand `{shown}`; write `operator = \"{operator}\";`"),
+            ));
+        }
+        Some(Habit::Api(field)) => {
+            return unknown(format!("that is the name in Nomad's JSON, so write `{}`", written(field)));
+        }
+        Some(Habit::DriverKey) => {
+            return unknown(format!("it is a setting of the driver, so write `config.{shown}`"));
+        }
+        Some(Habit::Synonym(_)) | None => {}
+    }
+    if schema.dialect() == Dialect::Legacy
+        && Schema::lenient(Dialect::Current).block_named(block.name)?.field(name).is_some()
+    {
+        return unknown(
+            "only the current dialect of nix-nomad has it in this block, so set it on each task".to_owned(),
+        );
+    }
+    if level.meant(name).is_some() {
+        return None;
+    }
+    if let Some(home) = habits::inner_home(schema, block, name) {
+        return unknown(format!(
+            "it belongs further in: `{}`",
+            habits::layout(home, &format!("{name} = …;"))
+        ));
+    }
+    let outer = place.outwards().skip(1).find_map(|outer| match outer.step {
+        Step::Option(_, level) => block_of(schema, level).filter(|block| block.field(name).is_some()),
+        _ => None,
+    });
+    match outer {
+        Some(outer) => {
+            unknown(format!("it belongs further out, in the {}", crate::ide::block_title(schema, outer)))
+        }
+        None if block.fields.len() <= 10 => {
+            let names: Vec<_> =
+                block.fields.iter().filter(|field| !field.label).map(|field| field.nix).collect();
+            unknown(format!("the options are `{}`", names.join("`, `")))
+        }
+        None => unknown("remove it, or see the completions for what this block takes".to_owned()),
+    }
+}
+
+fn at_root(dialect: Dialect, name: &str, place: &Place<'_>) -> Option<(&'static Rule, String)> {
+    let root = dialect.root();
+    place.parent.filter(|parent| parent.parent.is_none())?;
+    let message = if Dialect::ALL.iter().any(|other| other.root() == name) {
+        format!(
+            "this configuration uses nix-nomad's {dialect} dialect, where jobs go under `{root}`, not `{name}`"
+        )
+    } else {
+        Schema::lenient(dialect).job().field(name)?;
+        format!("`{name}` is an option of a job; move it into `{root}.<name>`")
+    };
+    Some((&UNKNOWN_OPTION, message))
+}
+
+fn wrong_type(
+    dialect: Dialect,
+    field: Option<(&Field, &Type)>,
+    place: &Place<'_>,
+    value: Value<'_>,
+    message: String,
+) -> (&'static Rule, String) {
+    let Some((field, ty)) = field else { return (&WRONG_TYPE, message) };
+    let (text, literal) = (value.as_text(), value.literal().unwrap_or_default());
+    let advice = match (ty, value.kind) {
+        (Type::Duration, Kind::Str(_)) => {
+            let units = if dialect == Dialect::Legacy { "time." } else { "nix-nomad.time." };
+            let example = text.and_then(Duration::parse).unwrap_or(Duration::seconds(30)).to_nix(units);
+            return (
+                &DURATION_AS_STRING,
+                format!("`{place}` takes nanoseconds as an integer, not {value}; write `{example}`"),
+            );
+        }
+        (Type::Int(_), Kind::Str(_)) => match (
+            text.and_then(|text| text.parse::<i64>().ok()),
+            field.doc().and_then(|doc| doc.unit.as_ref()),
+        ) {
+            (Some(number), _) => format!("write `{number}`"),
+            (None, Some(unit)) => format!("write a plain number of {unit}"),
+            (None, None) => return (&WRONG_TYPE, message),
+        },
+        (Type::Int(_) | Type::Duration, Kind::Float(_)) => {
+            match field.doc().and_then(|doc| doc.unit.as_ref()) {
+                Some(unit) => format!("write a whole number of {unit}"),
+                None => "write a whole number, or round it with `builtins.ceil`".to_owned(),
+            }
+        }
+        (Type::Bool, Kind::Str(_)) if matches!(text, Some("true" | "false")) => {
+            "remove the quotes".to_owned()
+        }
+        (Type::Str, Kind::Int(_) | Kind::Float(_)) => format!("write `\"{literal}\"`, or use `toString`"),
+        (Type::Str, Kind::Bool(_)) => format!("write `\"{literal}\"`, or use `lib.boolToString`"),
+        (Type::Str, Kind::Path(_)) if field.block == "Template" => {
+            "to put a file of the project in the job, write `data = builtins.readFile ./file;`".to_owned()
+        }
+        (Type::Str, Kind::Path(_)) => {
+            "put it in quotes for a path on the client, or use `builtins.readFile` for its text".to_owned()
+        }
+        (Type::List(element), Kind::Str(_)) if **element == Type::Str => format!("write `[ {literal} ]`"),
+        (Type::List(_) | Type::Map(_) | Type::Block(_), _) if std::ptr::eq(ty, &field.ty) => {
+            format!("write `{}`", habits::layout(field, "…"))
+        }
+        _ => return (&WRONG_TYPE, message),
+    };
+    (&WRONG_TYPE, format!("{message}; {advice}"))
+}

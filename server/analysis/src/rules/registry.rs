@@ -1,0 +1,127 @@
+//! What there is to say about a rule. One declaration feeds `explain`, the reference and the tests.
+
+use nix::Span;
+
+use crate::{Severity, finding::Draft};
+
+/// When a fault would show without this program.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    /// In `nix build`.
+    Nix,
+    /// In `nomad job validate`, against a server.
+    Validate,
+    /// Only on a client, or by a job that is never placed.
+    Runtime,
+    /// Never: the job works.
+    Advice,
+}
+
+#[derive(Debug)]
+pub struct Rule {
+    pub code: &'static str,
+    pub stage: Stage,
+    /// The usual one. A fault in a definition that may not apply is at most a warning.
+    pub severity: Severity,
+    pub(super) doc: &'static [&'static str],
+    /// A page under Nomad's documentation, or a whole URL.
+    pub(super) page: &'static str,
+    pub example: Example,
+}
+
+/// Text that has the fault, and the same without it.
+#[derive(Debug)]
+pub struct Example {
+    pub scope: Scope,
+    pub bad: &'static str,
+    pub good: &'static str,
+}
+
+/// What an example's text is the inside of. In a job, a group or a task, `lib` and the units of `time` are in
+/// scope, and there is a group `app` with a Docker task `server` unless the text says otherwise.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    File,
+    /// A whole file in the legacy dialect, for the revision generated from Nomad 1.4.
+    LegacyFile,
+    /// A whole file that is given to `render`.
+    RenderedFile,
+    Settings,
+    Job,
+    Group,
+    Task,
+}
+
+impl Rule {
+    /// Markdown.
+    pub fn explanation(&self) -> String {
+        self.doc.iter().map(|line| line.trim()).collect::<Vec<_>>().join("\n")
+    }
+
+    pub fn link(&self) -> Option<String> {
+        match self.page {
+            "" => None,
+            url if url.starts_with("https:") => Some(url.to_owned()),
+            page => Some(format!("https://developer.hashicorp.com/nomad/docs/{page}")),
+        }
+    }
+
+    /// The rule's whole documentation, as Markdown without a heading.
+    pub fn to_markdown(&self) -> String {
+        let when = match self.stage {
+            Stage::Nix => "Shows when Nix evaluates the job.",
+            Stage::Validate => "Shows when Nomad validates the job.",
+            Stage::Runtime => "Nix and Nomad accept it; it shows at run time.",
+            Stage::Advice => "The job works.",
+        };
+        let Example { scope, bad, good } = self.example;
+        let (language, place) = match scope {
+            Scope::Settings => ("toml", ""),
+            Scope::File | Scope::RenderedFile => ("nix", ""),
+            Scope::LegacyFile => ("nix", ", in the legacy dialect"),
+            Scope::Job => ("nix", ", in a job"),
+            Scope::Group => ("nix", ", in a group"),
+            Scope::Task => ("nix", ", in a task"),
+        };
+        let link = self.link().map(|url| format!("\nSee <{url}>.\n")).unwrap_or_default();
+        let (explanation, severity) = (self.explanation(), self.severity);
+        format!(
+            "{explanation}\n\nSeverity: {severity}. {when}\n\n```{language}\n# Bad{place}\n{bad}\n# Good\n{good}\n```\n{link}"
+        )
+    }
+
+    pub(crate) fn at(&'static self, at: Span, message: impl Into<String>) -> Draft {
+        let (related, fixes) = (Vec::new(), Vec::new());
+        Draft {
+            code: self.code.into(),
+            severity: self.severity,
+            at,
+            message: message.into(),
+            related,
+            fixes,
+            link: self.link(),
+        }
+    }
+}
+
+/// Declares a file's rules, and its `RULES` list for the registry.
+macro_rules! rules {
+    (page = $page:literal; $(
+        $(#[doc = $doc:literal])+
+        $name:ident = $code:literal, $stage:ident, $severity:ident, $scope:ident { bad: $bad:expr, good: $good:expr $(,)? }
+    )*) => {
+        $(
+            $(#[doc = $doc])+
+            pub(crate) static $name: $crate::rules::Rule = $crate::rules::Rule {
+                code: $code,
+                stage: $crate::rules::Stage::$stage,
+                severity: $crate::Severity::$severity,
+                doc: &[$($doc),+],
+                page: $page,
+                example: $crate::rules::Example { scope: $crate::rules::Scope::$scope, bad: $bad, good: $good },
+            };
+        )*
+        pub(in crate::rules) static RULES: &[&$crate::rules::Rule] = &[$(&$name),*];
+    };
+}
+pub(super) use rules;

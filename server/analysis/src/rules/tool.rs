@@ -1,0 +1,25 @@
+//! Findings about what this program can and cannot do.
+
+use super::registry::rules;
+
+rules! {
+    page = "";
+
+    /// `nix-nomad-ls.toml` is not valid TOML, or has a key or a value that is not known. The project is checked as
+    /// if the file were empty.
+    BAD_SETTINGS = "bad-settings", Nix, Error, Settings { bad: r#"dialekt = "current""#, good: r#"dialect = "current""# }
+
+    /// A file or its evaluation goes past one of the limits that keep the program responsive. They are far above
+    /// real use, so the usual cause is recursion that never ends. The other jobs are still checked.
+    LIMIT_EXCEEDED = "limit-exceeded", Nix, Error, Group {
+        bad: "count = let next = n: next (n + 1); in next 0;",
+        good: "count = let next = n: if n < 3 then next (n + 1) else n; in next 0;",
+    }
+
+    /// `render` needs every value, but this one comes from a package, a flake input or a file's place in the Nix
+    /// store. Only `render` reports it; a check passes over such values. Use `nix build` for this job's JSON.
+    UNKNOWN_VALUE = "unknown-value", Nix, Error, RenderedFile {
+        bad: r#"{ pkgs, ... }: { jobs.web.meta.shell = "${pkgs.bash}/bin/bash"; }"#,
+        good: r#"{ jobs.web.meta.shell = "/bin/bash"; }"#,
+    }
+}

@@ -1,0 +1,170 @@
+//! The state that outlives one question: files, projects and their last results.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::atomic::AtomicBool,
+};
+
+use nix::{EntryKind, Files, syntax::Parse};
+
+use crate::{
+    Completions, Disk, Hover, RenderError, Report, Selection,
+    disk::{is_within, parent},
+    ide,
+    project::{Project, Root, Roots},
+    render,
+    vfs::Vfs,
+};
+
+/// The cancel flag was set before the answer was complete.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Cancelled;
+
+/// Paths are absolute and [normalized](nix::normalize_path). Offsets are bytes of a file's current text.
+pub struct Workspace {
+    vfs: Vfs,
+    folders: Vec<String>,
+    projects: BTreeMap<Root, Project>,
+    /// The projects that each path given to [`check`](Self::check) has files of.
+    roots_within: BTreeMap<String, BTreeSet<Root>>,
+}
+
+impl Workspace {
+    pub fn new(disk: impl Disk + 'static) -> Workspace {
+        Workspace {
+            vfs: Vfs::new(Box::new(disk)),
+            folders: Vec::new(),
+            projects: BTreeMap::new(),
+            roots_within: BTreeMap::new(),
+        }
+    }
+
+    /// Sets the folders that count as projects where no flake, settings file or repository marks one.
+    pub fn set_folders(&mut self, folders: Vec<String>) {
+        self.folders = folders;
+        self.forget_layout();
+    }
+
+    /// Puts an editor's text in place of the file on disk. `parse` saves parsing it again.
+    pub fn set_buffer(&mut self, path: &str, text: String, parse: Option<Parse>) {
+        let before = self.vfs.read(path).ok();
+        let unchanged = before.as_ref().is_some_and(|before| before.text == text);
+        self.vfs.set_buffer(path, text, parse);
+        let unlisted = path.ends_with(".nix") && !self.projects.values().any(|project| project.lists(path));
+        if before.is_none() || unlisted || Roots::is_marker(path) && !unchanged {
+            self.forget_layout();
+        } else if !unchanged {
+            self.projects.values_mut().for_each(|project| project.file_changed(path));
+        }
+    }
+
+    pub fn close_buffer(&mut self, path: &str) {
+        self.vfs.close_buffer(path);
+        self.disk_changed(path);
+    }
+
+    /// Takes note that a file or a folder was created, changed or deleted.
+    pub fn disk_changed(&mut self, path: &str) {
+        self.vfs.forget(path);
+        let still_listed = self.projects.values().any(|project| project.lists(path))
+            && self.vfs.kind(path) == Some(EntryKind::Regular);
+        if still_listed && !Roots::is_marker(path) {
+            self.projects.values_mut().for_each(|project| project.file_changed(path));
+        } else {
+            self.forget_layout();
+        }
+    }
+
+    fn forget_layout(&mut self) {
+        self.projects.clear();
+        self.roots_within.clear();
+    }
+
+    /// Judges each of `paths` within its project, and gives the findings that lie in them.
+    pub fn check(&mut self, paths: &[String], cancel: &AtomicBool) -> Result<Report, Cancelled> {
+        let roots: BTreeSet<Root> = paths.iter().flat_map(|path| self.roots_within(path)).collect();
+        let mut report = Report::default();
+        for root in roots {
+            let (project, vfs) = self.project(root);
+            // A file that is asked for by name is checked even where a walk would pass it over.
+            paths
+                .iter()
+                .filter(|path| vfs.kind(path) == Some(EntryKind::Regular))
+                .for_each(|path| project.adopt(vfs, path));
+            project.refresh(vfs, cancel)?;
+            report.add(vfs, &project.settings, project.outcomes(), paths);
+        }
+        Ok(report.sorted())
+    }
+
+    /// The folder of the project that the file at `path` belongs to, or the file itself if it stands alone.
+    pub fn project_path(&self, path: &str) -> String {
+        match Roots::new(&self.vfs, &self.folders).of_folder(parent(path)) {
+            Root::Tree(folder) => folder,
+            Root::Folder(_) => path.to_owned(),
+        }
+    }
+
+    /// The JSON that nix-nomad gives for each job of the project folder or root module at `path`.
+    pub fn render(
+        &mut self,
+        path: &str,
+        selection: &Selection,
+    ) -> Result<BTreeMap<String, serde_json::Value>, RenderError> {
+        let is_folder = self.vfs.kind(path) == Some(EntryKind::Directory);
+        let root =
+            Roots::new(&self.vfs, &self.folders).of_folder(if is_folder { path } else { parent(path) });
+        let (project, vfs) = self.project(root);
+        if !is_folder {
+            project.adopt(vfs, path);
+        }
+        render::render(project, vfs, path, selection)
+    }
+
+    pub fn complete(&mut self, path: &str, offset: usize) -> Option<Completions> {
+        let (project, vfs) = self.project_of_file(path);
+        ide::complete(project, vfs, path, offset)
+    }
+
+    pub fn hover(&mut self, path: &str, offset: usize) -> Option<Hover> {
+        let (project, vfs) = self.project_of_file(path);
+        ide::hover(project, vfs, path, offset)
+    }
+
+    fn project_of_file(&mut self, path: &str) -> (&mut Project, &Vfs) {
+        let root = Roots::new(&self.vfs, &self.folders).of_folder(parent(path));
+        self.project(root)
+    }
+
+    fn project(&mut self, root: Root) -> (&mut Project, &Vfs) {
+        let project = self.projects.entry(root).or_insert_with_key(|root| {
+            let files = Roots::new(&self.vfs, &self.folders).files_of(root);
+            Project::new(&self.vfs, root, files)
+        });
+        (project, &self.vfs)
+    }
+
+    fn roots_within(&mut self, path: &str) -> BTreeSet<Root> {
+        if let Some(known) = self.roots_within.get(path) {
+            return known.clone();
+        }
+        let mut roots = Roots::new(&self.vfs, &self.folders);
+        let mut found = BTreeSet::new();
+        if self.vfs.kind(path) == Some(EntryKind::Directory) {
+            for (root, files) in roots.group(self.vfs.nix_files(path)) {
+                // The walk has already found all of a project that lies inside the folder.
+                if matches!(&root, Root::Tree(folder) if is_within(folder, path))
+                    && !self.projects.contains_key(&root)
+                {
+                    self.projects.insert(root.clone(), Project::new(&self.vfs, &root, files));
+                }
+                found.insert(root);
+            }
+            found.insert(roots.of_folder(path));
+        } else {
+            found.insert(roots.of_folder(parent(path)));
+        }
+        self.roots_within.insert(path.to_owned(), found.clone());
+        found
+    }
+}
