@@ -1,1 +1,51 @@
-fn main() {}
+//! The `nix-nomad-ls` program: a language server, and the same analysis as commands.
+
+mod args;
+mod check;
+mod disk;
+mod explain;
+mod output;
+mod paths;
+mod render;
+mod terminal;
+
+use std::{panic, process::ExitCode};
+
+use crate::args::{Args, Command};
+
+fn main() -> ExitCode {
+    panic::set_hook(Box::new(|panic| {
+        terminal::error(&format!("nix-nomad-ls has a bug, please report it: {panic}").replace('\n', " "));
+    }));
+    panic::catch_unwind(run).unwrap_or(Status::Failure.into())
+}
+
+fn run() -> ExitCode {
+    let args = match Args::read() {
+        Ok(args) => args,
+        Err(status) => return status.into(),
+    };
+    terminal::set_color(args.color);
+    let Some(command) = args.command else { return Status::Failure.into() };
+    let outcome = nix::limits::with_stack(|| match command {
+        Command::Check(args) => check::run(&args),
+        Command::Render(args) => render::run(args),
+        Command::Explain { name } => explain::run(name.as_deref()),
+    });
+    outcome.inspect_err(|error| terminal::error(&format!("{error:#}"))).unwrap_or(Status::Failure).into()
+}
+
+#[derive(Clone, Copy)]
+enum Status {
+    Success = 0,
+    /// The jobs are at fault.
+    Rejected = 1,
+    /// Wrong usage, or the program could not do its work.
+    Failure = 2,
+}
+
+impl From<Status> for ExitCode {
+    fn from(status: Status) -> ExitCode {
+        ExitCode::from(status as u8)
+    }
+}

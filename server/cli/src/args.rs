@@ -1,0 +1,111 @@
+//! The command line's grammar and help.
+
+use std::{env, ffi::OsString, path::PathBuf};
+
+use clap::{ColorChoice, CommandFactory, Parser, Subcommand, error::ErrorKind};
+
+use crate::{Status, output::Format, terminal};
+
+/// Language server and linter for Nomad jobs written in Nix with nix-nomad.
+///
+/// Without a command, it runs the language server on standard input and output.
+#[derive(Parser)]
+#[command(version, after_help = EXIT_STATUS)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    pub(crate) command: Option<Command>,
+    /// Run the language server (the default)
+    #[arg(long)]
+    stdio: bool,
+    /// When to use colour
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto", display_order = 100)]
+    pub(crate) color: ColorChoice,
+}
+
+const EXIT_STATUS: &str =
+    "Exit status: 0 when there is no error, 1 when there is one, 2 for wrong usage or a failure of the tool.";
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Check files and folders
+    #[command(long_flag = "check", after_help = EXIT_STATUS)]
+    Check(CheckArgs),
+    /// Print the JSON that nix-nomad gives for each job
+    #[command(after_help = EXIT_STATUS)]
+    Render(RenderArgs),
+    /// Print the documentation of a rule or an option, or list the rules
+    Explain {
+        /// A rule's code (semicolon-in-id), an option (services.port) or a driver key (docker.image)
+        #[arg(value_name = "CODE-OR-OPTION")]
+        name: Option<String>,
+    },
+}
+
+#[derive(clap::Args)]
+pub(crate) struct CheckArgs {
+    /// Each is judged within its project, but only findings in these paths are printed
+    #[arg(value_name = "PATH", default_value = ".")]
+    pub(crate) paths: Vec<PathBuf>,
+    /// How to print the findings
+    #[arg(long, value_name = "FORMAT", default_value = "full")]
+    pub(crate) output_format: Format,
+    /// Exit with 1 if there is a warning
+    #[arg(long)]
+    pub(crate) deny_warnings: bool,
+    /// Exit with 1 if a job could not be fully analysed
+    #[arg(long)]
+    pub(crate) deny_incomplete: bool,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct RenderArgs {
+    /// A project's folder, or one root module
+    #[arg(default_value = ".")]
+    pub(crate) path: PathBuf,
+    /// The configuration to render [default: the only one, or the one named `default`]
+    #[arg(long, value_name = "NAME")]
+    pub(crate) configuration: Option<String>,
+    /// Render only this job
+    #[arg(long, value_name = "NAME")]
+    pub(crate) job: Option<String>,
+    /// Write one <job>.json file for each job into this folder, and print nothing
+    #[arg(long, value_name = "DIR")]
+    pub(crate) out: Option<PathBuf>,
+}
+
+impl Args {
+    /// The error is the status to exit with, once help, the version or a usage error has been printed.
+    pub(crate) fn read() -> Result<Args, Status> {
+        Args::parse_words(env::args_os().collect()).map_err(|error| {
+            if error.use_stderr() {
+                // The message repeats arguments, and those may be file names from a shell pattern.
+                terminal::eprint(&terminal::printable_lines(&error.to_string()));
+                return Status::Failure;
+            }
+            _ = error.print();
+            Status::Success
+        })
+    }
+
+    fn parse_words(mut words: Vec<OsString>) -> Result<Args, clap::Error> {
+        if let Some(index) = position_of_check(&words) {
+            words.remove(index);
+            words.insert(1, "check".into());
+        }
+        let args = Args::try_parse_from(words)?;
+        if args.stdio && args.command.is_some() {
+            let message = "'--stdio' runs the language server, and cannot be used with a command";
+            return Err(Args::command().error(ErrorKind::ArgumentConflict, message));
+        }
+        Ok(args)
+    }
+}
+
+/// Where `--check` or the command `check` is. Its flags may come before it, but clap wants the command first.
+fn position_of_check(words: &[OsString]) -> Option<usize> {
+    let grammar = Args::command();
+    let words = || words.iter().enumerate().skip(1).take_while(|(_, word)| *word != "--");
+    let command = words().find(|(_, word)| *word == "help" || grammar.find_subcommand(word).is_some());
+    let flag = words().find(|(_, word)| *word == "--check");
+    flag.or(command.filter(|(_, word)| *word == "check")).map(|(index, _)| index)
+}

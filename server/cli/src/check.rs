@@ -1,0 +1,50 @@
+//! The `check` command.
+
+use std::{path::Path, sync::atomic::AtomicBool};
+
+use analysis::{Cancelled, Disk, Report, Severity};
+use anyhow::anyhow;
+
+use crate::{
+    Status,
+    args::CheckArgs,
+    disk::RealDisk,
+    output::{self, Format, Places},
+    paths::{self, WorkingFolder},
+    terminal,
+};
+
+pub(crate) fn run(args: &CheckArgs) -> anyhow::Result<Status> {
+    let here = WorkingFolder::current()?;
+    let paths = args.paths.iter().map(|path| paths::resolve(path)).collect::<anyhow::Result<Vec<_>>>()?;
+    // A file that cannot be read may hold a job, which would otherwise pass unseen.
+    for file in paths.iter().flat_map(|path| RealDisk.nix_files(path)) {
+        paths::resolve(Path::new(&here.relative(&file)))?;
+    }
+    let report = here
+        .workspace(&paths)
+        .check(&paths, &AtomicBool::new(false))
+        .map_err(|Cancelled| anyhow!("the check was cancelled"))?;
+
+    terminal::print(&args.output_format.write(&report, &mut Places::new(&here))?)?;
+    if args.output_format != Format::Full && output::found_no_job(&report) {
+        terminal::warning("found no job to check");
+    }
+    Ok(verdict(&report, args))
+}
+
+fn verdict(report: &Report, args: &CheckArgs) -> Status {
+    let has = |severity| report.findings.iter().any(|finding| finding.severity == severity);
+    if has(Severity::Error) {
+        return Status::Rejected;
+    }
+    let denial = if args.deny_warnings && has(Severity::Warning) {
+        "there are warnings, and `--deny-warnings` is set"
+    } else if args.deny_incomplete && !report.incomplete.is_empty() {
+        "not every job could be fully analysed, and `--deny-incomplete` is set"
+    } else {
+        return Status::Success;
+    };
+    terminal::error(denial);
+    Status::Rejected
+}

@@ -1,0 +1,60 @@
+//! Turns the paths that a user gives into a workspace, and absolute paths back into short ones.
+
+use std::{
+    fs,
+    mem::ManuallyDrop,
+    path::{Component, Path, PathBuf},
+};
+
+use analysis::Workspace;
+use anyhow::{Context, anyhow, bail};
+
+use crate::disk::RealDisk;
+
+pub(crate) struct WorkingFolder(String);
+
+impl WorkingFolder {
+    pub(crate) fn current() -> anyhow::Result<WorkingFolder> {
+        canonical(Path::new(".")).map(WorkingFolder).context("cannot find the working folder")
+    }
+
+    /// A workspace for resolved `paths`. It is never dropped, since exiting frees its memory faster.
+    pub(crate) fn workspace(&self, paths: &[String]) -> ManuallyDrop<Workspace> {
+        let given = paths.iter().filter(|path| Path::new(path).is_dir());
+        // Containers start in `/`, and taking that for a project would walk the whole file system.
+        let working = Some(&self.0).filter(|folder| *folder != "/");
+        let mut workspace = Workspace::new(RealDisk);
+        workspace.set_folders(given.chain(working).cloned().collect());
+        ManuallyDrop::new(workspace)
+    }
+
+    /// The way from here to the absolute `path`.
+    pub(crate) fn relative(&self, path: &str) -> String {
+        let (from, to) = (Path::new(&self.0).components(), Path::new(path).components());
+        let shared = from.clone().zip(to.clone()).take_while(|(a, b)| a == b).count();
+        let way: PathBuf = from.skip(shared).map(|_| Component::ParentDir).chain(to.skip(shared)).collect();
+        way.display().to_string()
+    }
+}
+
+/// The absolute path, without links, of a readable file or folder.
+pub(crate) fn resolve(path: &Path) -> anyhow::Result<String> {
+    let resolved = ensure_readable(path).and_then(|()| canonical(path));
+    resolved.with_context(|| format!("cannot read `{}`", path.display()))
+}
+
+fn ensure_readable(path: &Path) -> anyhow::Result<()> {
+    let kind = fs::metadata(path)?.file_type();
+    if kind.is_dir() {
+        fs::read_dir(path)?;
+    } else if kind.is_file() {
+        fs::File::open(path)?;
+    } else {
+        bail!("it is a device, pipe or socket, not a file or folder");
+    }
+    Ok(())
+}
+
+fn canonical(path: &Path) -> anyhow::Result<String> {
+    fs::canonicalize(path)?.into_os_string().into_string().map_err(|_| anyhow!("its path is not UTF-8"))
+}
