@@ -12,7 +12,7 @@ const HEAD: &str = "\
 
 use nix::eval::Value;
 
-use super::{Duration, view::{FromNode, Many, Node, Opt, views}};
+use super::{Duration, view::{FromNode, Many, Node, Opt, View, views}};
 
 views! {
 ";

@@ -1,6 +1,7 @@
 //! A merged job: forcing it as nix-nomad would, looking at it, and writing it as JSON.
 
 mod duration;
+pub(crate) mod effective;
 mod json;
 mod read;
 mod view;
@@ -12,4 +13,4 @@ pub(crate) mod views;
 pub(crate) use duration::Duration;
 pub(crate) use json::to_json;
 pub(crate) use read::read;
-pub(crate) use view::{At, Doubts, Many, Node, Opt, Origin, Partial};
+pub(crate) use view::{At, Doubts, FromNode, Many, Node, Opt, Origin, Partial, View};

@@ -48,6 +48,12 @@ pub(crate) struct At<T> {
     pub(crate) is_default: bool,
 }
 
+impl<T> At<T> {
+    pub(crate) fn map<U>(self, convert: impl FnOnce(T) -> U) -> At<U> {
+        At { value: convert(self.value), origin: self.origin, is_default: self.is_default }
+    }
+}
+
 impl<T> Deref for At<T> {
     type Target = T;
 
@@ -59,7 +65,12 @@ impl<T> Deref for At<T> {
 /// A string displays as Nix source in backquotes.
 impl fmt::Display for At<&str> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "`{}`", spelling::quote_short(self.value))
+        write!(
+            f,
+            "`{}`{}",
+            spelling::quote_short(self.value),
+            if self.is_default { " by default" } else { "" }
+        )
     }
 }
 
@@ -124,7 +135,7 @@ impl<'a> Node<'a> {
     }
 
     /// Like [`get`](Self::get), for a block. The schema says which options it has, so a missing one is not set.
-    pub(super) fn option(self, name: &'static str) -> Node<'a> {
+    pub(crate) fn option(self, name: &'static str) -> Node<'a> {
         let absent = self
             .result
             .and_then(|result| result.ok()?.as_attrs())
@@ -265,6 +276,17 @@ impl<'a, T: FromNode<'a>> Opt<'a, T> {
 }
 
 impl<'a> Opt<'a, &'a str> {
+    /// Like [`or`](Self::or), for the many options in which Nomad takes `""` as not set.
+    pub(crate) fn or_if_empty(self, default: &'a str) -> Option<At<&'a str>> {
+        self.or("")
+            .map(|text| if text.is_empty() { At { value: default, is_default: true, ..text } } else { text })
+    }
+
+    /// Whether it is not set or `""`. A string with unknown parts is taken to hold something.
+    pub(crate) fn is_blank(self) -> Option<bool> {
+        Some(self.partial().known()?.is_none_or(|text| text.text().is_empty()))
+    }
+
     pub(crate) fn partial(self) -> Opt<'a, Partial<'a>> {
         self.0.as_opt()
     }
@@ -320,6 +342,19 @@ impl<'a> Many<'a, &'a str> {
     }
 }
 
+/// The typed accessors of one block.
+pub(crate) trait View<'a>: Copy {
+    /// The block's name in the schema.
+    const BLOCK: &'static str;
+
+    fn node(self) -> Node<'a>;
+
+    /// Where the block is written, or the nearest one around it that is.
+    fn origin(self) -> Origin {
+        self.node().origin
+    }
+}
+
 /// Declares one view for each block of the schema.
 macro_rules! views {
     ($($block:ident { $($accessor:ident: $name:literal $holder:ident<$ty:ty>,)* })*) => {$(
@@ -332,11 +367,15 @@ macro_rules! views {
             }
         }
 
-        impl<'a> $block<'a> {
-            pub(crate) fn node(self) -> Node<'a> {
+        impl<'a> View<'a> for $block<'a> {
+            const BLOCK: &'static str = stringify!($block);
+
+            fn node(self) -> Node<'a> {
                 self.0
             }
+        }
 
+        impl<'a> $block<'a> {
             $(pub(crate) fn $accessor(self) -> $holder<'a, $ty> {
                 self.0.option($name).into()
             })*

@@ -2,7 +2,7 @@
 
 use nix::eval::Value;
 
-use super::{Duration, view::{FromNode, Many, Node, Opt, views}};
+use super::{Duration, view::{FromNode, Many, Node, Opt, View, views}};
 
 views! {
     Job {

@@ -2,10 +2,17 @@
 
 use std::sync::Arc;
 
-use nix::{FileId, Files, Source, eval::Eval};
+use nix::{FileId, Files, Source, Span, eval::Eval};
 
 use super::Rule;
-use crate::{finding::Draft, job::Origin, project::Flavor, settings::Settings, vfs::Vfs};
+use crate::{
+    Severity,
+    finding::Draft,
+    job::{At, Origin},
+    project::Flavor,
+    settings::Settings,
+    vfs::Vfs,
+};
 
 pub(crate) struct Cx<'c, 'a> {
     pub(super) ev: &'c Eval<'a>,
@@ -13,7 +20,11 @@ pub(crate) struct Cx<'c, 'a> {
     pub(super) flavor: Flavor,
     #[expect(dead_code, reason = "no rule has a setting yet")]
     pub(super) settings: &'c Settings,
-    pub(super) findings: &'c mut Vec<Draft>,
+    findings: &'c mut Vec<Draft>,
+    /// The values that already have an error.
+    faulted: Vec<Span>,
+    /// Takes the findings that would say the same again.
+    discarded: Option<Draft>,
 }
 
 impl<'c, 'a> Cx<'c, 'a> {
@@ -24,10 +35,11 @@ impl<'c, 'a> Cx<'c, 'a> {
         settings: &'c Settings,
         findings: &'c mut Vec<Draft>,
     ) -> Self {
-        Cx { ev, vfs, flavor, settings, findings }
+        Cx { ev, vfs, flavor, settings, findings, faulted: Vec::new(), discarded: None }
     }
 
     /// Reports a bad value where it is written. If it came through names and helpers, those are related places.
+    /// A value gets one error, so the most basic rule about it should come first.
     pub(super) fn report(
         &mut self,
         rule: &'static Rule,
@@ -41,7 +53,38 @@ impl<'c, 'a> Cx<'c, 'a> {
             }
             draft.related(origin.key, "it ends up in this option");
         }
+        if self.faulted.contains(&origin.value) {
+            return self.discarded.insert(draft);
+        }
+        // A block's name stands for all that the block lacks, which can be several things.
+        self.faulted.extend(
+            Some(origin.value).filter(|&value| value != origin.key && rule.severity == Severity::Error),
+        );
         self.push(draft)
+    }
+
+    /// Reports two values that do not go together: at the first, unless it is a default. It says nothing if either
+    /// has an error of its own.
+    pub(super) fn report_pair<A, B>(
+        &mut self,
+        rule: &'static Rule,
+        first: At<A>,
+        second: At<B>,
+        message: impl Into<String>,
+    ) -> &mut Draft {
+        let (first, second) = (first.map(drop), second.map(drop));
+        let (main, other) =
+            if first.is_default && !second.is_default { (second, first) } else { (first, second) };
+        if self.is_faulted(other) {
+            return self.discarded.insert(rule.at(main.origin.value, message));
+        }
+        self.report(rule, main.origin, message)
+            .related(if other.is_default { Span::NONE } else { other.origin.value }, "together with this")
+    }
+
+    /// Whether the value already has an error, so that what follows from it need not be said.
+    pub(super) fn is_faulted<T>(&self, value: At<T>) -> bool {
+        !value.is_default && self.faulted.contains(&value.origin.value)
     }
 
     /// Reports on a name: an option that should not be there, or the block that lacks something.

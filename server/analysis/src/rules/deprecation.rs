@@ -3,7 +3,7 @@
 use schema::Block;
 
 use super::{Cx, registry::rules};
-use crate::job::{Node, views::Job};
+use crate::job::{Node, View, views::Job};
 
 rules! {
     page = "upgrade/upgrade-specific";

@@ -7,6 +7,9 @@ mod evaluation;
 pub(crate) mod habits;
 mod options;
 mod registry;
+mod repairs;
+mod strategies;
+mod table;
 mod tool;
 mod transformers;
 
@@ -24,6 +27,11 @@ pub static TOPICS: &[(&str, &[&Rule])] = &[
     ("The Nix language", evaluation::RULES),
     ("Modules and options", options::RULES),
     ("nix-nomad's own checks", transformers::RULES),
+    ("Values", table::RULES),
+    ("Updates", strategies::update::RULES),
+    ("Restarts", strategies::restart::RULES),
+    ("Rescheduling", strategies::reschedule::RULES),
+    ("Migration and lost clients", strategies::displacement::RULES),
     ("Deprecations", deprecation::RULES),
     ("CNI", cni::RULES),
     ("nix-nomad-ls itself", tool::RULES),
@@ -31,6 +39,7 @@ pub static TOPICS: &[(&str, &[&Rule])] = &[
 
 pub(crate) fn check<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
     transformers::check(cx, job);
+    strategies::check(cx, job);
     deprecation::check(cx, job);
     cni::check(cx, job);
 }

@@ -1,0 +1,137 @@
+//! The ports that a group or a task has, with those that Nomad adds for Connect.
+
+use std::borrow::Cow;
+
+use super::{Group, Task};
+use crate::job::{
+    At, Many, Origin,
+    views::{self, NetworkResource, Service},
+};
+
+pub(crate) struct Port<'a> {
+    pub(crate) label: Cow<'a, str>,
+    /// The label, or for a port that Nomad adds, the service that causes it.
+    pub(crate) origin: Origin,
+    /// `None` for a port that Nomad adds.
+    pub(crate) written: Option<views::Port<'a>>,
+    /// Whether it is under `reservedPorts`.
+    pub(crate) is_reserved: bool,
+}
+
+pub(crate) struct Ports<'a> {
+    pub(crate) known: Vec<Port<'a>>,
+    /// Whether there are no others.
+    pub(crate) is_complete: bool,
+}
+
+impl<'a> Ports<'a> {
+    pub(crate) fn get(&self, label: &str) -> Option<&Port<'a>> {
+        self.known.iter().find(|port| port.label == label)
+    }
+
+    /// Whether it is certain that no port has `label`.
+    pub(crate) fn lacks(&self, label: &str) -> bool {
+        self.is_complete && self.get(label).is_none()
+    }
+
+    pub(crate) fn labels(&self) -> impl Iterator<Item = &str> + Clone {
+        self.known.iter().map(|port| &*port.label)
+    }
+
+    fn of(networks: Many<'a, NetworkResource<'a>>) -> Ports<'a> {
+        let mut ports = Ports { known: Vec::new(), is_complete: networks.all().is_some() };
+        for network in networks.iter() {
+            for (is_reserved, written) in [(true, network.reserved_ports()), (false, network.port())] {
+                ports.is_complete &= written.all().is_some();
+                for port in written.iter() {
+                    match port.label().set() {
+                        Some(At { value, origin, .. }) => ports.known.push(Port {
+                            label: value.into(),
+                            origin,
+                            written: Some(port.value),
+                            is_reserved,
+                        }),
+                        None => ports.is_complete = false,
+                    }
+                }
+            }
+        }
+        ports
+    }
+}
+
+impl<'a> Group<'a> {
+    /// The ports of all the group's networks.
+    pub(crate) fn ports(self) -> Ports<'a> {
+        let mut ports = Ports::of(self.networks());
+        ports.is_complete &= self.services().all().is_some();
+        for service in self.services().iter() {
+            match self.added_port(*service) {
+                Some(Some(label)) if ports.get(&label).is_none() => {
+                    ports.known.push(Port {
+                        label: label.into(),
+                        origin: service.origin,
+                        written: None,
+                        is_reserved: false,
+                    });
+                }
+                Some(_) => {}
+                None => ports.is_complete = false,
+            }
+        }
+        ports
+    }
+
+    /// The label of the port that Nomad adds for a service's proxy or gateway. The ports that it adds for exposed
+    /// checks end in a hash, so no job refers to them.
+    fn added_port(self, service: Service<'a>) -> Option<Option<String>> {
+        let connect = service.connect().inside();
+        let gateway = connect.gateway().inside();
+        let (prefix, suffix) = if let Some(sidecar) = connect.sidecar_service().known()? {
+            match sidecar.port().or("")?.value {
+                "" => ("connect-proxy", ""),
+                label => return Some(Some(label.to_owned())),
+            }
+        } else if gateway.terminating().is_set()? && service.port().is_blank()? {
+            ("connect-terminating", "")
+        } else if gateway.mesh().is_set()? {
+            ("connect-mesh", "-lan")
+        } else {
+            return Some(None);
+        };
+        let name = self.service_name(service, None).filter(|name| !name.contains("${"))?;
+        Some(Some(format!("{prefix}-{name}{suffix}")))
+    }
+
+    /// A service's name, with the variables that Nomad replaces on submission replaced. `task` is the one that has
+    /// the service, if it is not the group's.
+    pub(crate) fn service_name(self, service: Service<'a>, task: Option<Task<'a>>) -> Option<Cow<'a, str>> {
+        let written = service.name().or_if_empty("${BASE}")?.value;
+        if !written.contains("${") {
+            return Some(written.into());
+        }
+        let (job, group) = (self.job.name().set()?.value, self.name().set()?.value);
+        let task = task.map_or(Some(None), |task| task.name().set().map(|name| Some(name.value)))?;
+        let base = [job, group].into_iter().chain(task).collect::<Vec<_>>().join("-");
+        let values =
+            [("BASE", &*base), ("JOB", job), ("TASKGROUP", group), ("TASK", task.unwrap_or("group"))];
+        Some(
+            values
+                .iter()
+                .fold(written.to_owned(), |name, (variable, value)| {
+                    name.replace(&format!("${{{variable}}}"), value)
+                })
+                .into(),
+        )
+    }
+}
+
+impl<'a> Task<'a> {
+    /// The ports of the group, and of the task's own deprecated networks.
+    pub(crate) fn ports(self) -> Ports<'a> {
+        let (mut ports, own) = (self.group.ports(), Ports::of(self.resources().inside().networks()));
+        ports.known.extend(own.known);
+        ports.is_complete &= own.is_complete;
+        ports
+    }
+}
