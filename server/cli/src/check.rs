@@ -16,11 +16,8 @@ use crate::{
 
 pub(crate) fn run(args: &CheckArgs) -> anyhow::Result<Status> {
     let here = WorkingFolder::current()?;
-    let paths = args.paths.iter().map(|path| paths::resolve(path)).collect::<anyhow::Result<Vec<_>>>()?;
-    // A file that cannot be read may hold a job, which would otherwise pass unseen.
-    for file in paths.iter().flat_map(|path| RealDisk.nix_files(path)) {
-        paths::resolve(Path::new(&here.relative(&file)))?;
-    }
+    let mut paths = args.paths.iter().map(|path| paths::resolve(path)).collect::<anyhow::Result<Vec<_>>>()?;
+    paths.extend(files_linked_from(&paths, &here)?);
     let report = here
         .workspace(&paths)
         .check(&paths, &AtomicBool::new(false))
@@ -31,6 +28,19 @@ pub(crate) fn run(args: &CheckArgs) -> anyhow::Result<Status> {
         terminal::warning("found no job to check");
     }
     Ok(verdict(&report, args))
+}
+
+/// The files that `.nix` links in `paths` lead to, since their findings lie there. It fails on any `.nix`
+/// file that cannot be read, which may hold a job that would otherwise pass unseen.
+fn files_linked_from(paths: &[String], here: &WorkingFolder) -> anyhow::Result<Vec<String>> {
+    let mut linked = Vec::new();
+    for file in paths.iter().flat_map(|path| RealDisk.nix_files(path)) {
+        let target = paths::resolve(Path::new(&here.relative(&file)))?;
+        if target != file && Path::new(&target).is_file() {
+            linked.push(target);
+        }
+    }
+    Ok(linked)
 }
 
 fn verdict(report: &Report, args: &CheckArgs) -> Status {

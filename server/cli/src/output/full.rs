@@ -2,6 +2,7 @@
 
 use analysis::{Finding, IncompleteJob, Location, Report, Severity};
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet, Title};
+use anstream::adapter::strip_str;
 use anstyle::Style;
 
 use super::{Places, describe_incomplete, excerpt::Excerpt, found_no_job};
@@ -65,7 +66,10 @@ fn quote<'a>(title: Title<'a>, at: &Location, kind: AnnotationKind, places: &mut
 }
 
 fn draw(groups: &[Group<'_>]) -> String {
-    Renderer::styled().render(groups) + "\n\n"
+    // A snippet that follows its own origin gets an empty `:::` header.
+    let is_empty_header = |line: &str| strip_str(line).to_string().trim() == ":::";
+    let drawing = Renderer::styled().render(groups);
+    drawing.lines().filter(|line| !is_empty_header(line)).chain([""]).flat_map(|line| [line, "\n"]).collect()
 }
 
 fn summary(report: &Report) -> String {

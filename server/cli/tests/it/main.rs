@@ -1,0 +1,3 @@
+//! Tests that drive the real binary.
+
+mod cli;
