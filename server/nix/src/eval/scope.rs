@@ -87,7 +87,8 @@ impl<'a> Eval<'a> {
                 let value = set.and_then(|set| {
                     ev.force_keeping_branches(ev.attribute(set, &binding.name, binding.key)?)
                 });
-                ev.blame(value, binding.key)
+                // A built-in value such as `second` is better shown where it is used than where it is inherited.
+                value.or_else(|stop| ev.blame(Err(stop), binding.key))
             }),
         })
     }
