@@ -8,6 +8,7 @@ pub(crate) mod habits;
 mod options;
 mod registry;
 mod repairs;
+mod signals;
 mod strategies;
 mod table;
 mod tool;
