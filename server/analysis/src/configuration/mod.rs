@@ -147,6 +147,7 @@ impl<'e, 'a> Runner<'e, 'a> {
         for source in imported.iter().copied().chain(caller.as_deref()) {
             if outcome.files.insert(source.id) {
                 outcome.findings.extend(source.lowered().problems.iter().map(|problem| self.draft(problem)));
+                outcome.findings.extend(rules::silent_interpolations(source));
             }
         }
         let is_broken =

@@ -3,21 +3,24 @@
 use std::{ops::Range, sync::Arc};
 
 use nix::{
-    Files, Source,
+    Files, Source, Span,
     eval::Kind,
     modules::{Declaration, Level},
     spelling,
+    syntax::SyntaxKind,
 };
-use schema::{Block, Field, Key, KeyKind, KeyType, Type};
+use schema::{Block, Dialect, Field, Key, KeyKind, KeyType, Type};
 
 use super::{
-    describe,
-    probe::{Found, probe},
+    describe, guess,
+    probe::{Found, flavor_for_new_file, probe},
     repair::{Repaired, Role, repair},
     site::{self, Owner, Site},
     snippets::{self, Snippet},
 };
 use crate::{project::Project, vfs::Vfs};
+
+const WHOLE_JOB: &str = "a whole job";
 
 #[derive(Debug)]
 pub struct Completions {
@@ -56,20 +59,42 @@ pub(crate) fn complete(project: &mut Project, vfs: &Vfs, path: &str, offset: usi
     let real = vfs.read(path).ok()?;
     let Repaired { source, marker, replaced, role } = repair(&real, offset)?;
     let (source, typed) = (Arc::new(source), &real.text[replaced.start..offset]);
-    let mut items = probe(project, vfs, source.clone(), marker, |found| {
-        let site = site::find(&found, &source, marker)?;
-        Some(match role {
-            Role::Key { .. } => names(&found, &site, &source, typed),
-            Role::Value | Role::InString => values(&found, &site, role == Role::InString),
+    let is_new = !real.text.contains('=') && !path.ends_with("/flake.nix");
+    let mut items = match role {
+        Role::Module if is_new => {
+            let items = root_items(flavor_for_new_file(project, vfs, path)?.dialect).into_iter();
+            items.map(in_braces).collect()
+        }
+        Role::Module => return None,
+        Role::Key { .. } => probe(project, vfs, source.clone(), marker, |found| {
+            if let Some(names) = guess::parameters(&source, marker).filter(|_| found.hit.is_none()) {
+                return Some(names.iter().map(|name| plain_name(name)).collect());
+            }
+            Some(names(&found, &site::find(&found, &source, marker)?, &source, marker, typed))
         })
-    })?;
+        .or_else(|| {
+            let is_outermost = !source.text[..marker.start as usize].ends_with('.');
+            let flavor = (is_new && is_outermost).then(|| flavor_for_new_file(project, vfs, path))??;
+            Some(root_items(flavor.dialect))
+        })?,
+        Role::Value | Role::InString => probe(project, vfs, source.clone(), marker, |found| {
+            Some(values(&found, &site::find(&found, &source, marker)?, role == Role::InString))
+        })?,
+    };
     if role == (Role::Key { has_value: true }) {
+        items.retain(|item| item.label != WHOLE_JOB);
         items.iter_mut().for_each(|item| item.snippet = None);
     }
     (!items.is_empty()).then_some(Completions { range: replaced, items })
 }
 
-fn names<'a>(found: &Found<'_, 'a>, site: &Site<'a>, source: &Source, typed: &str) -> Vec<Completion> {
+fn names<'a>(
+    found: &Found<'_, 'a>,
+    site: &Site<'a>,
+    source: &Source,
+    marker: Span,
+    typed: &str,
+) -> Vec<Completion> {
     let mut items = match site.owner {
         Owner::Options(block, level) => options(found, block, level, typed),
         Owner::DriverKeys(keys) => {
@@ -78,11 +103,15 @@ fn names<'a>(found: &Found<'_, 'a>, site: &Site<'a>, source: &Source, typed: &st
             keys.sort_by_key(|key| !key.required);
             keys.into_iter().map(driver_key).collect()
         }
+        Owner::Labels(_) | Owner::FreeForm => Vec::new(),
     };
-    // `resources.cpu = …;` leaves room for `resources.memory`, and another file's definition may be overridden.
+    let token = source.parse().root().token_at_offset(marker.start.into()).right_biased();
+    let set = token
+        .and_then(|token| token.parent_ancestors().find(|node| node.kind() == SyntaxKind::NODE_ATTR_SET));
+    let set = set.map_or(marker, |set| Span::new(source.id, set.text_range()));
+    // `resources.cpu = …;` leaves room for `resources.memory`, and another set's definition may be overridden.
     let is_taken = |label: &str| {
-        let is_final =
-            |key: &nix::Span| key.file == source.id && !source.text[key.end as usize..].starts_with('.');
+        let is_final = |key: &Span| set.contains(*key) && !source.text[key.end as usize..].starts_with('.');
         site.siblings.iter().any(|(name, key)| name == label && is_final(key))
     };
     items.retain(|item| !is_taken(&item.label));
@@ -101,9 +130,13 @@ fn options<'a>(
     let declared = level.into_iter().flat_map(|level| level.declarations);
     let own =
         declared.filter(|declaration| block.is_none_or(|block| block.field(declaration.name).is_none()));
-    own.filter_map(|declaration| own_option(found, declaration))
-        .chain(fields.into_iter().map(|field| option(found, field, typed)))
-        .collect()
+    own.flat_map(|declaration| match declaration.span().is_written() {
+        true => vec![own_option(found, declaration)],
+        false if declaration.name == found.flavor.dialect.root() => root_items(found.flavor.dialect),
+        false => Vec::new(),
+    })
+    .chain(fields.into_iter().map(|field| option(found, field, typed)))
+    .collect()
 }
 
 fn option(found: &Found<'_, '_>, field: &'static Field, typed: &str) -> Completion {
@@ -121,24 +154,45 @@ fn option(found: &Found<'_, '_>, field: &'static Field, typed: &str) -> Completi
     }
 }
 
-fn own_option<'a>(found: &Found<'_, 'a>, declaration: &Declaration<'a>) -> Option<Completion> {
-    let text = spelling::attribute(declaration.name).into_owned();
-    let item = Completion { label: declaration.name.to_owned(), text: text.clone(), ..Completion::default() };
-    if declaration.name == found.flavor.dialect.root() {
-        let snippet = Some(format!("{text}.${{1:name}} = {{\n\t$2\n}};"));
-        return Some(Completion {
-            kind: CompletionKind::Block,
-            detail: Some("set of jobs".to_owned()),
-            snippet,
-            ..item
-        });
-    }
-    declaration.span().is_written().then(|| Completion {
+fn own_option<'a>(found: &Found<'_, 'a>, declaration: &Declaration<'a>) -> Completion {
+    Completion {
         detail: Some(describe::declared_type(found.ev, declaration)),
         documentation: Some(describe::declaration(found.ev, declaration)),
-        snippet: Some(format!("{} = $1;", snippets::escape(&text))),
-        ..item
-    })
+        ..plain_name(declaration.name)
+    }
+}
+
+fn plain_name(name: &str) -> Completion {
+    let text = spelling::attribute(name).into_owned();
+    let snippet = Some(format!("{} = ${{1:null}};", snippets::escape(&text)));
+    Completion { label: name.to_owned(), text, snippet, ..Completion::default() }
+}
+
+fn root_items(dialect: Dialect) -> Vec<Completion> {
+    let root = dialect.root();
+    let item = |label: &str, detail: &str, text: String, snippet| Completion {
+        label: label.to_owned(),
+        kind: CompletionKind::Block,
+        detail: Some(detail.to_owned()),
+        documentation: Some(describe::root(dialect)),
+        text,
+        snippet: Some(snippet),
+        filter_text: Some(root.to_owned()),
+        deprecated: false,
+    };
+    let (text, snippet) = snippets::whole_job(root);
+    vec![
+        item(root, "set of jobs", root.to_owned(), format!("{root}.${{1:name}} = {{\n\t$2\n}};")),
+        item(WHOLE_JOB, "a service that runs one container", text, snippet),
+    ]
+}
+
+/// For a file that has no set yet.
+fn in_braces(item: Completion) -> Completion {
+    let wrap = |binding: &str| format!("{{\n\t{}\n}}", snippets::indent(binding));
+    let text =
+        if item.label == WHOLE_JOB { wrap(&item.text) } else { wrap(&format!("{} = {{ }};", item.text)) };
+    Completion { text, snippet: item.snippet.as_deref().map(wrap), ..item }
 }
 
 fn driver_key(key: &Key) -> Completion {
@@ -162,6 +216,7 @@ fn values<'a>(found: &Found<'_, 'a>, site: &Site<'a>, in_string: bool) -> Vec<Co
             let key = keys.iter().find(|key| key.name == site.name);
             key.map_or((None, false), |key| (key.doc(), matches!(key.kind, KeyKind::Attr(KeyType::Bool))))
         }
+        Owner::Labels(_) | Owner::FreeForm => (None, false),
     };
     let mut strings: Vec<&str> = doc.into_iter().flat_map(|doc| &doc.values).map(String::as_str).collect();
     let mut others = Vec::new();

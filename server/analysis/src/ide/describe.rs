@@ -6,6 +6,8 @@ use nix::{
 };
 use schema::{Block, Dialect, Doc, Field, Key, KeyKind, KeyType, NomadVersion, Schema, Type};
 
+const JOB_PAGE: &str = "https://developer.hashicorp.com/nomad/docs/job-specification/job";
+
 pub(super) fn field(schema: &'static Schema, field: &Field) -> String {
     let mut facts = Vec::new();
     facts.extend(
@@ -29,6 +31,27 @@ pub(super) fn key(key: &Key) -> String {
     facts.extend(versions(key.since, key.until));
     facts.push(format!("A setting of the `{}` driver, spelt the same in HCL and JSON", key.driver));
     page(&key.path, &key_type(&key.kind), key.doc(), facts)
+}
+
+pub(super) fn root(dialect: Dialect) -> String {
+    format!(
+        "`{}`: set of jobs\n\nThe Nomad jobs of this configuration, each under its name. nix-nomad makes one JSON \
+         file of each.\n\n- HCL: `job`, JSON: `Job`\n\n[Nomad's documentation]({JOB_PAGE})",
+        dialect.root()
+    )
+}
+
+/// The name that a user gave to a block.
+pub(super) fn label(schema: &'static Schema, block: &Block, name: &str) -> String {
+    let defaults: Vec<_> =
+        block.fields.iter().filter(|field| field.label).map(|field| code(field.nix)).collect();
+    let mut markdown = format!("{}: the name of this {}", code(name), block_title(schema, block));
+    if !defaults.is_empty() {
+        markdown +=
+            &format!("\n\nIt is the block's label in HCL, and the default of {}.", defaults.join(" and "));
+    }
+    let link = holder(schema, block).and_then(Field::doc).map_or_else(|| JOB_PAGE.to_owned(), Doc::url);
+    format!("{markdown}\n\n[Nomad's documentation]({link})")
 }
 
 /// An option that a module of the user's declares.
@@ -140,18 +163,17 @@ pub(super) fn key_type(kind: &KeyKind) -> String {
 
 /// What users call a block: "job", "group", "`update` block".
 pub(crate) fn block_title(schema: &'static Schema, block: &Block) -> String {
-    let holder = schema
-        .blocks()
-        .iter()
-        .flat_map(|outer| &outer.fields)
-        .find(|field| field.ty.block() == Some(block.id));
-    match holder {
+    match holder(schema, block) {
         None => "job".to_owned(),
         Some(field) if matches!(field.hcl, "group" | "task" | "service" | "check" | "network") => {
             field.hcl.to_owned()
         }
         Some(field) => format!("`{}` block", field.nix),
     }
+}
+
+fn holder(schema: &'static Schema, block: &Block) -> Option<&'static Field> {
+    schema.blocks().iter().flat_map(|outer| &outer.fields).find(|field| field.ty.block() == Some(block.id))
 }
 
 /// A user's text as a code span, whatever it holds.

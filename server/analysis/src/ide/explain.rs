@@ -12,10 +12,17 @@ pub fn explain(query: &str) -> Result<String, Option<&'static str>> {
     if let Some(rule) = rules::find(query) {
         return Ok(format!("# {}\n\n{}", rule.code, rule.to_markdown()));
     }
+    if let Some(dialect) = Dialect::ALL.into_iter().find(|dialect| dialect.root() == query) {
+        return Ok(format!("# {query}\n\n{}\n", describe::root(dialect)));
+    }
     let schema = Schema::lenient(if query.starts_with("job.") { Dialect::Legacy } else { Dialect::Current });
     let parts: Vec<&str> = query.split('.').filter(|part| *part != "*").collect();
+    if parts.iter().all(|part| part.is_empty()) {
+        return Err(None);
+    }
     let mut found = Vec::new();
-    options(schema, schema.job(), &mut vec![Part::Name("jobs", "job"), Part::Label], &parts, &mut found);
+    let root = Part::Name(schema.dialect().root(), "job");
+    options(schema, schema.job(), &mut vec![root, Part::Label], &parts, &mut found);
 
     let mut pages: Vec<(Vec<String>, String)> = Vec::new();
     for (path, field) in found {
@@ -30,8 +37,10 @@ pub fn explain(query: &str) -> Result<String, Option<&'static str>> {
         .position(|part| *part == "config")
         .map_or(&parts[..], |index| &parts[index + 1..])
         .join(".");
+    let driver = parts.first().filter(|name| Driver::named(name).is_some());
     let keys = driver_keys()
         .into_iter()
+        .filter(|key| driver.is_none_or(|driver| *driver == key.driver))
         .filter(|key| key.path == in_config || format!("{}.{}", key.driver, key.path) == query);
     pages.extend(keys.map(|key| (vec![format!("{}: config.{}", key.driver, key.path)], describe::key(key))));
     if pages.is_empty() {

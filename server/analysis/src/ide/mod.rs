@@ -3,7 +3,9 @@
 mod completion;
 mod describe;
 mod explain;
+mod guess;
 mod hover;
+mod mend;
 mod probe;
 mod repair;
 mod site;

@@ -6,9 +6,11 @@ use nix::{
     EntryKind, FileError, Files, Source, Span,
     eval::{Eval, Heap},
     modules::{Detail, Hit},
+    syntax::tokenize,
 };
+use schema::Dialect;
 
-use super::repair::MARKER;
+use super::{guess, repair::MARKER};
 use crate::{
     configuration::Runner,
     project::{Flavor, Plan, Planner, Project, Survey},
@@ -32,15 +34,12 @@ pub(super) fn probe<T>(
     place: Span,
     answer: impl FnOnce(Found<'_, '_>) -> Option<T>,
 ) -> Option<T> {
-    project.adopt(vfs, &source.path);
-    if project.outcomes().is_empty() {
-        project.refresh(vfs, &AtomicBool::new(false)).ok()?;
-    }
-    project.survey_changes(vfs);
+    prepare(project, vfs, &source.path)?;
     let dialect = Survey::of(&source).dialect;
     let users: Vec<_> =
         project.outcomes().iter().filter(|outcome| outcome.files.contains(&source.id)).collect();
-    if users.is_empty() && dialect.is_none() {
+    let is_unattached = users.is_empty() && dialect.is_none();
+    if is_unattached && !(has_jobs(project) && guess::is_in_task(&source, place)) {
         return None;
     }
 
@@ -48,6 +47,9 @@ pub(super) fn probe<T>(
     let mut ev = Eval::new(&heap, &files);
     ev.probe = Some(place);
     let planner = Planner::new(&ev, project);
+    if is_unattached {
+        return answer(Found { ev: &ev, flavor: usual_flavor(project, &planner), hit: None });
+    }
     let is_user = |plan: &Plan<'_>| {
         users.iter().any(|user| user.name.as_deref() == plan.name && user.made_in == Some(plan.site.file))
     };
@@ -64,12 +66,51 @@ pub(super) fn probe<T>(
         [false, true].into_iter().flat_map(|exhaustive| plans.iter().map(move |plan| (plan, exhaustive)));
     let found = attempts
         .find_map(|(plan, exhaustive)| Some((plan.flavor, search(&mut runner, plan, exhaustive, place)?)));
-    let is_foreign = |detail| matches!(detail, Detail::Undeclared(def, _) if def.name != MARKER);
-    if users.is_empty() && ev.journal.take_reports().iter().any(|report| is_foreign(report.detail)) {
+    if users.is_empty() && is_foreign(&ev, &source) {
         return None;
     }
     let flavor = found.map(|(flavor, _)| flavor).or(plans.first().map(|plan| plan.flavor))?;
     answer(Found { ev: &ev, flavor, hit: found.map(|(_, hit)| hit) })
+}
+
+/// What a job in the new file at `path` would be written for. `None` in a project that is about something else.
+pub(super) fn flavor_for_new_file(project: &mut Project, vfs: &Vfs, path: &str) -> Option<Flavor> {
+    prepare(project, vfs, path)?;
+    let heap = Heap::default();
+    let ev = Eval::new(&heap, vfs);
+    let planner = Planner::new(&ev, project);
+    let is_alone = project.surveys().all(|(other, _)| other == path);
+    let is_named = project.surveys().any(|(_, survey)| survey.names_nix_nomad);
+    (is_alone || is_named || has_jobs(project)).then(|| usual_flavor(project, &planner))
+}
+
+fn prepare(project: &mut Project, vfs: &Vfs, path: &str) -> Option<()> {
+    project.adopt(vfs, path);
+    if project.outcomes().is_empty() {
+        project.refresh(vfs, &AtomicBool::new(false)).ok()?;
+    }
+    project.survey_changes(vfs);
+    Some(())
+}
+
+/// Whether a file that no configuration loads has `jobs` in some other tool's sense.
+fn is_foreign(ev: &Eval<'_>, source: &Source) -> bool {
+    let is_undeclared = |detail| matches!(detail, Detail::Undeclared(def, _) if def.name != MARKER);
+    let tokens: Vec<_> = tokenize(&source.text).filter(|(kind, _)| !kind.is_trivia()).collect();
+    let has_key =
+        |name: &str| tokens.windows(2).any(|pair| pair[0].1 == name && matches!(pair[1].1, "." | "="));
+    let has_stray_names = || ev.journal.take_reports().iter().any(|report| is_undeclared(report.detail));
+    !(has_key("group") && has_key("task")) && (has_key("on") || has_stray_names())
+}
+
+fn has_jobs(project: &Project) -> bool {
+    project.outcomes().iter().any(|outcome| outcome.made_in.is_some())
+}
+
+fn usual_flavor(project: &Project, planner: &Planner<'_, '_>) -> Flavor {
+    let written = || project.surveys().find_map(|(_, survey)| survey.dialect);
+    let dialect = project.settings.dialect.or_else(written).unwrap_or(Dialect::Current);
+    planner.plans.first().map_or_else(|| planner.unwired(dialect, Span::NONE).flavor, |plan| plan.flavor)
 }
 
 fn search<'a>(

@@ -1,14 +1,18 @@
 //! Makes half-typed text parse, with a marker where the cursor is.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use nix::{
     Source, Span,
-    syntax::{Parse, SyntaxKind, SyntaxToken, tokenize},
+    syntax::{Parse, SyntaxKind, SyntaxNode, SyntaxToken, tokenize},
 };
+
+use super::mend::Draft;
 
 /// A name that nobody uses.
 pub(super) const MARKER: &str = "nixNomadLsCursor";
+
+const LET_BODY: &str = " in { }";
 
 /// A scratch copy of a file.
 pub(super) struct Repaired {
@@ -28,6 +32,8 @@ pub(super) enum Role {
     Value,
     /// The inside of a string without `${…}`.
     InString,
+    /// The whole of the file, or of the function that it is.
+    Module,
 }
 
 pub(super) fn repair(source: &Source, offset: usize) -> Option<Repaired> {
@@ -42,18 +48,37 @@ pub(super) fn repair(source: &Source, offset: usize) -> Option<Repaired> {
     };
     let replaced =
         before.trim_end_matches(is_part).len()..text.len() - after.trim_start_matches(is_part).len();
-    let with = |marker: &str, ending: &str| {
-        let text = [&text[..replaced.start], marker, ending, &text[replaced.end..]].concat();
-        let parse = Parse::new(&text);
-        parse.error().is_none().then(|| Source::parsed(source.id, source.path.clone(), text, parse))
+    let draft = |ending: &str, rest: &str| {
+        let text = [&text[..replaced.start], MARKER, ending, rest].concat();
+        Draft::new(text, replaced.start..replaced.start + MARKER.len())
     };
-    let (ending, mut copy) =
-        endings(&open).find_map(|ending| with(MARKER, &ending).map(|copy| (ending, copy)))?;
-    let mut start = replaced.start as u32;
-    let role = role_of(&copy.parse().root().token_at_offset((start + 1).into()).right_biased()?, &ending)?;
+    let rest = &text[replaced.end..];
+    let mut broken = Vec::new();
+    let whole = endings(&open, 0..=open.len().min(3)).find_map(|ending| {
+        let draft = draft(&ending, rest);
+        if draft.error().is_none() {
+            return Some((ending, draft));
+        }
+        // Closing brackets at the cursor would also make up for one that was left open further up, wrongly.
+        if draft.has_left_error_behind() {
+            return draft.mended().map(|draft| (ending, draft));
+        }
+        broken.push((ending, draft));
+        None
+    });
+    // Failing all else, the text before the cursor has to do.
+    let cut_short =
+        endings(&open, open.len()..=open.len()).map(|ending| (ending.clone(), draft(&ending, "")));
+    let (ending, Draft { mut text, mut parse, kept }) = whole.or_else(|| {
+        broken.into_iter().chain(cut_short).find_map(|(ending, draft)| Some((ending, draft.mended()?)))
+    })?;
+    let mut start = kept.start as u32;
+    let role = role_of(&parse.root().token_at_offset((start + 1).into()).right_biased()?, &ending)?;
     if role == Role::Value {
-        (copy, start) = (with(&format!("\"{MARKER}\""), &ending)?, start + 1);
+        text.replace_range(kept, &format!("\"{MARKER}\""));
+        (parse, start) = (Parse::new(&text), start + 1);
     }
+    let copy = Source::parsed(source.id, source.path.clone(), text, parse);
     Some(Repaired {
         source: copy,
         marker: Span { file: source.id, start, end: start + MARKER.len() as u32 },
@@ -70,6 +95,8 @@ fn open_brackets(text: &str) -> Option<Vec<&'static str>> {
             || token.starts_with("/*") && kind == SyntaxKind::TOKEN_ERROR;
         match kind {
             SyntaxKind::TOKEN_L_BRACE | SyntaxKind::TOKEN_INTERPOL_START => open.push("}"),
+            SyntaxKind::TOKEN_LET => open.push(LET_BODY),
+            SyntaxKind::TOKEN_IN => _ = open.pop_if(|closer| *closer == LET_BODY),
             SyntaxKind::TOKEN_L_BRACK => open.push("]"),
             SyntaxKind::TOKEN_L_PAREN => open.push(")"),
             SyntaxKind::TOKEN_STRING_START => open.push(if token == "\"" { "\"" } else { "''" }),
@@ -81,22 +108,34 @@ fn open_brackets(text: &str) -> Option<Vec<&'static str>> {
 }
 
 /// What may be missing after the cursor: the rest of a binding, and then more and more of the open brackets.
-fn endings(open: &[&'static str]) -> impl Iterator<Item = String> {
+fn endings(open: &[&'static str], counts: RangeInclusive<usize>) -> impl Iterator<Item = String> {
     let closers = move |count: usize| {
         let closed = open.iter().enumerate().rev().take(count);
         closed
             .map(|(index, closer)| {
-                [*closer, if index > 0 && open[index - 1] == "}" { ";" } else { "" }].concat()
+                [*closer, if index > 0 && matches!(open[index - 1], "}" | LET_BODY) { ";" } else { "" }]
+                    .concat()
             })
             .collect::<String>()
     };
-    let counts = (0..open.len().min(3)).chain([open.len()]);
-    counts.flat_map(move |count| ["", " = null;", ";"].map(|rest| format!("{rest}{}", closers(count))))
+    let in_string = open.last().is_some_and(|closer| matches!(*closer, "\"" | "''"));
+    counts.flat_map(move |count| {
+        // A comma finishes a function's parameter. A lone closer may find its `;` already there.
+        let rests: &[&str] = match (in_string, count) {
+            (_, 0) => &["", " = null;", ";", ","],
+            (true, _) => &[""],
+            (false, _) => &["", " = null;", ";"],
+        };
+        let bare = closers(count).strip_suffix(';').filter(|_| count == 1).map(str::to_owned);
+        rests.iter().map(move |rest| format!("{rest}{}", closers(count))).chain(bare)
+    })
 }
 
 fn role_of(marker: &SyntaxToken, ending: &str) -> Option<Role> {
-    let parent = marker.parent()?;
+    let parent = marker.parent().filter(|_| marker.text() == MARKER)?;
     let outer = parent.parent()?;
+    let is_module_head =
+        |node: SyntaxNode| matches!(node.kind(), SyntaxKind::NODE_ROOT | SyntaxKind::NODE_LAMBDA);
     match (parent.kind(), outer.kind()) {
         (SyntaxKind::NODE_IDENT, SyntaxKind::NODE_INHERIT) => Some(Role::Key { has_value: true }),
         (SyntaxKind::NODE_IDENT, SyntaxKind::NODE_ATTRPATH) => {
@@ -110,8 +149,10 @@ fn role_of(marker: &SyntaxToken, ending: &str) -> Option<Role> {
             SyntaxKind::NODE_IDENT,
             SyntaxKind::NODE_PAT_ENTRY | SyntaxKind::NODE_PAT_BIND | SyntaxKind::NODE_IDENT_PARAM,
         ) => None,
+        (SyntaxKind::NODE_IDENT, _) if outer.ancestors().all(is_module_head) => Some(Role::Module),
         (SyntaxKind::NODE_IDENT, _) => Some(Role::Value),
-        (SyntaxKind::NODE_STRING, _) if marker.text() == MARKER => Some(Role::InString),
+        (SyntaxKind::NODE_STRING, SyntaxKind::NODE_ATTRPATH) => Some(Role::Key { has_value: true }),
+        (SyntaxKind::NODE_STRING, _) => Some(Role::InString),
         _ => None,
     }
 }

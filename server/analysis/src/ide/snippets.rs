@@ -1,6 +1,6 @@
 //! What completion inserts for a name, in LSP's snippet syntax.
 
-use schema::{Field, Key, KeyKind, KeyType, Schema, Type};
+use schema::{Doc, Field, Key, KeyKind, KeyType, Schema, Type};
 
 /// The options that a new block nearly always needs, beyond those that nix-nomad requires.
 const STARTERS: [(&str, &[&str]); 13] = [
@@ -46,7 +46,8 @@ impl Snippet {
             Type::Str if name == "data" => format!("{name} = ''\n\t${}\n'';", self.stop()),
             Type::Str => format!("{name} = {};", self.string(values)),
             Type::Bool => format!("{name} = {};", self.boolean()),
-            Type::Int(_) | Type::Duration | Type::Any => format!("{name} = ${};", self.stop()),
+            Type::Int(_) | Type::Duration => format!("{name} = {};", self.number(field.doc())),
+            Type::Any => format!("{name} = ${{{}:null}};", self.stop()),
         }
     }
 
@@ -57,7 +58,7 @@ impl Snippet {
         let fields = usual
             .iter()
             .filter_map(|name| block.field(name))
-            .chain(block.fields.iter().filter(|field| field.required));
+            .chain(block.fields.iter().filter(|field| field.required && !usual.contains(&field.nix)));
         let lines: Vec<_> = fields.map(|field| self.field(schema, field)).collect();
         let body = if lines.is_empty() { format!("${}", self.stop()) } else { lines.join("\n") };
         format!("{{\n\t{}\n}}", indent(&body))
@@ -74,7 +75,8 @@ impl Snippet {
                 format!("[ {{ ${} }} ]", self.stop())
             }
             KeyKind::Attr(KeyType::List(_)) => format!("[ ${} ]", self.stop()),
-            KeyKind::Attr(KeyType::Number | KeyType::Any) => format!("${}", self.stop()),
+            KeyKind::Attr(KeyType::Number) => self.number(key.doc()),
+            KeyKind::Attr(KeyType::Any) => format!("${{{}:null}}", self.stop()),
             KeyKind::BlockList(_) => format!("[\n\t{{\n\t\t${}\n\t}}\n]", self.stop()),
             KeyKind::Attr(KeyType::Map(_)) | KeyKind::Block(_) | KeyKind::BlockAttrs(_) => {
                 format!("{{\n\t${}\n}}", self.stop())
@@ -94,9 +96,28 @@ impl Snippet {
         }
     }
 
+    /// Starts from the default, where that is a plain number.
+    fn number(&mut self, doc: Option<&Doc>) -> String {
+        let default = doc.and_then(|doc| doc.default.as_ref()?.trim_matches('`').parse::<i64>().ok());
+        format!("${{{}:{}}}", self.stop(), default.unwrap_or(0))
+    }
+
     fn boolean(&mut self) -> String {
         format!("${{{}|true,false|}}", self.stop())
     }
+}
+
+/// A job that runs as it stands: as plain text, and with tab stops.
+pub(super) fn whole_job(root: &str) -> (String, String) {
+    let job = |[job, group, task, image]: [&str; 4]| {
+        let task = format!("task.{task} = {{\n\tdriver = \"docker\";\n\tconfig.image = \"{image}\";\n}};");
+        let group = format!("group.{group} = {{\n\t{}\n}};", indent(&task));
+        format!("{root}.{job} = {{\n\tdatacenters = [ \"dc1\" ];\n\t{}\n}};", indent(&group))
+    };
+    (
+        job(["web", "app", "server", "nginx:1.27"]),
+        job(["${1:web}", "${2:app}", "${3:server}", "${4:nginx:1.27}"]),
+    )
 }
 
 /// A user's text, with nothing in it taken for a tab stop.
@@ -104,6 +125,6 @@ pub(super) fn escape(text: &str) -> String {
     text.replace('\\', "\\\\").replace('$', "\\$").replace('}', "\\}")
 }
 
-fn indent(text: &str) -> String {
+pub(super) fn indent(text: &str) -> String {
     text.replace('\n', "\n\t")
 }

@@ -181,7 +181,7 @@ impl<'e, 'a> Planner<'e, 'a> {
     }
 
     /// A configuration whose arguments are out of sight.
-    pub(super) fn unwired(&self, dialect: Dialect, site: Span) -> Plan<'a> {
+    pub(crate) fn unwired(&self, dialect: Dialect, site: Span) -> Plan<'a> {
         let ev = self.ev;
         let plan = self.blank(dialect, self.found.pin, site);
         let rest = ev.unknown(Cause::Outside("the module's arguments"), site);

@@ -2,10 +2,17 @@
 
 use std::sync::Arc;
 
-use nix::{Fault, FileId, Problem, Source, Span, limits::Limit, syntax::SyntaxKind};
+use nix::{
+    Fault, FileId, Problem, Source, Span,
+    limits::Limit,
+    syntax::{
+        SyntaxKind, SyntaxNode,
+        ir::{Expr, ExprKind},
+    },
+};
 
 use super::{LIMIT_EXCEEDED, options, registry::rules};
-use crate::finding::Draft;
+use crate::{Severity, finding::Draft};
 
 rules! {
     page = "https://nix.dev/manual/nix/latest/language/";
@@ -24,7 +31,8 @@ rules! {
     }
 
     /// Nix and Nomad both interpolate `${…}`, and Nix goes first. To leave it for Nomad or for a shell, write `\${`
-    /// in a `"…"` string and `''${` in a `''…''` string.
+    /// in a `"…"` string and `''${` in a `''…''` string. A shell's `${X:-y}` is a URL to Nix, and evaluates to `X:-y` with no
+    /// complaint; that is a warning.
     UNESCAPED_INTERPOLATION = "unescaped-interpolation", Nix, Error, Task {
         bad: r#"env.ROOT = "${NOMAD_TASK_DIR}/www";"#,
         good: r#"env.ROOT = "\${NOMAD_TASK_DIR}/www";"#,
@@ -85,40 +93,94 @@ pub(crate) fn from_problem(problem: &Problem, source: &dyn Fn(FileId) -> Option<
         Fault::Limit => &LIMIT_EXCEEDED,
     };
     let mut draft = Draft { related: problem.related.clone(), ..rule.at(problem.span, &problem.message) };
-    let source = matches!(
+    let is_name = matches!(
         problem.fault,
         Fault::UndefinedName | Fault::UndefinedInString | Fault::MissingModuleArgument
-    )
-    .then(|| source(problem.span.file));
-    let Some(Some(source)) = source else { return draft };
+    );
+    let may_be_in_string = is_name || problem.fault == Fault::BadOperand;
+    let Some(source) = may_be_in_string.then(|| source(problem.span.file)).flatten() else { return draft };
     let name = source.text.get(problem.span.range()).unwrap_or_default();
-    if problem.fault == Fault::UndefinedInString && is_meant_for_run_time(name, problem) {
-        return unescaped(&source, problem.span).unwrap_or(draft);
+    let is_meant_for_run_time = |interpolation: &SyntaxNode| {
+        has_shell_operator(&interpolation.text().to_string())
+            || problem.fault == Fault::UndefinedInString && is_run_time_name(name, problem)
+    };
+    if let Some(interpolation) = interpolation_at(&source, problem.span.start).filter(is_meant_for_run_time) {
+        return unescaped(&source, &interpolation, "as code of its own");
     }
-    draft.message += advice_on_name(problem, name);
+    if is_name {
+        draft.message += advice_on_name(problem, name);
+    }
     draft
+}
+
+/// Interpolations that are meant for run time, and that evaluation does not stumble on. They are only warnings, since
+/// the string may be unused.
+pub(crate) fn silent_interpolations(source: &Source) -> impl Iterator<Item = Draft> {
+    source.text.match_indices("${").filter_map(|(at, _)| {
+        let text = &source.text[at..];
+        let is_meta = text.starts_with("${meta.");
+        let interpolation =
+            (is_meta || has_shell_operator(text)).then(|| interpolation_at(source, at as u32))??;
+        let code =
+            interpolation.first_child().filter(|_| usize::from(interpolation.text_range().start()) == at)?;
+        let reading = match code.kind() {
+            SyntaxKind::NODE_LITERAL => "as a URL, and drops the `${` and `}`",
+            SyntaxKind::NODE_SELECT if is_meta && is_from_lib(source, &code.first_child()?) => {
+                "from `lib.meta`"
+            }
+            _ => return None,
+        };
+        Some(Draft { severity: Severity::Warning, ..unescaped(source, &interpolation, reading) })
+    })
 }
 
 pub(crate) fn from_limit(limit: Limit, at: Span) -> Draft {
     LIMIT_EXCEEDED.at(at, format!("{limit}; look for recursion that never ends"))
 }
 
-fn is_meant_for_run_time(name: &str, problem: &Problem) -> bool {
+fn is_run_time_name(name: &str, problem: &Problem) -> bool {
     let is_variable = !name.contains(|c: char| c.is_ascii_lowercase()) && problem.suggestion.is_none();
     is_variable
         || name.starts_with("NOMAD_")
         || ["attr", "device", "env", "meta", "node", "secret"].contains(&name)
 }
 
-fn unescaped(source: &Source, name: Span) -> Option<Draft> {
-    let token = source.parse().root().token_at_offset(name.start.into()).right_biased()?;
-    let interpolation = token.parent_ancestors().find(|node| node.kind() == SyntaxKind::NODE_INTERPOL)?;
-    let escape = if interpolation.parent()?.first_token()?.text() == "''" { "''" } else { "\\" };
+/// Whether `text` starts like `${NAME:-`.
+fn has_shell_operator(text: &str) -> bool {
+    let inside = text.strip_prefix("${").unwrap_or_default();
+    let rest = inside.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
+    rest.len() < inside.len() && [":-", ":=", ":+", ":?"].iter().any(|operator| rest.starts_with(operator))
+}
+
+/// Whether nothing binds `name`, and the nearest `with` opens `lib`.
+fn is_from_lib(source: &Source, name: &SyntaxNode) -> bool {
+    fn is_from_with(expr: &Expr, name: Span) -> bool {
+        let mut found = matches!(expr.kind, ExprKind::FromWith { .. }) && name.contains(expr.span);
+        expr.for_each_child(|child| found = found || is_from_with(child, name));
+        found
+    }
+    let opened = name
+        .ancestors()
+        .find(|node| node.kind() == SyntaxKind::NODE_WITH)
+        .and_then(|with| with.first_child());
+    let name = Span::new(source.id, name.text_range());
+    opened.is_some_and(|set| set.text().to_string().rsplit('.').next() == Some("lib"))
+        && source.lowered().root.as_ref().is_ok_and(|root| is_from_with(root, name))
+}
+
+fn interpolation_at(source: &Source, offset: u32) -> Option<SyntaxNode> {
+    source.text.get(offset as usize..).filter(|_| source.parse().error().is_none())?;
+    let token = source.parse().root().token_at_offset(offset.into()).right_biased()?;
+    token.parent_ancestors().find(|node| node.kind() == SyntaxKind::NODE_INTERPOL)
+}
+
+fn unescaped(source: &Source, interpolation: &SyntaxNode, reading: &str) -> Draft {
+    let quote = interpolation.parent().and_then(|string| string.first_token());
+    let escape = if quote.is_some_and(|quote| quote.text() == "''") { "''" } else { "\\" };
     let (at, written) = (Span::new(source.id, interpolation.text_range()), interpolation.text());
-    let message = format!(
-        "Nix reads `{written}` as a variable of its own; write `{escape}{written}` to leave it for run time"
-    );
-    Some(UNESCAPED_INTERPOLATION.at(at, message))
+    let message =
+        format!("Nix reads `{written}` {reading}; write `{escape}{written}` to leave it for run time");
+    UNESCAPED_INTERPOLATION.at(at, message)
 }
 
 fn advice_on_name(problem: &Problem, name: &str) -> &'static str {

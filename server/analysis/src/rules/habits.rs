@@ -85,20 +85,31 @@ pub(crate) fn meant(block: &'static Block, name: &str) -> Option<&'static str> {
     })
 }
 
-/// The option of `block` that holds blocks with an option `name`.
+/// The options that lead from `block` to one with an option `name`: one step, or several through groups and tasks.
 pub(super) fn inner_home(
     schema: &'static Schema,
     block: &'static Block,
     name: &str,
-) -> Option<&'static Field> {
-    let holds = |field: &&Field| {
-        field.deprecated.is_none()
-            && field
-                .ty
-                .block()
-                .is_some_and(|inner| schema.block(inner).field(name).is_some_and(|field| !field.label))
-    };
-    block.fields.iter().filter(holds).min_by_key(|field| !matches!(field.nix, "group" | "task" | "resources"))
+) -> Option<Vec<&'static Field>> {
+    let inside =
+        |field: &Field| field.ty.block().filter(|_| field.deprecated.is_none()).map(|id| schema.block(id));
+    let holds =
+        |field: &&Field| inside(field).and_then(|inner| inner.field(name)).is_some_and(|field| !field.label);
+    let near = block.fields.iter().filter(holds).min_by_key(|field| !is_main(field));
+    near.map(|field| vec![field]).or_else(|| {
+        let field = block.fields.iter().find(|field| is_main(field))?;
+        Some([vec![field], inner_home(schema, inside(field)?, name)?].concat())
+    })
+}
+
+/// Whether most jobs have the block, which makes it the likeliest home of a misplaced option.
+pub(super) fn is_main(field: &Field) -> bool {
+    matches!(field.nix, "group" | "task" | "resources")
+}
+
+/// A definition of `name` inside each of `homes`.
+pub(super) fn nested(homes: &[&Field], name: &str) -> String {
+    homes.iter().rfold(format!("{name} = …;"), |inside, home| layout(home, &inside))
 }
 
 /// How a definition of `field` is laid out, with `inside` in the innermost braces.

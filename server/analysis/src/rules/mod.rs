@@ -17,7 +17,7 @@ mod transformers;
 pub use self::registry::{Example, Rule, Scope, Stage};
 pub(crate) use self::{
     cx::Cx,
-    evaluation::{from_limit, from_problem},
+    evaluation::{from_limit, from_problem, silent_interpolations},
     options::from_report,
     tool::{BAD_SETTINGS, LIMIT_EXCEEDED, UNKNOWN_VALUE},
 };

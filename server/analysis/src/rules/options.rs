@@ -1,6 +1,7 @@
 //! Failures of the module system, with advice from the schema.
 
 use nix::{
+    Fault,
     eval::{Kind, Value},
     modules::{Def, Detail, Level, Place, Report, Step},
     spelling,
@@ -73,7 +74,14 @@ rules! {
 pub(crate) fn from_report<'a>(cx: &mut Cx<'_, 'a>, report: &Report<'a>) {
     let problem = report.failure.to_problem();
     let draft = match report.detail {
-        Detail::None => cx.push(from_problem(&problem, &|file| cx.source(file))),
+        Detail::None => {
+            let field =
+                field_of(cx.flavor.schema, report.place).filter(|_| problem.fault == Fault::MissingOption);
+            let example = field.and_then(|(field, _)| example(cx.flavor.dialect, field));
+            let draft = cx.push(from_problem(&problem, &|file| cx.source(file)));
+            draft.message.extend(example.map(|example| format!(", such as {example}")));
+            draft
+        }
         Detail::Undeclared(def, level) => {
             let (rule, message) =
                 undeclared(cx, def, level, report.place).unwrap_or((&UNKNOWN_OPTION, problem.message));
@@ -90,6 +98,21 @@ pub(crate) fn from_report<'a>(cx: &mut Cx<'_, 'a>, report: &Report<'a>) {
     if report.tentative {
         draft.severity = Severity::Warning;
     }
+}
+
+/// Values that the option takes, where its type does not say enough.
+fn example(dialect: Dialect, field: &Field) -> Option<String> {
+    if field.ty == Type::Duration {
+        return Some(format!("`{}`", Duration::seconds(30).to_nix(units(dialect))));
+    }
+    let values: Vec<_> =
+        field.doc()?.values.iter().map(|value| format!("`{}`", spelling::quote(value))).collect();
+    let (last, others) = values.split_last()?;
+    Some(if others.is_empty() { last.clone() } else { format!("{} or {last}", others.join(", ")) })
+}
+
+fn units(dialect: Dialect) -> &'static str {
+    if dialect == Dialect::Legacy { "time." } else { "nix-nomad.time." }
 }
 
 fn block_of(schema: &'static Schema, level: &Level<'_>) -> Option<&'static Block> {
@@ -122,9 +145,10 @@ fn undeclared<'a>(
         if field.ty.block().is_some() { habits::layout(field, "…") } else { field.nix.to_owned() }
     };
     let habit = habits::recognise(block, name);
-    if let (Some(other), false) =
-        (block.other_versions.iter().find(|field| field.nix == name), matches!(habit, Some(Habit::Hcl(_))))
-    {
+    if let (Some(other), false) = (
+        block.other_versions.iter().find(|field| field.nix == name || field.hcl == name),
+        matches!(habit, Some(Habit::Hcl(_))),
+    ) {
         let version = schema.version();
         let message = match other.until.filter(|&until| until < version) {
             Some(until) => format!(
@@ -174,16 +198,16 @@ fn undeclared<'a>(
     if level.meant(name).is_some() {
         return None;
     }
-    if let Some(home) = habits::inner_home(schema, block, name) {
-        return unknown(format!(
-            "it belongs further in: `{}`",
-            habits::layout(home, &format!("{name} = …;"))
-        ));
-    }
     let outer = place.outwards().skip(1).find_map(|outer| match outer.step {
         Step::Option(_, level) => block_of(schema, level).filter(|block| block.field(name).is_some()),
         _ => None,
     });
+    let homes = habits::inner_home(schema, block, name);
+    if let Some(homes) =
+        homes.filter(|homes| outer.is_none() || homes.iter().all(|home| habits::is_main(home)))
+    {
+        return unknown(format!("it belongs further in: `{}`", habits::nested(&homes, name)));
+    }
     match outer {
         Some(outer) => {
             unknown(format!("it belongs further out, in the {}", crate::ide::block_title(schema, outer)))
@@ -205,8 +229,12 @@ fn at_root(dialect: Dialect, name: &str, place: &Place<'_>) -> Option<(&'static 
             "this configuration uses nix-nomad's {dialect} dialect, where jobs go under `{root}`, not `{name}`"
         )
     } else {
-        Schema::lenient(dialect).job().field(name)?;
-        format!("`{name}` is an option of a job; move it into `{root}.<name>`")
+        let schema = Schema::lenient(dialect);
+        let homes = match schema.job().field(name) {
+            Some(_) => Vec::new(),
+            None => habits::inner_home(schema, schema.job(), name)?,
+        };
+        format!("`{name}` belongs in a job; write `{root}.<name> = {{ {} }};`", habits::nested(&homes, name))
     };
     Some((&UNKNOWN_OPTION, message))
 }
@@ -222,8 +250,8 @@ fn wrong_type(
     let (text, literal) = (value.as_text(), value.literal().unwrap_or_default());
     let advice = match (ty, value.kind) {
         (Type::Duration, Kind::Str(_)) => {
-            let units = if dialect == Dialect::Legacy { "time." } else { "nix-nomad.time." };
-            let example = text.and_then(Duration::parse).unwrap_or(Duration::seconds(30)).to_nix(units);
+            let example =
+                text.and_then(Duration::parse).unwrap_or(Duration::seconds(30)).to_nix(units(dialect));
             return (
                 &DURATION_AS_STRING,
                 format!("`{place}` takes nanoseconds as an integer, not {value}; write `{example}`"),
@@ -242,6 +270,11 @@ fn wrong_type(
                 Some(unit) => format!("write a whole number of {unit}"),
                 None => "write a whole number, or round it with `builtins.ceil`".to_owned(),
             }
+        }
+        (Type::Int(int), Kind::Int(number)) if !int.signed && number < 0 => "write 0 or more".to_owned(),
+        (Type::Str | Type::Int(_) | Type::Duration | Type::Bool, _) if value.is_null() && field.required => {
+            let example = example(dialect, field).map(|example| format!(", such as {example}"));
+            format!("it is required, so give it a value{}", example.unwrap_or_default())
         }
         (Type::Bool, Kind::Str(_)) if matches!(text, Some("true" | "false")) => {
             "remove the quotes".to_owned()

@@ -29,7 +29,7 @@ impl Case {
         std::fs::read_to_string(format!("{FOLDER}/{}", self.file)).unwrap().replace(" # <- here", "")
     }
 
-    fn project(&self) -> String {
+    pub(crate) fn project(&self) -> String {
         self.text()
             + &if self.dialect == "legacy" { fixture::legacy_flake("b5b7346") } else { FLAKE.to_owned() }
     }

@@ -1,4 +1,8 @@
 mod cases;
+mod completion;
 mod examples;
+mod explain;
 mod fixture;
+mod hover;
+mod messages;
 mod soundness;

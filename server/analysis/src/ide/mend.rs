@@ -1,0 +1,86 @@
+//! Patches up the syntax errors that lie away from the cursor.
+
+use std::ops::Range;
+
+use nix::syntax::Parse;
+
+/// Each error costs a few parses of the whole file.
+const MOST_ERRORS: usize = 3;
+
+/// A scratch text, and where in it the part that must not change is.
+pub(super) struct Draft {
+    pub(super) text: String,
+    pub(super) parse: Parse,
+    pub(super) kept: Range<usize>,
+}
+
+impl Draft {
+    pub(super) fn new(text: String, kept: Range<usize>) -> Draft {
+        Draft { parse: Parse::new(&text), text, kept }
+    }
+
+    /// A text that parses, if a few patches make one.
+    pub(super) fn mended(mut self) -> Option<Draft> {
+        for _ in 0..MOST_ERRORS {
+            let Some(error) = self.error() else { break };
+            let unread = self.unread();
+            let mut best: Option<Draft> = None;
+            for patched in self.patches(error) {
+                if patched.error().is_none() {
+                    return Some(patched);
+                }
+                if patched.unread() < best.as_ref().map_or(unread, Draft::unread) {
+                    best = Some(patched);
+                }
+            }
+            self = best?;
+        }
+        self.error().is_none().then_some(self)
+    }
+
+    pub(super) fn error(&self) -> Option<Range<usize>> {
+        self.parse.error().map(|error| error.range.into())
+    }
+
+    /// Whether indentation shows that the block with the first error ended before the part that is kept.
+    pub(super) fn has_left_error_behind(&self) -> bool {
+        let start = self.error().and_then(|error| self.text.get(..error.start));
+        let start = start.map(|before| before.rfind('\n').map_or(0, |newline| newline + 1));
+        let between = start.and_then(|start| self.text.get(start..self.kept.end)).unwrap_or_default();
+        let mut indents = between.lines().filter_map(|line| line.find(|c: char| !c.is_whitespace()));
+        indents.next().is_some_and(|first| indents.any(|indent| indent < first))
+    }
+
+    /// The lines from the first error on, which patches before them do not change.
+    fn unread(&self) -> usize {
+        self.error().and_then(|error| self.text.get(error.start..)).map_or(0, |rest| rest.lines().count())
+    }
+
+    /// Finishes the binding at `error`, or drops the token or its line.
+    fn patches(&self, error: Range<usize>) -> impl Iterator<Item = Draft> {
+        let (before, after) = self.text.split_at_checked(error.start).unwrap_or_default();
+        let line = before.rfind('\n').map_or(0, |newline| newline + 1)
+            ..before.len() + after.find('\n').unwrap_or(after.len());
+        let (start, end) = (error.start..error.start, error.end..error.end);
+        let patches = [
+            (end.clone(), ";"),
+            (end.clone(), " = null;"),
+            (end, " null;"),
+            (line, ""),
+            (start.clone(), "null"),
+            (start, "= "),
+            (error, " "),
+        ];
+        patches.into_iter().filter_map(|(range, new)| self.replace(range, new))
+    }
+
+    fn replace(&self, range: Range<usize>, new: &str) -> Option<Draft> {
+        let Range { start, end } = self.kept;
+        let kept = match range {
+            _ if range.end < start => start + new.len() - range.len()..end + new.len() - range.len(),
+            _ if range.start > end => start..end,
+            _ => return None,
+        };
+        Some(Draft::new([self.text.get(..range.start)?, new, self.text.get(range.end..)?].concat(), kept))
+    }
+}

@@ -1,0 +1,136 @@
+//! Hover on options, driver keys and labels.
+
+use expect_test::expect;
+
+use crate::{
+    completion::{everywhere, task},
+    fixture::{FLAKE, Fixture},
+};
+
+/// The text that the hover is on, and then its Markdown.
+fn hover(project: &str) -> String {
+    Fixture::with(project, |fixture| {
+        let (path, offset) = fixture.cursor.clone().unwrap();
+        let hover = fixture.workspace.hover(&path, offset);
+        hover.map(|hover| format!("{} => {}", &fixture.files[0].1[hover.range], hover.markdown))
+    })
+    .unwrap_or_default()
+}
+
+#[test]
+fn pages() {
+    expect![[r#"
+        port => `port`: string
+
+        The port to register, as a label from the group's `networks` or, with the `alloc` and `driver` address modes or a sidecar proxy, a number in a string. On a group service, a wrong label passes validation and fails on the client.
+
+        - HCL: `port`, JSON: `PortLabel`
+
+        [Nomad's documentation](https://developer.hashicorp.com/nomad/docs/job-specification/service#port)"#]].assert_eq(&hover(&task("services = [ { po$0rt = \"http\"; } ];")));
+    expect![[r#"
+        mode => `mode`: string
+
+        What follows once `attempts` are used up. `fail` fails the allocation so that `reschedule` can replace it; `delay` waits out the `interval` and tries again, so the task never leaves its node.
+
+        - Default: `"fail"`
+        - Values: `"fail"`, `"delay"`
+        - HCL: `mode`, JSON: `Mode`
+
+        [Nomad's documentation](https://developer.hashicorp.com/nomad/docs/job-specification/restart#mode)"#]].assert_eq(&hover(&task("restart.mo$0de = \"fail\";")));
+    expect![[r#"
+        killTimeout => `killTimeout`: duration
+
+        How long the task may take to exit after it gets `killSignal`, before Nomad kills it outright. The client caps this at its `max_kill_timeout`, 30 seconds unless the operator raised it.
+
+        - Unit: nanoseconds; write `30 * nix-nomad.time.second`
+        - Default: 5s
+        - HCL: `kill_timeout`, JSON: `KillTimeout`
+
+        [Nomad's documentation](https://developer.hashicorp.com/nomad/docs/job-specification/task#kill_timeout)"#]].assert_eq(&hover(&task("killT$0imeout = 1;")));
+    expect![[r#"
+        image => `image`: string
+
+        Image to run, such as `"redis:7"` or `"ghcr.io/acme/web@sha256:…"`; the only required key. With no tag or `latest` it is pulled at every start, otherwise only when the client lacks it.
+
+        - Required
+        - A setting of the `docker` driver, spelt the same in HCL and JSON
+
+        [Nomad's documentation](https://developer.hashicorp.com/nomad/docs/job-declare/task-driver/docker#image)"#]].assert_eq(&hover(&task("driver = \"docker\"; config.ima$0ge = \"x\";")));
+    expect![[r#"
+        jobs => `jobs`: set of jobs
+
+        The Nomad jobs of this configuration, each under its name. nix-nomad makes one JSON file of each.
+
+        - HCL: `job`, JSON: `Job`
+
+        [Nomad's documentation](https://developer.hashicorp.com/nomad/docs/job-specification/job)"#]]
+    .assert_eq(&hover(&task("").replace("jobs.web", "jo$0bs.web")));
+    expect![[r#"
+        web => `web`: the name of this job
+
+        It is the block's label in HCL, and the default of `id` and `name`.
+
+        [Nomad's documentation](https://developer.hashicorp.com/nomad/docs/job-specification/job)"#]]
+    .assert_eq(&hover(&task("").replace("jobs.web", "jobs.w$0eb")));
+}
+
+#[test]
+fn every_way_to_write_a_key() {
+    let rows = [
+        (task("reso$0urces.cpu = 1;"), "resources => `resources`"),
+        (task("resources.cpu$0 = 1;"), "cpu => `cpu`"),
+        (task("resources.cpu = 1; $0resources.memory = 1;"), "resources => `resources`"),
+        (task("resources = { cpu = 1; }; resources = { mem$0ory = 1; };"), "memory => `memory`"),
+        (task("\"us$0er\" = \"x\";"), "\"user\" => `user`"),
+        (task("inherit ({ user = \"x\"; }) us$0er;"), "user => `user`"),
+        (task("resources = let cpu = 1; in { inherit c$0pu; };"), "cpu => `cpu`"),
+        (task("resources = lib.mkIf false { c$0pu = 1; };"), "cpu => `cpu`"),
+        (task("driver = \"docker\"; config.mount = [ { tar$0get = \"/\"; } ];"), "target => `mount.target`"),
+        (task("").replace("group.app", "gro$0up.app"), "group => `group`"),
+        (task("").replace("group.app", "group.a$0pp"), "app => `app`: the name of this group"),
+        (task("").replace("task.server", "task.ser$0ver"), "server => `server`: the name of this task"),
+        (task("lead\n      us$0er = \"x\";"), "user => `user`"),
+        (task("us$0er = \"x\";\n      resources = {"), "user => `user`"),
+        (task("env.us$0er = \"x\";"), ""),
+        (task("user = \"us$0er\";"), ""),
+        (task("nothi$0ng = 1;"), ""),
+    ];
+    let answers =
+        rows.iter().flat_map(|(module, start)| everywhere(module).map(|text| (hover(&text), start)));
+    let is_right =
+        |found: &str, start: &str| found.starts_with(start) && found.is_empty() == start.is_empty();
+    let wrong: Vec<_> = answers.filter(|(found, start)| !is_right(found, start)).collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn a_buffer_that_was_broken_by_typing() {
+    let text = task("user = \"x\";");
+    let broken = text.replace("jobs.a.group", "))) jobs.a.group");
+    let hover = Fixture::with(&text, |fixture| {
+        let path = fixture.files[0].0.clone();
+        fixture.workspace.set_buffer(&path, text.clone(), None);
+        fixture.workspace.set_buffer(&path, broken.clone(), None);
+        fixture.workspace.hover(&path, broken.find("user").unwrap())
+    });
+    assert_eq!(&broken[hover.unwrap().range], "user");
+}
+
+#[test]
+fn the_text_of_a_users_option_stays_text() {
+    let module = r#"{ lib, ... }: {
+  options.tier = lib.mkOption {
+    type = lib.types.str;
+    default = "a`b";
+    description = "See ![x](y) <b>and</b> `code`.";
+  };
+  config.ti$0er = "gold";
+}"#;
+    expect![[r#"
+        tier => `tier`: `string`
+
+        See \!\[x\](y) \<b\>and\</b\> `code`.
+
+        - Default: `` "a`b" ``"#]]
+    .assert_eq(&hover(&(module.to_owned() + FLAKE)));
+}

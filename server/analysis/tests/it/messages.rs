@@ -1,0 +1,85 @@
+//! What the findings about Nix and its options say.
+
+use expect_test::expect_file;
+
+use crate::{
+    cases,
+    fixture::{self, FLAKE},
+};
+
+fn said(project: &str) -> String {
+    fixture::describe(&fixture::report(project))
+}
+
+#[test]
+fn labelled_cases() {
+    let cases = cases::all().into_iter().filter(|case| case.kind == "nix");
+    let messages: String = cases.map(|case| format!("# {}\n{}", case.file, said(&case.project()))).collect();
+    expect_file!["messages/cases.txt"].assert_eq(&messages);
+}
+
+#[test]
+fn habits() {
+    let in_task = [
+        "kill_timeout = 1;",
+        "kill_timeout = \"30s\";",
+        "killTimeout = \"1m30s\";",
+        "template = { data = \"x\"; };",
+        "service = { name = \"x\"; };",
+        "volume_mount = { };",
+        "image = \"x\";",
+        "count = 2;",
+        "cpu = 100;",
+        "datacenters = [ ];",
+        "resources.memory_max = 1;",
+        "resources.memory = \"256MB\";",
+        "env.A = \"${NOMAD_PORT_http}\";",
+        "env.A = ''${NOMAD_PORT_http}'';",
+        "env.A = \"${attr.kernel.name}\";",
+        "env.A = with lib; \"${NOMAD_PORT_http}\";",
+        "env.A = with lib; \"${meta.rack}\";",
+        "env.A = with lib; \"${node.class}\";",
+        "env.A = with lib; \"${attr.kernel.name}\";",
+        "env.A = with lib; let meta = { }; in \"${meta.rack}\";",
+        "env.A = with lib; with { meta.rack = \"a\"; }; \"${meta.rack}\";",
+        "env.A = \"${X:-y}\";",
+        "env.A = ''${MY_PORT:-8080}'';",
+        "env.A = ''${MY_HOST:-localhost}'';",
+        "env.A = \"\\${X:-y} ${https://example.org}\" + ''''${X:-y}'';",
+    ];
+    let in_job = [
+        "groups.b = { };",
+        "task.b = { };",
+        "group.a.tasks.b = { };",
+        "group.a.network.mode = \"bridge\";",
+        "group.a.networks = [ { ports.http = { }; } ];",
+        "group.a.driver = \"exec\";",
+        "group.a.type = \"batch\";",
+        "driver = \"exec\";",
+        "update.min_healthy_time = \"10s\";",
+    ];
+    let task = r#"group.a.task.a = { driver = "exec"; config.command = "/bin/true"; };"#;
+    let mut messages = String::new();
+    let mut add = |line: &str, module: String, flake: &str| {
+        messages += &format!("# {line}\n{}", said(&format!("{{ lib, ... }}: {{ {module} }}{flake}")));
+    };
+    for line in in_task {
+        add(line, format!("jobs.a = {{ {task} group.a.task.a = {{\n{line} }}; }};"), FLAKE);
+    }
+    for line in in_job {
+        add(line, format!("jobs.a = {{ {task}\n{line} }};"), FLAKE);
+    }
+    for line in ["job.a = { };", "group.a = { };", "task.a = { };"] {
+        add(line, format!("\n{line}"), FLAKE);
+    }
+    let legacy = fixture::legacy_flake("b5b7346") + "//- nix-nomad-ls.toml\nnomad-version = \"1.4\"";
+    for line in [
+        "jobs.a = { };",
+        "job.a.nodePool = \"a\";",
+        "job.a.node_pool = \"a\";",
+        "job.a.update.stagger = \"5s\";",
+    ] {
+        add(&format!("legacy: {line}"), format!("job.a = {{ {task} }};\n{line}"), &legacy);
+    }
+    expect_file!["messages/habits.txt"].assert_eq(&messages);
+}
