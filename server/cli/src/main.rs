@@ -4,6 +4,7 @@ mod args;
 mod check;
 mod disk;
 mod explain;
+mod lsp;
 mod output;
 mod paths;
 mod render;
@@ -26,7 +27,7 @@ fn run() -> ExitCode {
         Err(status) => return status.into(),
     };
     terminal::set_color(args.color);
-    let Some(command) = args.command else { return Status::Failure.into() };
+    let Some(command) = args.command else { return lsp::serve() };
     let outcome = nix::limits::with_stack(|| match command {
         Command::Check(args) => check::run(&args),
         Command::Render(args) => render::run(args),

@@ -1,3 +1,7 @@
 //! Tests that drive the real binary.
 
 mod cli;
+mod lsp_client;
+mod lsp_editing;
+mod lsp_lifecycle;
+mod lsp_projects;

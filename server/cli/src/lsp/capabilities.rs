@@ -1,0 +1,97 @@
+//! What the client can do, and what the server offers in return.
+
+use nix::syntax::Encoding;
+use serde_json::json;
+use tower_lsp::lsp_types::{notification::Notification, *};
+
+/// The client's capabilities that change what the server sends.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Features {
+    pub(super) encoding: Encoding,
+    pub(super) file_watchers: bool,
+    pub(super) snippets: bool,
+    pub(super) markdown_in_completion: bool,
+    pub(super) markdown_in_hover: bool,
+}
+
+impl Features {
+    pub(super) fn of(client: &ClientCapabilities) -> Features {
+        let encodings = client.general.as_ref().and_then(|general| general.position_encodings.as_ref());
+        let is_offered = |&encoding: &Encoding| encodings.is_some_and(|all| all.contains(&name_of(encoding)));
+        let watchers = client.workspace.as_ref().and_then(|workspace| workspace.did_change_watched_files);
+        let document = client.text_document.as_ref();
+        let item = document.and_then(|document| document.completion.as_ref()?.completion_item.as_ref());
+        let hover = document.and_then(|document| document.hover.as_ref());
+        let has_markdown = |formats: &Option<Vec<MarkupKind>>| {
+            formats.as_ref().is_some_and(|formats| formats.contains(&MarkupKind::Markdown))
+        };
+        Features {
+            encoding: [Encoding::Utf8, Encoding::Utf16, Encoding::Utf32]
+                .into_iter()
+                .find(is_offered)
+                .unwrap_or_default(),
+            file_watchers: watchers.is_some_and(|watchers| watchers.dynamic_registration == Some(true)),
+            snippets: item.is_some_and(|item| item.snippet_support == Some(true)),
+            markdown_in_completion: item.is_some_and(|item| has_markdown(&item.documentation_format)),
+            markdown_in_hover: hover.is_some_and(|hover| has_markdown(&hover.content_format)),
+        }
+    }
+}
+
+/// Jobs read templates and data too, so any file may matter.
+const ALL_FILES: &str = "**/*";
+
+pub(super) fn of_server(features: Features) -> InitializeResult {
+    let capabilities = ServerCapabilities {
+        position_encoding: Some(name_of(features.encoding)),
+        text_document_sync: Some(TextDocumentSyncCapability::Options(TextDocumentSyncOptions {
+            open_close: Some(true),
+            change: Some(TextDocumentSyncKind::INCREMENTAL),
+            save: Some(true.into()),
+            ..Default::default()
+        })),
+        completion_provider: Some(CompletionOptions {
+            trigger_characters: Some([".", "\""].map(String::from).into()),
+            ..Default::default()
+        }),
+        hover_provider: Some(true.into()),
+        workspace: Some(workspace()),
+        ..Default::default()
+    };
+    let (name, version) = (env!("CARGO_PKG_NAME").to_owned(), Some(env!("CARGO_PKG_VERSION").to_owned()));
+    InitializeResult { capabilities, server_info: Some(ServerInfo { name, version }) }
+}
+
+fn workspace() -> WorkspaceServerCapabilities {
+    let pattern = FileOperationPattern { glob: ALL_FILES.to_owned(), ..Default::default() };
+    let filters = vec![FileOperationFilter { scheme: Some("file".to_owned()), pattern }];
+    let all_files = Some(FileOperationRegistrationOptions { filters });
+    WorkspaceServerCapabilities {
+        workspace_folders: Some(WorkspaceFoldersServerCapabilities {
+            supported: Some(true),
+            change_notifications: Some(OneOf::Left(true)),
+        }),
+        file_operations: Some(WorkspaceFileOperationsServerCapabilities {
+            did_create: all_files.clone(),
+            did_rename: all_files.clone(),
+            did_delete: all_files,
+            ..Default::default()
+        }),
+    }
+}
+
+pub(super) fn file_watcher() -> Registration {
+    Registration {
+        id: "files".to_owned(),
+        method: notification::DidChangeWatchedFiles::METHOD.to_owned(),
+        register_options: Some(json!({ "watchers": [{ "globPattern": ALL_FILES }] })),
+    }
+}
+
+fn name_of(encoding: Encoding) -> PositionEncodingKind {
+    match encoding {
+        Encoding::Utf8 => PositionEncodingKind::UTF8,
+        Encoding::Utf16 => PositionEncodingKind::UTF16,
+        Encoding::Utf32 => PositionEncodingKind::UTF32,
+    }
+}

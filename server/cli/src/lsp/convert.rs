@@ -1,0 +1,120 @@
+//! Translates between LSP's types and those of the analysis.
+
+use std::{collections::BTreeMap, ops, sync::Arc};
+
+use analysis::{Completion, CompletionKind, Finding, Severity};
+use nix::syntax::{self, Encoding};
+use ropey::Rope;
+use tower_lsp::lsp_types::*;
+
+use super::{capabilities::Features, session::OpenFiles};
+
+/// The decoded and normalized path of a `file:` URI.
+pub(super) fn path(uri: &Url) -> Option<String> {
+    // `to_file_path` alone would take `git:/job.nix` for the file itself.
+    let path = uri.to_file_path().ok().filter(|_| uri.scheme() == "file")?;
+    Some(nix::normalize_path(path.to_str()?))
+}
+
+pub(super) fn position(Position { line, character }: Position) -> syntax::Position {
+    syntax::Position { line, column: character }
+}
+
+/// Turns paths and byte ranges into the client's URIs and positions, for one state of the files.
+pub(super) struct Places<'s> {
+    open: &'s OpenFiles,
+    encoding: Encoding,
+    closed: BTreeMap<Arc<str>, Rope>,
+}
+
+impl<'s> Places<'s> {
+    pub(super) fn new(open: &'s OpenFiles, encoding: Encoding) -> Places<'s> {
+        Places { open, encoding, closed: BTreeMap::new() }
+    }
+
+    pub(super) fn uri(&self, path: &str) -> Option<Url> {
+        self.open.get(path).map(|file| file.uri.clone()).or_else(|| Url::from_file_path(path).ok())
+    }
+
+    pub(super) fn in_open_file(&self, path: &str, bytes: &ops::Range<usize>) -> Option<Range> {
+        Some(range(self.open.get(path)?.document.rope(), bytes, self.encoding))
+    }
+
+    pub(super) fn range(
+        &mut self,
+        analysis::Location { source, range: bytes }: &analysis::Location,
+    ) -> Range {
+        self.in_open_file(&source.path, bytes).unwrap_or_else(|| {
+            let rope = self.closed.entry(source.path.clone()).or_insert_with(|| Rope::from_str(&source.text));
+            range(rope, bytes, self.encoding)
+        })
+    }
+
+    pub(super) fn location(&mut self, at: &analysis::Location) -> Option<Location> {
+        Some(Location::new(self.uri(&at.source.path)?, self.range(at)))
+    }
+}
+
+fn range(rope: &Rope, bytes: &ops::Range<usize>, encoding: Encoding) -> Range {
+    let [start, end] = [bytes.start, bytes.end].map(|offset| syntax::position_of(rope, offset, encoding));
+    Range::new(Position::new(start.line, start.column), Position::new(end.line, end.column))
+}
+
+pub(super) fn diagnostic(finding: &Finding, places: &mut Places<'_>) -> Diagnostic {
+    let related = finding.related.iter().filter_map(|(at, message)| {
+        Some(DiagnosticRelatedInformation { location: places.location(at)?, message: message.clone() })
+    });
+    let related: Vec<_> = related.collect();
+    let link = finding.link.as_ref().and_then(|link| link.parse().ok());
+    Diagnostic {
+        range: places.range(&finding.at),
+        severity: Some(match finding.severity {
+            Severity::Info => DiagnosticSeverity::INFORMATION,
+            Severity::Warning => DiagnosticSeverity::WARNING,
+            Severity::Error => DiagnosticSeverity::ERROR,
+        }),
+        code: Some(NumberOrString::String(finding.code.to_string())),
+        code_description: link.map(|href| CodeDescription { href }),
+        source: Some(env!("CARGO_PKG_NAME").to_owned()),
+        message: finding.message.clone(),
+        related_information: (!related.is_empty()).then_some(related),
+        tags: (finding.code == "deprecated-option").then(|| vec![DiagnosticTag::DEPRECATED]),
+        data: None,
+    }
+}
+
+pub(super) fn completions(items: Vec<Completion>, range: Range, features: Features) -> CompletionList {
+    let digits = items.len().to_string().len();
+    let items = items.into_iter().enumerate().map(|(rank, item)| {
+        let (new_text, format) = match item.snippet {
+            Some(snippet) if features.snippets => (snippet, InsertTextFormat::SNIPPET),
+            _ => (item.text, InsertTextFormat::PLAIN_TEXT),
+        };
+        let documentation = item.documentation.map(|text| markup(text, features.markdown_in_completion));
+        CompletionItem {
+            label: item.label,
+            kind: Some(match item.kind {
+                CompletionKind::Option => CompletionItemKind::PROPERTY,
+                CompletionKind::Block => CompletionItemKind::STRUCT,
+                CompletionKind::Value => CompletionItemKind::ENUM_MEMBER,
+            }),
+            detail: item.detail,
+            documentation: documentation.map(Documentation::MarkupContent),
+            tags: item.deprecated.then(|| vec![CompletionItemTag::DEPRECATED]),
+            sort_text: Some(format!("{rank:0digits$}")),
+            filter_text: item.filter_text,
+            insert_text_format: Some(format),
+            text_edit: Some(TextEdit { range, new_text }.into()),
+            ..Default::default()
+        }
+    });
+    CompletionList { is_incomplete: true, items: items.collect() }
+}
+
+/// Markdown reads well enough as plain text for a client that cannot render it.
+pub(super) fn markup(markdown: String, is_rendered: bool) -> MarkupContent {
+    MarkupContent {
+        kind: if is_rendered { MarkupKind::Markdown } else { MarkupKind::PlainText },
+        value: markdown,
+    }
+}

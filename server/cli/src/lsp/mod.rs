@@ -1,0 +1,42 @@
+//! The language server.
+//!
+//! [`handlers`] put each message on the [`queue`] of the one thread that owns the [`session`]. That thread answers
+//! what is queued, and publishes [`diagnostics`] whenever the queue is empty.
+
+mod capabilities;
+mod convert;
+mod diagnostics;
+mod guard;
+mod handlers;
+mod lifetime;
+mod queue;
+mod requests;
+mod session;
+
+use std::{process::ExitCode, sync::Arc};
+
+use tower_lsp::{LspService, Server};
+
+use self::{guard::Guard, handlers::Handlers, lifetime::Lifetime};
+
+/// Once this many requests are waiting, no further message is handled, not even a cancellation.
+const PENDING_REQUESTS: usize = 256;
+
+/// Speaks LSP on standard input and output until the client is done or gone.
+pub(crate) fn serve() -> ExitCode {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
+    let runtime = runtime.expect("the system refused to start a runtime");
+    let lifetime = Arc::new(Lifetime::default());
+    let (service, socket) = LspService::new(|client| Handlers::new(client, lifetime.clone()));
+    let server = Server::new(tokio::io::stdin(), tokio::io::stdout(), socket);
+    let serving = server.concurrency_level(PENDING_REQUESTS).serve(Guard::new(service, lifetime.clone()));
+    runtime.block_on(async {
+        tokio::select! {
+            () = serving => {}
+            () = lifetime.ended() => {}
+        }
+    });
+    // Dropping the runtime would wait for the blocked read of standard input.
+    runtime.shutdown_background();
+    lifetime.exit_code()
+}

@@ -1,0 +1,82 @@
+//! The analysis thread, and the way to it.
+
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+        mpsc::{self, Receiver, Sender, TryRecvError},
+    },
+};
+
+use tokio::sync::oneshot;
+use tower_lsp::{Client, jsonrpc};
+
+use super::session::Session;
+
+type Task = Box<dyn FnOnce(&mut Session) + Send>;
+
+#[derive(Clone)]
+pub(super) struct Queue {
+    tasks: Sender<Task>,
+    /// Tells a running check that a task is waiting.
+    cancel: Arc<AtomicBool>,
+}
+
+impl Queue {
+    pub(super) fn start(client: Client) -> Queue {
+        let (tasks, receiver) = mpsc::channel();
+        let queue = Queue { tasks, cancel: Arc::default() };
+        let cancel = queue.cancel.clone();
+        nix::limits::thread()
+            .name("analysis".to_owned())
+            .spawn(move || work(Session::new(client), &receiver, &cancel))
+            .expect("the system refused to start a thread");
+        queue
+    }
+
+    pub(super) fn push(&self, task: impl FnOnce(&mut Session) + Send + 'static) {
+        if self.tasks.send(Box::new(task)).is_ok() {
+            self.cancel.store(true, Ordering::SeqCst);
+        }
+    }
+
+    /// Queues a request at once. It sees every edit before it, and is skipped if it is cancelled while it waits.
+    pub(super) fn ask<P: Send + 'static, R: Send + 'static>(
+        &self,
+        answer: fn(&mut Session, P) -> R,
+        params: P,
+    ) -> impl Future<Output = jsonrpc::Result<R>> {
+        let (reply, replied) = oneshot::channel();
+        self.push(move |session| {
+            if !reply.is_closed() {
+                session.flush_edits();
+                let _ = reply.send(answer(session, params));
+            }
+        });
+        // A panic drops the sender.
+        async { replied.await.map_err(|_| jsonrpc::Error::internal_error()) }
+    }
+}
+
+fn work(mut session: Session, tasks: &Receiver<Task>, cancel: &AtomicBool) {
+    loop {
+        // Cleared before the queue is looked at, so that no task waits behind a check that it did not cancel.
+        cancel.store(false, Ordering::SeqCst);
+        let task = match tasks.try_recv() {
+            Err(TryRecvError::Empty) if session.needs_check() => {
+                survive(|| session.check(cancel));
+                continue;
+            }
+            Err(_) => tasks.recv(),
+            Ok(task) => Ok(task),
+        };
+        let Ok(task) = task else { return };
+        survive(|| task(&mut session));
+    }
+}
+
+/// Gives `None` if `work` panics. The panic's message goes to standard error, which editors keep as the server's log.
+pub(super) fn survive<T>(work: impl FnOnce() -> T) -> Option<T> {
+    catch_unwind(AssertUnwindSafe(work)).ok()
+}

@@ -1,0 +1,21 @@
+//! Answers requests, on the analysis thread. `None` is the answer wherever there is nothing to say.
+
+use tower_lsp::lsp_types::*;
+
+use super::{convert, session::Session};
+
+pub(super) fn completion(session: &mut Session, params: CompletionParams) -> Option<CompletionResponse> {
+    let (path, offset) = session.cursor(&params.text_document_position)?;
+    let completions = session.workspace.complete(&path, offset)?;
+    let range = session.places().in_open_file(&path, &completions.range)?;
+    Some(convert::completions(completions.items, range, session.features).into())
+}
+
+pub(super) fn hover(session: &mut Session, params: HoverParams) -> Option<Hover> {
+    let (path, offset) = session.cursor(&params.text_document_position_params)?;
+    let hover = session.workspace.hover(&path, offset)?;
+    Some(Hover {
+        contents: HoverContents::Markup(convert::markup(hover.markdown, session.features.markdown_in_hover)),
+        range: session.places().in_open_file(&path, &hover.range),
+    })
+}

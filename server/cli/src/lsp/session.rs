@@ -1,0 +1,209 @@
+//! What the analysis thread knows of the editor: its folders, its open files and what changed in them.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+    sync::atomic::AtomicBool,
+};
+
+use analysis::{Report, Workspace};
+use nix::syntax::{self, Document};
+use tower_lsp::{Client, lsp_types::*};
+
+use super::{
+    capabilities::Features,
+    convert::{self, Places},
+    diagnostics::Publisher,
+    queue::survive,
+};
+use crate::disk::RealDisk;
+
+/// Folders that tools write to all the time, and that hold no jobs.
+const BUSY_FOLDERS: [&str; 4] = [".git", ".direnv", "target", "node_modules"];
+
+pub(super) struct Session {
+    pub(super) workspace: Workspace,
+    pub(super) features: Features,
+    open: OpenFiles,
+    /// The open files whose edits the workspace has not seen.
+    edited: BTreeSet<String>,
+    folders: Vec<String>,
+    has_watchers: bool,
+    needs_check: bool,
+    publisher: Publisher,
+}
+
+/// By path, since one file's URI has many spellings.
+pub(super) type OpenFiles = BTreeMap<String, OpenFile>;
+
+pub(super) struct OpenFile {
+    /// As the client spells it.
+    pub(super) uri: Url,
+    pub(super) version: i32,
+    pub(super) document: Document,
+}
+
+impl Session {
+    pub(super) fn new(client: Client) -> Session {
+        Session {
+            workspace: Workspace::new(RealDisk),
+            features: Features::default(),
+            open: OpenFiles::new(),
+            edited: BTreeSet::new(),
+            folders: Vec::new(),
+            has_watchers: false,
+            needs_check: false,
+            publisher: Publisher::new(client),
+        }
+    }
+
+    pub(super) fn initialize(&mut self, features: Features, folders: Vec<String>) {
+        self.workspace.set_folders(folders.clone());
+        (self.features, self.folders) = (features, folders);
+    }
+
+    pub(super) fn rely_on_watchers(&mut self) {
+        self.has_watchers = true;
+    }
+
+    pub(super) fn change_folders(&mut self, added: Vec<String>, removed: &[String]) {
+        self.folders.retain(|folder| !removed.contains(folder));
+        // Nobody was watching these.
+        added.iter().for_each(|folder| self.workspace.disk_changed(folder));
+        self.folders.extend(added);
+        self.workspace.set_folders(self.folders.clone());
+        self.schedule_check();
+    }
+
+    pub(super) fn open(&mut self, TextDocumentItem { uri, version, text, .. }: TextDocumentItem) {
+        let Some(path) = convert::path(&uri) else { return };
+        self.reread_unless_watched(&path);
+        self.open.insert(path.clone(), OpenFile { uri, version, document: Document::new(&text) });
+        self.text_changed(path);
+        // If the first edit breaks the syntax, this is the text whose findings stay.
+        self.flush_edits();
+    }
+
+    pub(super) fn edit(
+        &mut self,
+        id: &VersionedTextDocumentIdentifier,
+        changes: &[TextDocumentContentChangeEvent],
+    ) {
+        let Some(path) = convert::path(&id.uri) else { return };
+        let Some(file) = self.open.get_mut(&path) else { return };
+        file.version = id.version;
+        for change in changes {
+            match change.range.map(|range| [range.start, range.end].map(convert::position)) {
+                Some([start, end]) => file.document.edit(start, end, self.features.encoding, &change.text),
+                None => file.document = Document::new(&change.text),
+            }
+        }
+        self.text_changed(path);
+    }
+
+    fn text_changed(&mut self, path: String) {
+        self.publisher.owe(path.clone());
+        self.edited.insert(path);
+        self.schedule_check();
+    }
+
+    /// Hands the workspace the edited files, each with one reparse however many edits it had.
+    pub(super) fn flush_edits(&mut self) {
+        while let Some(path) = self.edited.pop_first() {
+            let Some(OpenFile { document, .. }) = self.open.get_mut(&path) else { continue };
+            if is_nix(&path) {
+                let (text, parse) = document.snapshot();
+                self.workspace.set_buffer(&path, text, Some(parse));
+            } else {
+                self.workspace.set_buffer(&path, document.rope().to_string(), None);
+            }
+        }
+    }
+
+    pub(super) fn save(&mut self, uri: &Url) {
+        let Some(path) = convert::path(uri) else { return };
+        self.workspace.disk_changed(&path);
+        self.reread_unless_watched(&path);
+        self.schedule_check();
+    }
+
+    pub(super) fn close(&mut self, uri: &Url) {
+        if let Some((path, _)) = convert::path(uri).and_then(|path| self.open.remove_entry(&path)) {
+            self.workspace.close_buffer(&path);
+            self.schedule_check();
+        }
+    }
+
+    pub(super) fn files_changed(&mut self, paths: &[String]) {
+        for path in paths {
+            if !self.is_in_busy_folder(path) {
+                self.workspace.disk_changed(path);
+                self.schedule_check();
+            }
+        }
+    }
+
+    /// Only what lies below a workspace folder counts, since that folder may itself be inside a `target`.
+    fn is_in_busy_folder(&self, path: &str) -> bool {
+        let below = self.folders.iter().filter_map(|folder| Path::new(path).strip_prefix(folder).ok());
+        let folder = below.min_by_key(|rest| rest.as_os_str().len()).and_then(Path::parent);
+        folder.into_iter().flatten().any(|name| BUSY_FOLDERS.iter().any(|&busy| name == busy))
+    }
+
+    /// Forgets what was read of the project of `path`, if nobody reports its changes. Clients watch only their folders.
+    fn reread_unless_watched(&mut self, path: &str) {
+        let project = self.workspace.project_path(path);
+        let folder = if project == path { nix::normalize_path(&format!("{path}/..")) } else { project };
+        if !(self.has_watchers && self.folders.iter().any(|watched| Path::new(&folder).starts_with(watched)))
+        {
+            self.workspace.disk_changed(&folder);
+        }
+    }
+
+    /// The path and the byte offset of a place in an open file.
+    pub(super) fn cursor(&self, at: &TextDocumentPositionParams) -> Option<(String, usize)> {
+        let path = convert::path(&at.text_document.uri)?;
+        let rope = self.open.get(&path)?.document.rope();
+        Some((path, syntax::offset_of(rope, convert::position(at.position), self.features.encoding)))
+    }
+
+    pub(super) fn places(&self) -> Places<'_> {
+        Places::new(&self.open, self.features.encoding)
+    }
+
+    pub(super) fn schedule_check(&mut self) {
+        self.needs_check = true;
+    }
+
+    pub(super) fn needs_check(&self) -> bool {
+        self.needs_check
+    }
+
+    /// Brings the client's diagnostics up to date. If it is cancelled, the check is still needed.
+    pub(super) fn check(&mut self, cancel: &AtomicBool) {
+        // Cleared first, so that a check that panics is not tried again until something changes.
+        self.needs_check = false;
+        self.flush_edits();
+        let paths = self.paths_to_check();
+        // After a panic, no findings are better than ones that no longer follow the text.
+        let report =
+            survive(|| self.workspace.check(&paths, cancel)).unwrap_or_else(|| Ok(Report::default()));
+        let published = report.and_then(|report| {
+            let places = Places::new(&self.open, self.features.encoding);
+            self.publisher.publish(&report.findings, &self.open, places, cancel)
+        });
+        self.needs_check = published.is_err();
+    }
+
+    fn paths_to_check(&self) -> Vec<String> {
+        let projects = self.open.keys().filter_map(|path| {
+            Some(self.workspace.project_path(path)).filter(|project| project != path || is_nix(path))
+        });
+        let paths: BTreeSet<_> = projects.chain(self.folders.iter().cloned()).collect();
+        paths.into_iter().collect()
+    }
+}
+
+fn is_nix(path: &str) -> bool {
+    path.ends_with(".nix")
+}
