@@ -127,7 +127,7 @@ impl<'a> Node<'a> {
         match self.result.map(|result| {
             result.and_then(|value| value.as_attrs().map_or(Ok(None), |attrs| attrs.lookup(name)))
         }) {
-            Some(Ok(Some(attr))) => self.child(name, attr.key, attr.value),
+            Some(Ok(Some(attr))) => self.child(name, attr.winning_key(), attr.value),
             Some(Ok(None)) => like(Some(Ok(Value::NULL))),
             Some(Err(stop)) => like(Some(Err(stop))),
             None => like(None),
@@ -150,7 +150,7 @@ impl<'a> Node<'a> {
         let items = value.and_then(Value::as_list).map_or(&[][..], |list| list.items);
         let entries = value.and_then(Value::as_attrs).map_or(&[][..], |attrs| attrs.entries);
         let items = items.iter().map(move |&item| self.child("", item.span(), item));
-        items.chain(entries.iter().map(move |attr| self.child(attr.name, attr.key, attr.value)))
+        items.chain(entries.iter().map(move |attr| self.child(attr.name, attr.winning_key(), attr.value)))
     }
 
     /// The attributes of a set that are known to be set.
@@ -161,7 +161,7 @@ impl<'a> Node<'a> {
         entries
             .iter()
             .filter(move |attr| is_set(attr.value))
-            .map(move |attr| self.child(attr.name, attr.key, attr.value))
+            .map(move |attr| self.child(attr.name, attr.winning_key(), attr.value))
     }
 
     /// `Some` if there can be no more [`children`](Self::children) than the known ones.

@@ -4,5 +4,6 @@ mod examples;
 mod explain;
 mod fixture;
 mod hover;
+mod merge;
 mod messages;
 mod soundness;

@@ -24,6 +24,12 @@ impl<'a> Attr<'a> {
     pub fn new(name: &'a str, value: Thunk<'a>) -> Attr<'a> {
         Attr { name, key: Span::NONE, value }
     }
+
+    /// Where the name is written. For a merged option that has been forced, that is at a definition that counts,
+    /// or nowhere if none does. `key` cannot say so, since it is fixed before any definition is looked at.
+    pub fn winning_key(&self) -> Span {
+        self.value.winning_key().unwrap_or(self.key)
+    }
 }
 
 impl<'a> Attrs<'a> {

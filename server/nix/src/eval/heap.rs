@@ -69,6 +69,8 @@ enum Code<'a> {
     None,
     Expr(&'a Expr, &'a Env<'a>),
     Native(&'a (dyn Fn(&Eval<'a>) -> Res<'a> + 'a)),
+    /// A merge, and the key of the definition that it found to count.
+    Merge(&'a (Thunk<'a>, &'a Cell<Span>)),
 }
 
 #[derive(Clone, Copy)]
@@ -92,6 +94,10 @@ impl<'a> Thunk<'a> {
     /// Where the delayed expression is written.
     pub fn span(self) -> Span {
         self.code().map_or(Span::NONE, |(expr, _)| expr.span)
+    }
+
+    pub(super) fn winning_key(self) -> Option<Span> {
+        if let Code::Merge((_, key)) = self.0.code { Some(key.get()) } else { None }
     }
 
     pub fn is_same(self, other: Thunk<'a>) -> bool {
@@ -140,6 +146,7 @@ impl<'a> Eval<'a> {
         let result = match *code {
             Code::Expr(expr, env) => self.eval_tail(expr, env),
             Code::Native(compute) => self.nested(Span::NONE, || compute(self)),
+            Code::Merge(&(merge, _)) => self.force_keeping_branches(merge),
             Code::None => Ok(Value::NULL),
         };
         // A limit says nothing about the value, and the next job has a fresh budget.
@@ -239,6 +246,16 @@ impl<'a> Eval<'a> {
 
     pub fn lazy(&self, compute: impl Fn(&Eval<'a>) -> Res<'a> + Copy + 'a) -> Thunk<'a> {
         self.suspend(Code::Native(self.alloc(compute)), State::Pending)
+    }
+
+    /// Like [`lazy`](Self::lazy), for a merge that may correct `key` once it knows which definitions count.
+    pub(crate) fn lazy_merge(
+        &self,
+        key: Span,
+        merge: impl Fn(&Eval<'a>, &'a Cell<Span>) -> Res<'a> + Copy + 'a,
+    ) -> Thunk<'a> {
+        let key = self.alloc(Cell::new(key));
+        self.suspend(Code::Merge(self.alloc((self.lazy(move |ev| merge(ev, key)), key))), State::Pending)
     }
 
     pub fn ready(&self, value: impl Into<Value<'a>>) -> Thunk<'a> {

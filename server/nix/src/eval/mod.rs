@@ -20,6 +20,7 @@ pub use attrs::{Attr, Attrs};
 pub use call::{Call, Native, NativeFn};
 pub use convert::Coercion;
 pub use heap::{Eval, Heap, Thunk};
+pub(crate) use library::OPTION_ARGUMENTS;
 pub use scope::Env;
 pub use string::{HOLE, Str, StrBuilder};
 pub use value::{Cause, Failure, Kind, List, Res, Stop, Unknown, Value};

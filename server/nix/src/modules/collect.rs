@@ -97,11 +97,13 @@ impl<'e, 'a> Collector<'e, 'a> {
         let mut path = None;
         let has_path = module.as_attrs().is_some_and(|attrs| attrs.get("outPath").is_some());
         if has_path || matches!(module.kind, Kind::Path(_) | Kind::Str(_)) {
-            let (source, value) = ev.import_lazily(ev.as_path(module, def.span())?, module.span)?;
-            if !self.seen.insert(&source.path) {
+            // To nixpkgs, a folder and its `default.nix` are two modules.
+            let written = ev.as_path(module, def.span())?;
+            let (_, value) = ev.import_lazily(written, module.span)?;
+            if !self.seen.insert(written) {
                 return Ok(());
             }
-            (module, path) = (ev.force(value)?, Some(&*source.path));
+            (module, path) = (ev.force(value)?, Some(written));
         }
         if module.is_callable() {
             module = ev.call(module, self.instance.arguments(ev, module)?, module.span)?;
@@ -147,8 +149,8 @@ impl<'e, 'a> Collector<'e, 'a> {
             self.configs.push(only(&|_| true));
         } else if let Some(section) = part("config").or(part("options")) {
             self.options.extend(part("options"));
-            self.configs.extend(part("config"));
             self.configs.extend(part("meta").map(|_| only(&|attr| attr.name == "meta")));
+            self.configs.extend(part("config"));
             let is_stray = |attr: &&Attr<'a>| {
                 !KEYWORDS.contains(&attr.name) && !["config", "options", "meta"].contains(&attr.name)
             };
@@ -171,8 +173,11 @@ impl<'e, 'a> Collector<'e, 'a> {
         if let Some(disabled) = part("disabledModules") {
             for &item in ev.list(disabled.value)?.closed()? {
                 let item = ev.force(item)?;
-                let key = item.as_attrs().map_or(Ok(Some(item)), |attrs| ev.field(attrs, "key"))?;
-                self.disabled.extend(key.and_then(name_of_module));
+                self.disabled.extend(match item.as_attrs() {
+                    Some(module) => ev.field(module, "key")?.and_then(name_of_module),
+                    // Any other string names one of NixOS's modules.
+                    None => name_of_module(item).filter(|path| path.starts_with('/')),
+                });
             }
         }
         for imports in [part("require"), part("imports")].into_iter().flatten() {

@@ -1,6 +1,6 @@
 //! A whole configuration: what the host brings to it, and how the host reads it.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 
 use super::{
     BuiltinType, Declaration, Declared, Def, Instance, Place, Step, Type,
@@ -69,6 +69,7 @@ pub struct Entry<'a> {
     pub defs: &'a [Def<'a>],
     cx: Cx<'a>,
     ty: Type<'a>,
+    key: &'a Cell<Span>,
 }
 
 impl<'a> Configuration<'a> {
@@ -125,14 +126,16 @@ impl<'a> Configuration<'a> {
             defs,
             cx: merge::enter_entry(ev, cx, zipped, defs),
             ty,
+            key: ev.alloc(Cell::new(first_key(defs))),
         };
         Ok(Entries { known: zipped.by_name().map(entry).collect(), open: cx.open.or(zipped.open()) })
     }
 }
 
 impl<'a> Entry<'a> {
+    /// Where the name is written: once the value is merged, at a definition that counts.
     pub fn key(&self) -> Span {
-        first_key(self.defs).or(self.cx.place.span)
+        self.key.get().or(self.cx.place.span)
     }
 
     /// The merged value, or `None` if no definition applies. When all its definitions hang on one unknown
@@ -144,6 +147,7 @@ impl<'a> Entry<'a> {
             Ok(selection) => selection,
             Err(stop) => return Some((Err(stop), None)),
         };
+        self.key.set(selection.key().or(self.key.get()));
         let mut cx = self.cx;
         let condition = if let [only] = selection.winners { only.doubt } else { None };
         if condition.is_some() {
@@ -209,12 +213,24 @@ impl<'a> System<'a> {
 
 /// `lib.evalModules`
 pub fn eval_modules<'a>(ev: &Eval<'a>, call: Call<'a>) -> Res<'a> {
-    let arguments = ev.force(call.args[0])?;
-    let modules = ev.list(ev.attribute(arguments, "modules", call.span)?)?.closed()?;
-    let special_args = match ev.as_attrs(arguments, call.span)?.lookup("specialArgs")? {
-        Some(special) => ev.or_open_attrs(ev.force(special.value), special.key)?,
-        None => Attrs { entries: &[], open: None },
-    };
+    extend(ev, call, &[], Attrs { entries: &[], open: None })
+}
+
+/// Evaluates the modules and special arguments of `call` on top of those that are given.
+fn extend<'a>(
+    ev: &Eval<'a>,
+    call: Call<'a>,
+    mut modules: &'a [Thunk<'a>],
+    mut special_args: Attrs<'a>,
+) -> Res<'a> {
+    let arguments = ev.attrs(call.args[0])?;
+    if let Some(more) = arguments.lookup("modules")? {
+        modules = ev.alloc_slice(modules.iter().chain(ev.list(more.value)?.closed()?).copied());
+    }
+    if let Some(more) = arguments.lookup("specialArgs")? {
+        let more = ev.or_open_attrs(ev.force(more.value), more.key)?;
+        special_args = *ev.as_attrs(ev.update(&special_args, &more), call.span)?;
+    }
     let setup = Setup {
         modules,
         special_args,
@@ -225,6 +241,12 @@ pub fn eval_modules<'a>(ev: &Eval<'a>, call: Call<'a>) -> Res<'a> {
         span: call.span,
     };
     let configuration = Configuration::new(ev, setup);
-    let rest = ev.unknown(Cause::Outside("a result of `evalModules` other than `config`"), call.span);
-    Ok(ev.new_attrs([Attr::new("config", ev.lazy(move |ev| configuration.config(ev)))], Some(rest)))
+    let rest = ev.unknown(Cause::Outside("an internal of the module system"), call.span);
+    let fields = [
+        ("_module", ev.lazy(move |ev| Ok(configuration.root.internals(ev)))),
+        ("config", ev.lazy(move |ev| configuration.config(ev))),
+        ("extendModules", ev.ready(ev.native(1, move |ev, call| extend(ev, call, modules, special_args)))),
+        ("options", ev.lazy(move |ev| super::reflection::options(ev, configuration.root))),
+    ];
+    Ok(ev.new_attrs(fields.map(|(name, value)| Attr::new(name, value)), Some(rest)))
 }

@@ -1,9 +1,15 @@
 //! Option declarations: the host's, those that modules make with `mkOption`, and both at once.
 
-use super::{Type, configuration::System, definitions::tag, memo::Memo, types::Strategy};
+use super::{
+    Instance, Type,
+    configuration::System,
+    definitions::tag,
+    memo::Memo,
+    types::{Strategy, Submodule},
+};
 use crate::{
     Fault, Problem, Span,
-    eval::{Attr, Attrs, Eval, Res, Stop, Thunk, Unknown},
+    eval::{Attr, Attrs, Eval, Kind, OPTION_ARGUMENTS, Res, Stop, Thunk, Unknown},
 };
 
 /// All that is declared under one name.
@@ -45,6 +51,17 @@ pub enum Fallback<'a> {
     Value(Thunk<'a>),
 }
 
+impl<'a> Fallback<'a> {
+    pub(super) fn value(self, ev: &Eval<'a>, instance: &Instance<'a>) -> Option<Thunk<'a>> {
+        match self {
+            Fallback::Required => None,
+            Fallback::Null => Some(ev.null()),
+            Fallback::Name => Some(ev.ready(instance.name(ev))),
+            Fallback::Value(value) => Some(value),
+        }
+    }
+}
+
 impl<'a> Declaration<'a> {
     pub fn builtin(ev: &Eval<'a>, name: &'a str, ty: Type<'a>, fallback: Fallback<'a>) -> Declaration<'a> {
         Declaration {
@@ -62,6 +79,13 @@ impl<'a> Declaration<'a> {
     /// The option, if no module adds to what the host declares.
     pub(super) fn purely_builtin(&self) -> Option<&'a OptionDeclaration<'a>> {
         self.builtin.filter(|_| self.written.is_none())
+    }
+
+    /// Whether every declaration is a `mkOption`. Unlike [`resolve`](Self::resolve), this looks at no type.
+    pub(super) fn is_plainly_option(&self, ev: &Eval<'a>) -> bool {
+        let is_option =
+            |attr: &Attr<'a>| ev.force(attr.value).is_ok_and(|value| tag(ev, value) == Some("option"));
+        self.written.is_none_or(|written| written.attrs.iter().all(is_option))
     }
 
     pub fn resolve(&self, ev: &Eval<'a>) -> Res<'a, Declared<'a>> {
@@ -84,6 +108,7 @@ pub(super) fn combine<'a>(
     sets: &[Attrs<'a>],
 ) -> &'a [Declaration<'a>] {
     let mut attrs: Vec<_> = sets.iter().flat_map(|set| set.entries).copied().collect();
+    attrs.retain(|attr| attr.name != "_module");
     if attrs.is_empty() {
         return builtin;
     }
@@ -108,6 +133,12 @@ impl<'a> WrittenDeclarations<'a> {
             let value = ev.force(attr.value)?;
             match (tag(ev, value), value.as_attrs()) {
                 (Some("option"), Some(arguments)) => options.push((attr, arguments)),
+                // As in `mkSomeOption … // { default = 1; }`.
+                (None, Some(set @ &Attrs { open: Some(why), .. }))
+                    if set.names().any(|name| OPTION_ARGUMENTS.contains(&name)) =>
+                {
+                    return Err(Stop::Unknown(why));
+                }
                 (None, Some(group)) => groups.push(*group),
                 _ => {
                     let message = format!(
@@ -123,9 +154,6 @@ impl<'a> WrittenDeclarations<'a> {
                 combine(ev, self.system, &[], &groups),
                 groups.iter().find_map(|group| group.open),
             ));
-        }
-        if !groups.is_empty() {
-            return Err(ev.outside("options that are declared inside another option", declaration.span()));
         }
 
         let mut ty = declaration.builtin.map(|host| host.ty);
@@ -151,7 +179,10 @@ impl<'a> WrittenDeclarations<'a> {
             }
             if let Some(written) = arguments.get("type") {
                 let written = Type::written(ev, self.system, written.value, 1);
-                ty = Some(ty.map_or(Ok::<_, Stop<'a>>(written), |earlier| earlier.join(ev, written))?);
+                ty = Some(
+                    ty.map_or(Ok::<_, Stop<'a>>(written), |earlier| earlier.join(ev, written))
+                        .map_err(|stop| stop.or_at(attr.key))?,
+                );
             }
             merged = *ev.as_attrs(ev.update(arguments, &merged), attr.key)?;
         }
@@ -159,7 +190,19 @@ impl<'a> WrittenDeclarations<'a> {
             Some(default) => Fallback::Value(default.value),
             None => declaration.builtin.map_or(Fallback::Required, |host| host.fallback),
         };
-        let ty = ty.unwrap_or(Type::Whole(Strategy::Guess));
+        let mut ty = ty.unwrap_or(Type::Whole(Strategy::Guess));
+        for group in groups {
+            if ty.shape(ev)?.submodule().is_none() {
+                let message = format!(
+                    "`{0}` is an option whose type is not a plain submodule, so no option can be declared under it; declare `{0}` again, with a type that has the new options",
+                    declaration.name
+                );
+                let key = group.entries.first().map_or(Span::NONE, |attr| attr.key);
+                return Err(ev.error(Fault::BadModule, key.or(declaration.span()), message));
+            }
+            let inner = Submodule::declaring(ev, ev.ready(Kind::Attrs(ev.alloc(group))));
+            ty = ty.join(ev, Type::Submodule(ev.alloc(inner)))?;
+        }
         Ok(Declared::Option(ev.alloc(OptionDeclaration { ty, fallback, written: Some(ev.alloc(merged)) })))
     }
 }

@@ -10,6 +10,8 @@ use crate::{
 const PLAIN: i64 = 100;
 /// The priority of an option's own default.
 const OPTION_DEFAULT: i64 = 1500;
+/// A definition that is weaker than this never counts.
+const WEAKEST: i64 = 9999;
 const PLAIN_ORDER: i64 = 1000;
 
 /// One `name = value` that defines an option.
@@ -54,6 +56,8 @@ pub(super) fn tag<'a>(ev: &Eval<'a>, value: Value<'a>) -> Option<&'a str> {
 pub(super) struct Selection<'a> {
     /// Those that certainly apply, and those of the same priority that may.
     pub(super) winners: &'a [Def<'a>],
+    /// The priority of the winners that certainly apply.
+    pub(super) priority: i64,
     /// Those that lose, for certain or not.
     pub(super) losers: &'a [Def<'a>],
     /// A definition of which nothing is known.
@@ -62,7 +66,22 @@ pub(super) struct Selection<'a> {
     pub(super) contested: Option<&'a Unknown<'a>>,
 }
 
-impl Selection<'_> {
+impl<'a> Selection<'a> {
+    pub(super) fn of(winners: &'a [Def<'a>]) -> Selection<'a> {
+        Selection { winners, priority: PLAIN, losers: &[], unknown: None, contested: None }
+    }
+
+    /// Where a winner's name is written, at best that of one which certainly applies.
+    pub(super) fn key(&self) -> Span {
+        let named = self.winners.iter().filter(|def| !def.name.is_empty() && def.key.is_written());
+        named.min_by_key(|def| def.doubt.is_some()).map_or(Span::NONE, |def| def.key)
+    }
+
+    /// Why the winners are not known exactly.
+    pub(super) fn doubt(&self) -> Option<&'a Unknown<'a>> {
+        self.unknown.or(self.contested).or(self.winners.iter().find_map(|def| def.doubt))
+    }
+
     pub(super) fn is_undefined(&self) -> bool {
         self.winners.is_empty() && self.unknown.is_none()
     }
@@ -84,7 +103,7 @@ pub(super) fn select<'a>(
     if let [def @ Def { doubt: None, .. }] = defs
         && ev.force(def.value).is_ok_and(|value| tag(ev, value).is_none())
     {
-        return Ok(Selection { winners: defs, losers: &[], unknown: None, contested: None });
+        return Ok(Selection::of(defs));
     }
     let found = default.map(|default| (OPTION_DEFAULT, default)).into_iter().collect();
     let mut discharge = Discharge { ev, cx, found, unknown: None };
@@ -92,11 +111,13 @@ pub(super) fn select<'a>(
     let Discharge { found, mut unknown, .. } = discharge;
 
     let certain = found.iter().filter(|(_, def)| def.doubt.is_none()).map(|&(priority, _)| priority).min();
-    let priority = certain.unwrap_or(i64::MAX);
+    let priority = certain.unwrap_or(WEAKEST).min(WEAKEST);
     let stronger = found.iter().find(|(other, _)| *other < priority).and_then(|(_, def)| def.doubt);
     let contested = stronger.or(unknown.or(cx.open).filter(|_| priority > PLAIN));
     let losers = ev.alloc_slice(found.iter().filter(|(other, _)| *other > priority).map(|&(_, def)| def));
 
+    // A definition that may lose may never be forced, as in `mkDefault (throw "set this")`.
+    let cx = Cx { tentative: cx.tentative || contested.is_some(), ..cx };
     let mut winners = Vec::with_capacity(found.len());
     for &(_, def) in found.iter().filter(|(other, _)| *other <= priority) {
         // A default that probably loses is left unforced, as Nix would leave it.
@@ -110,7 +131,13 @@ pub(super) fn select<'a>(
         }
     }
     winners.sort_by_key(|&(order, _)| order);
-    Ok(Selection { winners: ev.alloc_slice(winners.iter().map(|&(_, def)| def)), losers, unknown, contested })
+    Ok(Selection {
+        winners: ev.alloc_slice(winners.iter().map(|&(_, def)| def)),
+        priority,
+        losers,
+        unknown,
+        contested,
+    })
 }
 
 /// Strips `mkOrder`, and forces what is inside.

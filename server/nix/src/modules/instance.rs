@@ -15,6 +15,8 @@ use crate::{
     eval::{Attr, Attrs, Cause, Eval, Kind, Res, Stop, Thunk, Unknown, Value},
 };
 
+pub(super) type Declarations<'a> = (&'a [Declaration<'a>], Option<&'a Unknown<'a>>);
+
 pub struct Instance<'a> {
     pub(super) cx: Cx<'a>,
     pub builtin: Option<&'a BuiltinType<'a>>,
@@ -24,6 +26,7 @@ pub struct Instance<'a> {
     /// Why there may be declarations out of sight, apart from the instance's own unknown modules.
     unseen_options: Option<&'a Unknown<'a>>,
     collected: Memo<'a, Collected<'a>>,
+    declarations: Memo<'a, Declarations<'a>>,
     top: Memo<'a, &'a Level<'a>>,
     config: Memo<'a, Value<'a>>,
 }
@@ -49,6 +52,7 @@ impl<'a> Instance<'a> {
             special_args,
             unseen_options,
             collected,
+            declarations: Memo::new(),
             top,
             config,
         })
@@ -63,29 +67,35 @@ impl<'a> Instance<'a> {
         self.collected.get(ev, cycle, || collect(ev, self, self.roots))
     }
 
-    pub(super) fn top(&'a self, ev: &Eval<'a>) -> Res<'a, &'a Level<'a>> {
+    /// The options, and why there may be more. They are apart from the definitions, which may depend on them.
+    pub(super) fn declarations(&'a self, ev: &Eval<'a>) -> Res<'a, Declarations<'a>> {
         let collected = self.collected(ev)?;
+        self.declarations.get(
+            ev,
+            "which options a module declares cannot depend on `config` or `options`",
+            || {
+                let mut sets = Vec::with_capacity(collected.options.len());
+                for def in collected.options {
+                    let unknown = |stop| {
+                        Ok(Attrs { entries: &[], open: Some(self.cx.of(def).absorb(ev, stop, def.span())?) })
+                    };
+                    sets.push(ev.attrs(def.value).copied().or_else(unknown)?);
+                }
+                let unseen =
+                    self.unseen_options.or(collected.unknown).or(sets.iter().find_map(|set| set.open));
+                Ok((declarations::combine(ev, self.cx.system, self.options, &sets), unseen))
+            },
+        )
+    }
+
+    pub(super) fn top(&'a self, ev: &Eval<'a>) -> Res<'a, &'a Level<'a>> {
+        let (collected, (declarations, unseen_options)) = (self.collected(ev)?, self.declarations(ev)?);
         let cycle =
             "which options a module defines cannot depend on `config`; use `lib.mkIf` in place of `if`";
         self.top.get(ev, cycle, || {
-            let mut sets = Vec::with_capacity(collected.options.len());
-            for def in collected.options {
-                let unknown = |stop| {
-                    Ok(Attrs { entries: &[], open: Some(self.cx.of(def).absorb(ev, stop, def.span())?) })
-                };
-                sets.push(ev.attrs(def.value).copied().or_else(unknown)?);
-            }
             let cx = self.cx.opened(collected.unknown);
-            Ok(ev.alloc(Level {
-                instance: self,
-                declarations: declarations::combine(ev, cx.system, self.options, &sets),
-                cx,
-                zipped: Zipped::pushed_down(ev, cx, collected.configs)?,
-                unseen_options: self
-                    .unseen_options
-                    .or(collected.unknown)
-                    .or(sets.iter().find_map(|set| set.open)),
-            }))
+            let zipped = Zipped::pushed_down(ev, cx, collected.configs)?;
+            Ok(ev.alloc(Level { instance: self, declarations, cx, zipped, unseen_options }))
         })
     }
 
@@ -131,21 +141,22 @@ impl<'a> Instance<'a> {
             Some(special) => ev.or_open_attrs(ev.force(special), special.span())?,
             None => Attrs { entries: &[], open: None },
         };
-        let options = ev.lazy(|ev| Err(ev.outside("the `options` argument", Span::NONE)));
+        let options = ev.lazy(move |ev| super::reflection::options(ev, self));
         let standard = [
             Attr::new("config", ev.lazy(move |ev| self.config_argument(ev))),
             Attr::new("lib", ev.lazy(|ev| ev.force(ev.lib()))),
             Attr::new("options", options),
             Attr::new("specialArgs", ev.lazy(move |ev| Ok(Kind::Attrs(ev.alloc(special)).into()))),
         ];
-        let formals = if let Kind::Lambda(lambda, _) = function.kind { lambda.formals() } else { &[] };
-        let asked = formals.iter().map(|formal| {
-            Attr::new(
-                &formal.name,
-                ev.lazy(move |ev| self.argument(ev, &formal.name, formal.span, special.open)),
-            )
+        let (formals, more) = match formals(ev, function) {
+            Err(Stop::Unknown(why)) => (Vec::new(), Some(why)),
+            formals => (formals?, None),
+        };
+        let asked = formals.into_iter().map(|(name, span)| {
+            Attr::new(name, ev.lazy(move |ev| self.argument(ev, name, span, special.open)))
         });
-        Ok(ev.ready(ev.new_attrs(special.entries.iter().copied().chain(standard).chain(asked), special.open)))
+        let all = special.entries.iter().copied().chain(standard).chain(asked);
+        Ok(ev.ready(ev.new_attrs(all, special.open.or(more))))
     }
 
     /// An argument that is not special, and so has to come from `_module.args`.
@@ -156,16 +167,22 @@ impl<'a> Instance<'a> {
         span: Span,
         more_special: Option<&'a Unknown<'a>>,
     ) -> Res<'a> {
-        if name == "name" && !self.is_root() {
-            return Ok(self.name(ev));
-        }
         let unknown = || ev.outside(&format!("the module argument `{name}`"), span);
         let unseen = more_special.is_some() || ["extendModules", "moduleType"].contains(&name);
-        if unseen && (self.collected.is_running() || self.top.is_running()) {
+        if unseen && (self.collected.is_running() || self.declarations.is_running() || self.top.is_running())
+        {
             return Err(unknown());
         }
-        let defined =
-            self.setting(ev, "args", Type::LazyAttrs(&Type::Whole(Strategy::One)))?.and_then(Value::as_attrs);
+        // nixpkgs reaches the arguments through `config`, with the same cycles.
+        if !unseen {
+            self.config(ev)?;
+        }
+        let defined = self.setting(ev, "args", Type::LazyAttrs(&Type::Whole(Strategy::One)));
+        if name == "name" && !self.is_root() {
+            let given = defined.ok().flatten().and_then(|args| args.as_attrs()?.get(name));
+            return given.map_or(Ok(self.name(ev)), |attr| ev.force(attr.value));
+        }
+        let defined = defined?.and_then(Value::as_attrs);
         if let Some(attr) = defined.map(|attrs| attrs.lookup(name)).transpose()?.flatten() {
             return ev.force(attr.value);
         }
@@ -196,45 +213,60 @@ impl<'a> Instance<'a> {
     /// `config` as modules see it, with `_module`.
     fn config_argument(&'a self, ev: &Eval<'a>) -> Res<'a> {
         let config = ev.as_attrs(self.config(ev)?, Span::NONE)?;
-        let internal = ev.lazy(move |ev| {
-            let args = ev.lazy(move |ev| {
-                Ok(self
-                    .setting(ev, "args", Type::LazyAttrs(&Type::Whole(Strategy::One)))?
-                    .unwrap_or(ev.record([])))
-            });
-            let types = ev.lazy(move |ev| self.cx.system.types_value(ev));
-            let fields = [Attr::new("args", args), Attr::new("types", types)];
-            Ok(ev.new_attrs(
-                fields,
-                Some(ev.unknown(Cause::Outside("an internal of the module system"), Span::NONE)),
-            ))
+        let internal = Attr::new("_module", ev.lazy(move |ev| Ok(self.internals(ev))));
+        Ok(ev.new_attrs([internal].into_iter().chain(config.entries.iter().copied()), config.open))
+    }
+
+    /// `config._module`
+    pub(super) fn internals(&'a self, ev: &Eval<'a>) -> Value<'a> {
+        let rest = Some(ev.unknown(Cause::Outside("an internal of the module system"), Span::NONE));
+        let args = ev.lazy(move |ev| {
+            let defined = self.setting(ev, "args", Type::LazyAttrs(&Type::Whole(Strategy::One)))?;
+            let defined = defined.and_then(Value::as_attrs).map_or(&[][..], |attrs| attrs.entries);
+            let name = (!self.is_root()).then(|| Attr::new("name", ev.ready(self.name(ev))));
+            Ok(ev.new_attrs(defined.iter().copied().chain(name), rest))
         });
-        Ok(ev.new_attrs(
-            [Attr::new("_module", internal)].into_iter().chain(config.entries.iter().copied()),
-            config.open,
-        ))
+        let types = ev.lazy(move |ev| self.cx.system.types_value(ev));
+        ev.new_attrs([Attr::new("args", args), Attr::new("types", types)], rest)
     }
 
     /// The type that takes the definitions for which there is no option.
     pub(super) fn freeform(&'a self, ev: &Eval<'a>) -> Res<'a, Option<Type<'a>>> {
         let written = match self.collected(ev)?.freeform {
-            Some(written) => Some(written),
-            None => {
-                self.setting(ev, "freeformType", Type::Whole(Strategy::One))?.map(|value| ev.ready(value))
-            }
+            Some(written) => Some(ev.force(written)?),
+            None => self.setting(ev, "freeformType", Type::Whole(Strategy::Types))?,
         };
-        if let Some(written) = written {
-            return Ok(Some(Type::written(ev, self.cx.system, written, 0)));
+        Ok(written.filter(|ty| !ty.is_null()).map(|ty| Type::written(ev, self.cx.system, ev.ready(ty), 0)))
+    }
+
+    /// Whether a definition without an option is a fault, rather than ignored.
+    pub(super) fn is_checked(&'a self, ev: &Eval<'a>) -> Res<'a, bool> {
+        Ok(self.setting(ev, "check", Type::Bool)?.is_none_or(|check| matches!(check.kind, Kind::Bool(true))))
+    }
+}
+
+/// The names that `lib.functionArgs` gives for `function`, and where they are written.
+fn formals<'a>(ev: &Eval<'a>, function: Value<'a>) -> Res<'a, Vec<(&'a str, Span)>> {
+    match function.kind {
+        Kind::Lambda(lambda, _) => {
+            Ok(lambda.formals().iter().map(|formal| (&*formal.name, formal.span)).collect())
         }
-        let unchecked = self
-            .setting(ev, "check", Type::Bool)?
-            .is_some_and(|check| matches!(check.kind, Kind::Bool(false)));
-        Ok(unchecked.then_some(Type::Opaque("a definition without an option")))
+        Kind::Attrs(attrs) => match attrs.lookup("__functionArgs")? {
+            Some(names) => {
+                Ok(ev.attrs(names.value)?.closed()?.iter().map(|attr| (attr.name, attr.key)).collect())
+            }
+            None => {
+                let functor = ev.attribute(function, "__functor", function.span)?;
+                let inner = ev.apply(functor, &[ev.ready(function)], function.span)?;
+                ev.nested(function.span, || formals(ev, inner))
+            }
+        },
+        _ => Ok(Vec::new()),
     }
 }
 
 fn check_groups<'a>(ev: &Eval<'a>, declarations: &'a [Declaration<'a>], config: Value<'a>) -> Res<'a, ()> {
-    for declaration in declarations.iter().filter(|declaration| declaration.purely_builtin().is_none()) {
+    for declaration in declarations.iter().filter(|declaration| !declaration.is_plainly_option(ev)) {
         let forced = || ev.force(ev.attribute(config, declaration.name, Span::NONE)?);
         let checked = match declaration.resolve(ev) {
             Ok(Declared::Option(_)) => Ok(()),

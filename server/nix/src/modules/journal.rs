@@ -50,6 +50,14 @@ impl<'a> Journal<'a> {
         }
     }
 
+    /// Runs `work`, whose faults Nix may catch, so that they are only tentative.
+    pub(crate) fn catching<T>(&self, work: impl FnOnce() -> T) -> T {
+        let before = self.reports.borrow().len();
+        let result = work();
+        self.reports.borrow_mut().iter_mut().skip(before).for_each(|report| report.tentative = true);
+        result
+    }
+
     /// The reports since the last call.
     pub fn take_reports(&self) -> Vec<Report<'a>> {
         self.reports.take()

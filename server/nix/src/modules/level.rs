@@ -1,15 +1,18 @@
 //! Matches one set of declared options with their definitions.
 
+use std::cell::Cell;
+
 use super::{
     BuiltinType, Declaration, Declared, Def, Detail, Fallback, Instance, OptionDeclaration, Step, Type,
     definitions::{Zipped, first_key, select},
+    instance::Declarations,
     merge,
     place::Cx,
     probe,
 };
 use crate::{
     Fault, Problem, Span,
-    eval::{Attr, Attrs, Eval, Res, Stop, Unknown},
+    eval::{Attr, Attrs, Eval, Res, Stop, Thunk, Unknown},
     spelling,
 };
 
@@ -66,7 +69,7 @@ impl<'a> Level<'a> {
                 Some(OptionDeclaration { fallback: Fallback::Null, .. }) if defs.is_empty() && closed => {
                     ev.null()
                 }
-                _ => ev.lazy(move |ev| self.option(ev, declaration, defs, None)),
+                _ => self.lazy_option(ev, declaration, defs, None),
             };
             entries.push(Attr { name, key: first_key(defs), value });
         }
@@ -75,9 +78,8 @@ impl<'a> Level<'a> {
 
         let mut open = self.unseen_options;
         if !undeclared.is_empty() {
-            let free = match self.instance.freeform(ev) {
-                Ok(None) => self.reject(ev, &undeclared, &mut entries),
-                Ok(Some(ty)) => ev.or_open_attrs(self.free_values(ev, ty, &undeclared), Span::NONE)?,
+            let free = match self.take_undeclared(ev, &undeclared, &mut entries) {
+                Ok(free) => free,
                 Err(stop) => Attrs { entries: &[], open: Some(self.cx.absorb(ev, stop, Span::NONE)?) },
             };
             open = open.or(free.open);
@@ -89,8 +91,24 @@ impl<'a> Level<'a> {
         Ok(ev.sorted_attrs(entries.into_bump_slice(), open).or_at(self.cx.place.span))
     }
 
+    /// What definitions that have no option add to the value.
+    fn take_undeclared(
+        &'a self,
+        ev: &Eval<'a>,
+        undeclared: &[&'a [Def<'a>]],
+        entries: &mut [Attr<'a>],
+    ) -> Res<'a, Attrs<'a>> {
+        if let Some(ty) = self.instance.freeform(ev)? {
+            return ev.or_open_attrs(self.free_values(ev, ty, undeclared), Span::NONE);
+        }
+        if self.instance.is_checked(ev)? {
+            self.reject(ev, undeclared, entries);
+        }
+        Ok(Attrs { entries: &[], open: None })
+    }
+
     /// Reports definitions that have no option. The options that they were meant for are not reported as missing too.
-    fn reject(&'a self, ev: &Eval<'a>, undeclared: &[&'a [Def<'a>]], entries: &mut [Attr<'a>]) -> Attrs<'a> {
+    fn reject(&'a self, ev: &Eval<'a>, undeclared: &[&'a [Def<'a>]], entries: &mut [Attr<'a>]) {
         for &defs in undeclared {
             let name = defs[0].name;
             let cx = self.enter(ev, name, defs);
@@ -115,20 +133,19 @@ impl<'a> Level<'a> {
             if let Some((attr, declaration)) =
                 entries.iter_mut().zip(self.declarations).find(|(attr, _)| Some(attr.name) == meant)
             {
-                attr.value = ev.lazy(move |ev| {
-                    self.option(ev, declaration, self.zipped.named(declaration.name), spoilt)
-                });
+                attr.value = self.lazy_option(ev, declaration, self.zipped.named(declaration.name), spoilt);
             }
         }
-        Attrs { entries: &[], open: None }
     }
 
-    fn free_values(&'a self, ev: &Eval<'a>, ty: Type<'a>, undeclared: &[&'a [Def<'a>]]) -> Res<'a> {
-        let ty = if std::ptr::eq(self.cx.place, self.instance.cx.place) {
-            ty
-        } else {
-            Type::Attrs(&Type::Anything)
-        };
+    fn free_values(&'a self, ev: &Eval<'a>, mut ty: Type<'a>, undeclared: &[&'a [Def<'a>]]) -> Res<'a> {
+        // In a group, the type applies from as far in as the group is.
+        for _ in self.cx.place.outwards().take_while(|&place| !std::ptr::eq(place, self.instance.cx.place)) {
+            ty = match ty.shape(ev)? {
+                Type::Attrs(element) | Type::LazyAttrs(element) => *element,
+                _ => Type::Attrs(&Type::Anything),
+            };
+        }
         let defs = undeclared.iter().flat_map(|&defs| defs).map(|def| {
             probe::note(ev, self.enter(ev, def.name, &[*def]), None, ev.alloc_slice([*def]), None);
             let set = ev.new_attrs([Attr { name: def.name, key: def.key, value: def.value }], None);
@@ -138,22 +155,43 @@ impl<'a> Level<'a> {
         merge::merge(ev, cx, ty, select(ev, cx, ev.alloc_slice(defs), None)?)
     }
 
+    /// The level of the group `name`.
+    pub(super) fn group(
+        &'a self,
+        ev: &Eval<'a>,
+        cx: Cx<'a>,
+        name: &str,
+        (declarations, more): Declarations<'a>,
+    ) -> Res<'a, &'a Level<'a>> {
+        let (zipped, unseen_options) =
+            (Zipped::pushed_down(ev, cx, self.zipped.named(name))?, self.unseen_options.or(more));
+        Ok(ev.alloc(Level { instance: self.instance, declarations, cx, zipped, unseen_options }))
+    }
+
+    fn lazy_option(
+        &'a self,
+        ev: &Eval<'a>,
+        declaration: &'a Declaration<'a>,
+        defs: &'a [Def<'a>],
+        open: Option<&'a Unknown<'a>>,
+    ) -> Thunk<'a> {
+        ev.lazy_merge(first_key(defs), move |ev, key| self.option(ev, declaration, defs, open, key))
+    }
+
     fn option(
         &'a self,
         ev: &Eval<'a>,
         declaration: &'a Declaration<'a>,
         defs: &'a [Def<'a>],
         open: Option<&'a Unknown<'a>>,
+        key: &'a Cell<Span>,
     ) -> Res<'a> {
         let cx = self.enter(ev, declaration.name, defs).opened(open);
         let result = declaration.resolve(ev).and_then(|declared| match declared {
-            Declared::Option(option) => self.merge_option(ev, cx, option, defs, declaration.span()),
+            Declared::Option(option) => self.merge_option(ev, cx, option, defs, declaration.span(), key),
             Declared::Group(declarations, more) => {
                 probe::note(ev, cx, None, defs, None);
-                let (zipped, unseen_options) =
-                    (Zipped::pushed_down(ev, cx, defs)?, self.unseen_options.or(more));
-                ev.alloc(Level { instance: self.instance, declarations, cx, zipped, unseen_options })
-                    .value(ev)
+                self.group(ev, cx, declaration.name, (declarations, more))?.value(ev)
             }
         });
         result
@@ -167,21 +205,18 @@ impl<'a> Level<'a> {
         option: &'a OptionDeclaration<'a>,
         defs: &'a [Def<'a>],
         declared_at: Span,
+        key: &'a Cell<Span>,
     ) -> Res<'a> {
-        let default = match option.fallback {
-            Fallback::Required => None,
-            Fallback::Null => Some(ev.null()),
-            Fallback::Name => {
-                // Unseen code could rename a block, but then nothing could be said about any name.
-                cx.open = None;
-                Some(ev.ready(self.instance.name(ev)))
-            }
-            Fallback::Value(value) => Some(value),
-        };
-        let default = default.map(Def::nameless);
+        if let Fallback::Name = option.fallback {
+            // Unseen code could rename a block, but then nothing could be said about any name.
+            cx.open = None;
+        }
+        let default = option.fallback.value(ev, self.instance).map(Def::nameless);
         probe::note(ev, cx, Some(option.ty), defs, default);
         let argument = |name| option.written.and_then(|written| written.get(name)).map(|attr| attr.value);
+        let certain = || defs.iter().filter(|def| def.doubt.is_none()).count();
         if defs.len() + usize::from(default.is_some()) > 1
+            && (default.is_some() || certain() > 0)
             && argument("readOnly").map_or(Ok(false), |flag| ev.bool(flag))?
         {
             let problem = Problem::new(
@@ -189,14 +224,14 @@ impl<'a> Level<'a> {
                 defs[0].key,
                 format!("`{}` is read-only; remove this definition", cx.place),
             );
-            return Err(Stop::Unknown(cx.of(&defs[0]).report(
-                ev,
-                problem.related(declared_at, "declared here"),
-                Detail::None,
-            )));
+            return Err(Stop::Unknown(
+                Cx { tentative: cx.tentative || certain() + usize::from(default.is_some()) < 2, ..cx }
+                    .report(ev, problem.related(declared_at, "declared here"), Detail::None),
+            ));
         }
         let merged = move |ev: &Eval<'a>| {
             let selection = select(ev, cx, defs, default)?;
+            key.set(selection.key().or(selection.doubt().map_or(Span::NONE, |_| key.get())));
             if !selection.is_undefined() {
                 return merge::merge(ev, cx, option.ty, selection);
             }

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     Fault, Problem, Span,
-    eval::{Attr, Eval, Res, Stop, Unknown, Value},
+    eval::{Attr, Attrs, Eval, Res, Stop, Unknown, Value},
 };
 
 /// A definition whose value is forced and of the right type.
@@ -22,6 +22,7 @@ pub(super) struct Checked<'a> {
 
 /// The value of an option that has at least one definition.
 pub(super) fn merge<'a>(ev: &Eval<'a>, cx: Cx<'a>, ty: Type<'a>, selection: Selection<'a>) -> Res<'a> {
+    let cx = cx.shown_at(ev, selection.key());
     if cx.system.setup.exhaustive {
         selection.losers.iter().for_each(|&def| ev.journal.set_aside(ty, def, cx));
     }
@@ -47,8 +48,7 @@ pub(super) fn merge<'a>(ev: &Eval<'a>, cx: Cx<'a>, ty: Type<'a>, selection: Sele
 
 /// The value that `def` would give by itself.
 pub(super) fn merge_alone<'a>(ev: &Eval<'a>, cx: Cx<'a>, ty: Type<'a>, def: Def<'a>) -> Res<'a> {
-    let selection = Selection { winners: ev.alloc_slice([def]), losers: &[], unknown: None, contested: None };
-    merge(ev, cx, ty, selection)
+    merge(ev, cx, ty, Selection::of(ev.alloc_slice([def])))
 }
 
 fn check<'a>(ev: &Eval<'a>, cx: Cx<'a>, ty: Type<'a>, def: Def<'a>) -> Res<'a> {
@@ -66,7 +66,8 @@ fn check<'a>(ev: &Eval<'a>, cx: Cx<'a>, ty: Type<'a>, def: Def<'a>) -> Res<'a> {
         Some("override") => format!("`{}` is given two priorities; keep one", cx.place),
         _ => format!("`{}` takes {}, but this is {value}", cx.place, ty.describe(ev)),
     };
-    Err(Stop::Unknown(cx.report(
+    let may_be_added = cx.unseen_declarations().is_some() && !ty.choices(ev).is_empty();
+    Err(Stop::Unknown(Cx { tentative: cx.tentative || may_be_added, ..cx }.report(
         ev,
         Problem::new(Fault::WrongType, value.span, message),
         Detail::WrongType(def, value),
@@ -95,6 +96,7 @@ fn by_type<'a>(
     let inside = cx.opened(unknown);
     let merged = match ty.shape(ev)? {
         Type::Str | Type::Int | Type::Unsigned | Type::Bool => whole(Strategy::Equal),
+        Type::Whole(Strategy::Tagged(tags)) if unsure.is_none() => tagged(ev, cx, tags, defs),
         Type::Whole(strategy) => whole(strategy),
         Type::NullOr(inner) if defs.iter().all(|checked| !checked.value.is_null()) => {
             by_type(ev, cx, *inner, defs, unknown)
@@ -104,6 +106,9 @@ fn by_type<'a>(
         Type::Unique(_) => whole(Strategy::One),
         Type::Anything if defs.iter().all(|checked| is_plain_set(checked.value)) => {
             attrs(ev, inside, &Type::Anything, false, defs)
+        }
+        Type::Anything if defs.len() > 1 && defs.iter().all(|checked| checked.value.is_callable()) => {
+            whole(Strategy::Function(&Type::Anything))
         }
         Type::Anything => whole(Strategy::Equal),
         Type::List(element) => list(ev, inside, *element, defs),
@@ -177,10 +182,7 @@ fn list<'a>(ev: &Eval<'a>, cx: Cx<'a>, element: Type<'a>, defs: &[Checked<'a>]) 
                     .first()
                     .and_then(|def| def.value.peek()?.ok())
                     .map_or(Span::NONE, |value| value.span);
-                let cx = Cx {
-                    place: ev.alloc(super::Place { span: made_at.or(cx.place.span), ..*cx.place }),
-                    ..cx
-                };
+                let cx = cx.shown_at(ev, made_at);
                 items.push(ev.lazy(move |ev| merge(ev, cx, element, selection)));
             }
         }
@@ -209,10 +211,15 @@ fn attrs<'a>(ev: &Eval<'a>, cx: Cx<'a>, element: &'a Type<'a>, lazy: bool, defs:
     for defs in zipped.by_name() {
         let cx = enter_entry(ev, cx, zipped, defs);
         probe::note(ev, cx, Some(*element), defs, None);
+        let mut key = first_key(defs);
         let value = if lazy {
-            ev.lazy(move |ev| match select(ev, cx, defs, None)? {
-                selection if selection.is_undefined() => empty_value(ev, cx, *element),
-                selection => merge(ev, cx, *element, selection),
+            ev.lazy_merge(key, move |ev, key| {
+                let selection = select(ev, cx, defs, None)?;
+                if selection.is_undefined() {
+                    return empty_value(ev, cx, *element);
+                }
+                key.set(selection.key().or(key.get()));
+                merge(ev, cx, *element, selection)
             })
         } else {
             let selection = select(ev, cx, defs, None)?;
@@ -224,9 +231,10 @@ fn attrs<'a>(ev: &Eval<'a>, cx: Cx<'a>, element: &'a Type<'a>, lazy: bool, defs:
                 selection.winners.iter().for_each(|&def| ev.journal.set_aside(*element, def, cx));
                 continue;
             }
+            key = selection.key().or(key);
             ev.lazy(move |ev| merge(ev, cx, *element, selection))
         };
-        entries.push(Attr { name: defs[0].name, key: first_key(defs), value });
+        entries.push(Attr { name: defs[0].name, key, value });
     }
     Ok(ev.sorted_attrs(entries.into_bump_slice(), open))
 }
@@ -234,6 +242,9 @@ fn attrs<'a>(ev: &Eval<'a>, cx: Cx<'a>, element: &'a Type<'a>, lazy: bool, defs:
 /// The value of an attribute of `lazyAttrsOf` whose definitions all turned out not to apply.
 fn empty_value<'a>(ev: &Eval<'a>, cx: Cx<'a>, ty: Type<'a>) -> Res<'a> {
     match ty.shape(ev)? {
+        Type::Unique(inner) | Type::Coerced([_, inner], _) => {
+            ev.nested(cx.place.span, || empty_value(ev, cx, *inner))
+        }
         Type::NullOr(_) => Ok(Value::NULL),
         Type::List(_) => Ok(ev.new_list([], None)),
         Type::Attrs(_)
@@ -249,10 +260,26 @@ fn empty_value<'a>(ev: &Eval<'a>, cx: Cx<'a>, ty: Type<'a>) -> Res<'a> {
     }
 }
 
+/// `attrTag`, which is a submodule with only the option that its definitions choose.
+fn tagged<'a>(ev: &Eval<'a>, cx: Cx<'a>, tags: &'a Attrs<'a>, defs: &[Checked<'a>]) -> Res<'a> {
+    let mut chosen = None;
+    for checked in defs {
+        let names = ev.as_attrs(checked.value, checked.def.key)?.closed()?;
+        let tag = names.first().and_then(|attr| tags.get(attr.name));
+        if chosen.is_some_and(|other: &Attr<'a>| Some(other.name) != tag.map(|tag| tag.name)) {
+            return Err(scalars::conflict(ev, cx, &defs[0], checked));
+        }
+        chosen = tag;
+    }
+    let options = ev.ready(ev.new_attrs(chosen.copied(), None));
+    let reversed: Vec<_> = defs.iter().rev().copied().collect();
+    submodule(ev, cx, Submodule::declaring(ev, options), &reversed)
+}
+
 fn submodule<'a>(ev: &Eval<'a>, cx: Cx<'a>, ty: Submodule<'a>, defs: &[Checked<'a>]) -> Res<'a> {
     let (added, unseen) = match ty.builtin {
         Some(builtin) => cx.system.additions_to(ev, builtin)?,
-        None => (&[][..], None),
+        None => (&[][..], cx.unseen_declarations()),
     };
     let defined = defs.iter().map(|checked| {
         let shorthand = ty.shorthand && checked.value.as_attrs().is_some();

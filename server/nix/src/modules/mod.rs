@@ -15,6 +15,7 @@ mod memo;
 mod merge;
 mod place;
 mod probe;
+mod reflection;
 mod scalars;
 mod types;
 

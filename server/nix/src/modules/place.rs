@@ -74,6 +74,21 @@ impl<'a> Cx<'a> {
         }
     }
 
+    /// The same place, shown at `span` if that is written.
+    pub(super) fn shown_at(self, ev: &Eval<'a>, span: Span) -> Cx<'a> {
+        if span == self.place.span || !span.is_written() {
+            return self;
+        }
+        Cx { place: ev.alloc(Place { span, ..*self.place }), ..self }
+    }
+
+    /// Why the option being merged may have more declarations, which could add to its type.
+    pub(super) fn unseen_declarations(self) -> Option<&'a Unknown<'a>> {
+        let level =
+            |place: &Place<'a>| if let Step::Option(_, level) = place.step { Some(level) } else { None };
+        self.place.outwards().find_map(level)?.unseen_options
+    }
+
     pub(super) fn opened(self, why: Option<&'a Unknown<'a>>) -> Cx<'a> {
         Cx { open: self.open.or(why), ..self }
     }

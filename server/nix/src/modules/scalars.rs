@@ -1,6 +1,6 @@
 //! Merges definitions that are taken whole, and reports those that conflict.
 
-use super::{Detail, merge::Checked, place::Cx, types::Strategy};
+use super::{Def, Detail, Type, definitions::select, merge::Checked, place::Cx, types::Strategy};
 use crate::{
     Fault, Problem,
     eval::{Coercion, Eval, Kind, Res, Stop, StrBuilder, Value},
@@ -27,10 +27,21 @@ pub(super) fn merge<'a>(ev: &Eval<'a>, cx: Cx<'a>, strategy: Strategy<'a>, defs:
                 merge.span(),
             )
         }
-        (Strategy::Imports, _) => Ok(ev.record([(
-            "imports",
-            ev.ready(ev.new_list(defs.iter().map(|checked| checked.def.value), cx.open)),
-        )])),
+        (Strategy::Imports, _) => {
+            // nixpkgs wraps each in a module of its own, which decides the order of lists.
+            let importing = |modules| ev.record([("imports", ev.ready(modules))]);
+            let wrapped =
+                defs.iter().map(|checked| ev.ready(importing(ev.new_list([checked.def.value], None))));
+            Ok(importing(ev.new_list(wrapped, cx.open)))
+        }
+        (Strategy::Function(result), _) => Ok(function(ev, cx, *result, defs)),
+        (Strategy::EqualThen(finish), _) => {
+            let value = merge(ev, cx, Strategy::Equal, defs)?;
+            ev.apply(finish, &[ev.ready(value)], value.span)
+        }
+        (Strategy::Separated(_) | Strategy::Or, _) if cx.open.is_some() => {
+            Err(ev.outside("definitions in other modules", cx.place.span))
+        }
         (Strategy::Update, _) => values().try_fold(ev.new_attrs([], cx.open), |all, value| {
             Ok(ev.update(ev.as_attrs(all, all.span)?, ev.as_attrs(value, value.span)?))
         }),
@@ -43,6 +54,7 @@ pub(super) fn merge<'a>(ev: &Eval<'a>, cx: Cx<'a>, strategy: Strategy<'a>, defs:
             }
             Ok(first.value)
         }
+        (Strategy::Types, _) => Err(ev.outside("a merge of types", cx.place.span)),
         (Strategy::Or, _) => Ok(values().any(|value| matches!(value.kind, Kind::Bool(true))).into()),
         (Strategy::Separated(separator), _) => {
             let mut joined = StrBuilder::default();
@@ -52,7 +64,7 @@ pub(super) fn merge<'a>(ev: &Eval<'a>, cx: Cx<'a>, strategy: Strategy<'a>, defs:
             }
             Ok(joined.finish(ev))
         }
-        (Strategy::Guess, [first, ..])
+        (Strategy::Guess, [first, second, ..])
             if values().all(|value| value.type_name() == first.value.type_name()) =>
         {
             match first.value.kind {
@@ -66,8 +78,13 @@ pub(super) fn merge<'a>(ev: &Eval<'a>, cx: Cx<'a>, strategy: Strategy<'a>, defs:
                 Kind::Attrs(_) => merge(ev, cx, Strategy::Update, defs),
                 Kind::Bool(_) => merge(ev, cx, Strategy::Or, defs),
                 Kind::Str(_) => merge(ev, cx, Strategy::Separated(""), defs),
-                Kind::Lambda(..) | Kind::Native(_) => Err(ev.outside("a merge of functions", cx.place.span)),
-                _ => merge(ev, cx, Strategy::Equal, defs),
+                Kind::Lambda(..) | Kind::Native(_) => {
+                    // nixpkgs takes these, and fails when the result is called.
+                    let (first, second) = (*first, *second);
+                    Ok(ev.native(1, move |ev, _| Err(conflict(ev, cx, &first, &second))))
+                }
+                Kind::Int(_) => merge(ev, cx, Strategy::Equal, defs),
+                _ => Err(conflict(ev, cx, first, second)),
             }
         }
         (_, [first, second, ..]) => Err(conflict(ev, cx, first, second)),
@@ -75,7 +92,22 @@ pub(super) fn merge<'a>(ev: &Eval<'a>, cx: Cx<'a>, strategy: Strategy<'a>, defs:
     }
 }
 
-fn conflict<'a>(ev: &Eval<'a>, cx: Cx<'a>, one: &Checked<'a>, other: &Checked<'a>) -> Stop<'a> {
+/// A function that calls each of `defs` and merges the results.
+fn function<'a>(ev: &Eval<'a>, cx: Cx<'a>, result: Type<'a>, defs: &[Checked<'a>]) -> Value<'a> {
+    let defs = ev.alloc_slice(defs.iter().map(|checked| checked.def));
+    ev.native(1, move |ev, call| {
+        let called =
+            |def: &Def<'a>| Def { value: ev.lazy_apply(def.value, [call.args[0]], call.span), ..*def };
+        let selection = select(ev, cx, ev.alloc_slice(defs.iter().map(called)), None)?;
+        if selection.is_undefined() {
+            let message = format!("no definition of `{}` gives a result for this call", cx.place);
+            return Err(ev.error(Fault::MissingOption, call.span, message));
+        }
+        super::merge::merge(ev, cx, result, selection)
+    })
+}
+
+pub(super) fn conflict<'a>(ev: &Eval<'a>, cx: Cx<'a>, one: &Checked<'a>, other: &Checked<'a>) -> Stop<'a> {
     let at = |checked: &Checked<'a>| checked.def.span().or(checked.value.span);
     // The order of definitions flips at each level of submodules, so it is no guide to which was written later.
     let (earlier, later) = if (at(one).start, at(one).end) <= (at(other).start, at(other).end) {

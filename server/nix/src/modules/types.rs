@@ -43,6 +43,13 @@ pub enum Strategy<'a> {
     Or,
     Separated(&'a str),
     Imports,
+    /// Equal values, which then go through a function.
+    EqualThen(Thunk<'a>),
+    /// Functions whose results have the type.
+    Function(&'a Type<'a>),
+    /// A set with one of these options.
+    Tagged(&'a Attrs<'a>),
+    Types,
     Custom(Thunk<'a>),
 }
 
@@ -75,6 +82,13 @@ pub struct Written<'a> {
 impl<'a> Submodule<'a> {
     pub(super) fn of(builtin: &'a BuiltinType<'a>) -> Submodule<'a> {
         Submodule { builtin: Some(builtin), modules: &[], special_args: None, shorthand: true }
+    }
+
+    /// The type with one module, which only declares `options`.
+    pub(super) fn declaring(ev: &Eval<'a>, options: Thunk<'a>) -> Submodule<'a> {
+        let def = super::Def::nameless(ev.ready(ev.record([("options", options)])));
+        let modules = ev.alloc_slice([Import { def, wrappers: 1, shorthand: false }]);
+        Submodule { builtin: None, modules, special_args: None, shorthand: true }
     }
 }
 
@@ -152,6 +166,10 @@ impl<'a> Type<'a> {
             Type::List(_) => "a list",
             Type::Attrs(Type::Builtin(_) | Type::Submodule(_)) => "a set of named blocks",
             Type::Attrs(_) | Type::LazyAttrs(_) | Type::Builtin(_) | Type::Submodule(_) => "a set",
+            Type::Either(_) => {
+                let choices: Vec<_> = self.choices(ev).into_iter().filter_map(Value::literal).collect();
+                return format!("one of `{}`", choices.join("`, `"));
+            }
             _ => {
                 return self
                     .description(ev)
@@ -183,8 +201,40 @@ impl<'a> Type<'a> {
         ev.field(ev.attrs(written.value).ok()?, name).ok()?
     }
 
+    /// The type as `options.<name>.type` gives it.
+    pub(super) fn value(self, ev: &Eval<'a>) -> Res<'a> {
+        match self {
+            Type::Written(written) => ev.force(written.value),
+            Type::Whole(Strategy::Guess) => {
+                let types = ev.force(ev.attribute(ev.force(ev.lib())?, "types", Span::NONE)?)?;
+                ev.force(ev.attribute(types, "unspecified", Span::NONE)?)
+            }
+            _ => Err(ev.outside("the type of an option", Span::NONE)),
+        }
+    }
+
+    /// The name that nixpkgs compares in order to tell whether two types combine, if it is known.
+    fn family(self, ev: &Eval<'a>) -> Option<&'a str> {
+        match self {
+            Type::Str => Some("str"),
+            Type::Int | Type::Unsigned => Some("int"),
+            Type::Bool => Some("bool"),
+            Type::NullOr(_) => Some("nullOr"),
+            Type::List(_) => Some("listOf"),
+            Type::Attrs(_) => Some("attrsOf"),
+            Type::Builtin(_) | Type::Submodule(_) => Some("submodule"),
+            _ => self.written_field(ev, "__family")?.as_text(),
+        }
+    }
+
     /// The type of an option that is declared with both `self` and `later`.
     pub(super) fn join(self, ev: &Eval<'a>, later: Type<'a>) -> Res<'a, Type<'a>> {
+        if let Some((a, b)) = self.family(ev).zip(later.family(ev)).filter(|(a, b)| a != b) {
+            let message = format!(
+                "this option is declared both with `{a}` and with `{b}`; use one type, or leave `type` out of one declaration"
+            );
+            return Err(ev.error(Fault::BadModule, Span::NONE, message));
+        }
         let inner = |a: &Type<'a>, b: &Type<'a>| {
             ev.nested(Span::NONE, || a.join(ev, *b)).map(|joined| ev.alloc(joined))
         };
@@ -201,7 +251,7 @@ impl<'a> Type<'a> {
                 shorthand: a.shorthand,
             })),
             // Two enumerations add up.
-            _ if self.written_field(ev, "__values").is_some() => Type::Either(ev.alloc([self, later])),
+            _ if later.written_field(ev, "__values").is_some() => Type::Either(ev.alloc([self, later])),
             _ => self,
         })
     }
@@ -245,6 +295,10 @@ impl<'a> Written<'a> {
         let kind = ev.field(attrs, "__merge")?.and_then(Value::as_text).filter(|_| !overridden);
         Ok(match kind.unwrap_or("custom") {
             "equal" => Type::Whole(Strategy::Equal),
+            "equalThen" => Type::Whole(Strategy::EqualThen(part("__finish")?)),
+            "function" => Type::Whole(Strategy::Function(element()?)),
+            "tagged" => Type::Whole(Strategy::Tagged(ev.attrs(part("nestedTypes")?)?)),
+            "optionType" => Type::Whole(Strategy::Types),
             "default" => Type::Whole(Strategy::Guess),
             "one" => Type::Whole(Strategy::One),
             "attrs" => Type::Whole(Strategy::Update),

@@ -18,7 +18,8 @@ fn answers_agree_with_real_nix() {
     check("recorded", |files, case| {
         let heap = Heap::default();
         let (ev, result) = evaluate(&heap, files, &case.code);
-        match result.and_then(|value| ev.to_json(value)) {
+        let json = result.and_then(|value| ev.to_json(value));
+        match first_fault(&ev).map_or(json, Err) {
             Ok(json) => (!case.has_answer(&json)).then(|| json.to_string()),
             Err(Stop::Failed(_)) if case.answer == "fails" => None,
             Err(stop) => Some(show(&ev, Err(stop))),
@@ -52,8 +53,12 @@ fn an_unknown_in_place_of_any_expression_gives_no_failure_and_no_other_answer() 
                 |it: Failure<'_>| matches!(it.problem.fault, Fault::Syntax | Fault::DuplicateAttribute);
             let skip = matches!(result, Err(Stop::Failed(it)) if in_pieces(it))
                 || code.contains("inherit (unknown);");
-            (!skip && !may_be(&ev, result, &answer))
-                .then(|| format!("{} without `{}`", show(&ev, result), &case.code[span.range()]))
+            // Unseen modules are taken to override nothing, so a merge can only be held to finding no fault.
+            let fits = may_be(&ev, result, &answer) || case.code.contains("evalModules");
+            let fault = first_fault(&ev);
+            (!skip && (!fits || fault.is_some())).then(|| {
+                format!("{} without `{}`", show(&ev, fault.map_or(result, Err)), &case.code[span.range()])
+            })
         })
     });
 }
@@ -103,6 +108,12 @@ fn check(folder: &str, mismatch: impl Fn(&MemoryFiles, &Case<'_>) -> Option<Stri
         }
     });
     assert!(count > 0 && wrong.is_empty(), "{} of {count} cases differ:\n{}", wrong.len(), wrong.join("\n"));
+}
+
+/// A fault that a merge has reported for certain, where Nix would have failed.
+fn first_fault<'a>(ev: &Eval<'a>) -> Option<Stop<'a>> {
+    let reports = ev.journal.take_reports();
+    reports.iter().find(|report| !report.tentative).map(|report| Stop::Failed(report.failure))
 }
 
 fn collect_spans(expr: &Expr, spans: &mut Vec<Span>) {

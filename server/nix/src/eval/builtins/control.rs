@@ -64,7 +64,7 @@ fn raise<'a>(ev: &Eval<'a>, call: Call<'a>, fault: Fault) -> Res<'a> {
 }
 
 fn attempt<'a>(ev: &Eval<'a>, call: Call<'a>) -> Res<'a> {
-    let (success, value) = match ev.force(call.args[0]) {
+    let (success, value) = match ev.journal.catching(|| ev.force(call.args[0])) {
         // Whatever fills a hole may throw.
         Ok(Value { kind: Kind::Str(&Str { unknown: Some(why), .. }), .. }) => return Err(Stop::Unknown(why)),
         Ok(_) => (true, call.args[0]),

@@ -9,6 +9,7 @@ mod properties;
 
 use std::sync::LazyLock;
 
+pub(crate) use self::properties::OPTION_ARGUMENTS;
 use super::{Attr, Cause, Eval, Failure, Res, Stop, Thunk, builtins::Table};
 use crate::{FileId, Source, Span};
 

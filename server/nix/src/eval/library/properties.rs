@@ -27,7 +27,7 @@ pub(super) const MODULES: Table = &[
 
 pub(super) const OPTIONS: Table = &[("mkOption", 1, option)];
 
-const OPTION_ARGUMENTS: [&str; 10] = [
+pub(crate) const OPTION_ARGUMENTS: [&str; 10] = [
     "apply",
     "default",
     "defaultText",

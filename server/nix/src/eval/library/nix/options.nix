@@ -30,6 +30,19 @@ in
   literalDocBook = literal "literalDocBook";
   mdDoc = id;
 
+  mergeOneOption =
+    path: defs:
+    if length defs == 1 then (head defs).value else throw "`${last path}` may be defined only once";
+  mergeEqualOption =
+    path: defs:
+    let
+      inherit (head defs) value;
+    in
+    if all (def: def.value == value) (tail defs) then
+      value
+    else
+      throw "the definitions of `${last path}` differ";
+
   getValues = catAttrs "value";
   getFiles = catAttrs "file";
 }

@@ -8,6 +8,8 @@ let
     {
       _type = "option-type";
       inherit __merge name description check;
+      # Two declarations of an option combine only if their types have this in common.
+      __family = name;
       descriptionClass = "noun";
       nestedTypes = { };
       emptyValue = { };
@@ -58,7 +60,7 @@ rec {
     given@{ name, description ? null, check ? always, ... }:
     classed null (type (if given ? merge then "custom" else "default") name null check)
     // given
-    // { description = defaultTo name description; };
+    // { description = defaultTo name description; __family = null; };
   addCheck = base: test: base // { check = value: base.check value && test value; };
 
   unspecified = type "default" "unspecified" "unspecified value" always;
@@ -120,7 +122,8 @@ rec {
   singleLineStr =
     narrowed "singleLineStr" "(optionally newline-terminated) single-line string" str (
       text: match "[^\n\r]*\n?" text != null
-    );
+    )
+    // { __merge = "equalThen"; __finish = removeSuffix "\n"; };
   strMatching =
     pattern:
     narrowed "strMatching ${strings.escapeNixString pattern}" "string matching the pattern ${pattern}" str (
@@ -161,11 +164,14 @@ rec {
   loaOf = attrsOf;
   functionTo =
     elemType:
-    container "unknown" "functionTo" "function that evaluates to a(n)" isFunction null elemType
+    container "function" "functionTo" "function that evaluates to a(n)" isFunction null elemType
     // { emptyValue = { }; };
   attrTag =
     tags:
-    type "unknown" "attrTag" "attribute-tagged union" (value: isAttrs value && length (attrNames value) == 1 && intersectAttrs value tags != { });
+    type "tagged" "attrTag" "attribute-tagged union" (
+      value: isAttrs value && length (attrNames value) == 1 && intersectAttrs value tags != { }
+    )
+    // { nestedTypes = tags; };
 
   nullOr =
     elemType:

@@ -1,0 +1,349 @@
+//! The module system as a job's author meets it: what merges to what, and what is said when parts are unknown.
+
+use expect_test::{Expect, expect};
+use nix_nomad_ls_analysis::{RenderError, Report, Selection};
+use serde_json::{Value as Json, json};
+
+use crate::fixture::{self, FLAKE, Fixture, ROOT};
+
+/// A project of a valid job with `modules` beside it. `hidden` is unknown.
+fn project(modules: &str) -> String {
+    format!(
+        r#"{{ lib, config, options, hidden, ... }}: with lib; let
+  group = g: {{ jobs.web.group.app = g; }};
+  task = t: group {{ task.server = t; }};
+in {{ imports = [ (task {{ driver = "docker"; config.image = "nginx:1.27"; }})
+{}
+]; }}{FLAKE}"#,
+        modules.trim_matches('\n')
+    )
+}
+
+#[track_caller]
+fn check(modules: &str) -> Report {
+    fixture::check(&project(modules))
+}
+
+/// Asserts that nothing is found, and that the job is listed as not fully analysed.
+#[track_caller]
+fn check_incomplete(modules: &str) {
+    assert!(!check(modules).incomplete.is_empty(), "{modules}");
+}
+
+fn check_messages(project: &str, expected: Expect) {
+    expected.assert_eq(&fixture::describe(&fixture::report(project)));
+}
+
+/// The jobs, or the findings that stop them from rendering.
+fn render(project: &str) -> Result<Json, String> {
+    let path = format!("{ROOT}/flake.nix");
+    Fixture::with(project, |fixture| match fixture.workspace.render(&path, &Selection::default()) {
+        Ok(jobs) => Ok(json!(jobs)),
+        Err(RenderError::Refused(findings)) => {
+            Err(fixture::describe(&Report { findings, ..Report::default() }))
+        }
+        Err(other) => panic!("{other:?}"),
+    })
+}
+
+#[track_caller]
+fn rendered(modules: &str, pointer: &str) -> Json {
+    render(&project(modules)).unwrap()["web"].pointer(pointer).cloned().unwrap_or_default()
+}
+
+#[test]
+fn merged_jobs_equal_those_of_nix_nomad() {
+    let mut wrong = String::new();
+    for (cases, flake) in [
+        (include_str!("../../../../testdata/eval/jobs/current.cases"), FLAKE.to_owned()),
+        (include_str!("../../../../testdata/eval/jobs/legacy.cases"), fixture::legacy_flake("b5b7346")),
+    ] {
+        let (template, cases) = cases.split_once('\n').unwrap();
+        for (case, answer) in cases.lines().map(|line| line.split_once(" #=> ").unwrap()) {
+            let ours = render(&(template.replace("CASE", case) + &flake));
+            if ours.as_ref().ok() != serde_json::from_str(answer).ok().as_ref() {
+                let ours = ours.map_or_else(|findings| findings, |jobs| jobs.to_string());
+                wrong += &format!("{case}\n  wanted {answer}\n  found  {ours}\n");
+            }
+        }
+    }
+    assert!(wrong.is_empty(), "{wrong}");
+}
+
+#[test]
+fn both_branches_of_an_unknown_if_are_conditional_definitions() {
+    check(
+        r#"
+(group { count = if hidden then "2" else 3; })
+                              # ^^^ warning: wrong-type
+(task { user = if hidden then throw "never" else "app"; })"#,
+    );
+}
+
+#[test]
+fn a_definition_under_an_unknown_condition_never_conflicts() {
+    check_incomplete("(group { count = mkIf hidden 2; }) (group { count = 3; })");
+    check(
+        r#"
+(group (mkIf hidden { count = "2"; typo = 1; }))
+                            # ^^^ warning: wrong-type
+                                 # ^^^^ warning: unknown-option"#,
+    );
+}
+
+#[test]
+fn an_update_keeps_only_the_values_to_the_right_of_an_unknown_set() {
+    check(
+        r#"
+(group (hidden // { count = "2"; }))
+                          # ^^^ error: wrong-type"#,
+    );
+    check(
+        r#"
+(group ({ count = "2"; typo = 1; } // hidden))
+                     # ^^^^ error: unknown-option"#,
+    );
+}
+
+#[test]
+fn an_unknown_name_opens_its_set() {
+    check(
+        r#"
+(task { env = { ${hidden} = "a"; PORT = 80; }; })
+                                      # ^^ error: wrong-type"#,
+    );
+    for question in ["set ? other", "set.other or 1", "attrNames set"] {
+        check_incomplete(&format!("(let set = {{ ${{hidden}} = 1; }}; in task {{ user = {question}; }})"));
+    }
+}
+
+#[test]
+fn the_known_elements_of_an_open_list_are_checked() {
+    check(
+        r#"
+{ jobs.web.datacenters = map id ([ 1 ] ++ hidden); }
+                                 # ^ error: wrong-type
+(task { user = length ([ 1 ] ++ hidden); })
+(task { env = mapAttrs (_: id) (hidden // { PORT = 80; }); })
+                                                 # ^^ error: wrong-type"#,
+    );
+}
+
+#[test]
+fn a_string_with_holes_has_a_type_but_is_not_parsed() {
+    check(
+        r#"
+(group { count = "${hidden}0"; })
+               # ^^^^^^^^^^^^ error: wrong-type
+{ jobs.web.type = "${hidden}ice"; }"#,
+    );
+}
+
+#[test]
+fn an_unknown_with_hides_outer_scopes_but_not_bindings() {
+    check(
+        r#"
+(let bound = "2"; in with hidden; group { count = bound; })
+           # ^^^ error: wrong-type
+(with hidden; with { inner = 1; }; task { user = inner; })
+                           # ^ error: wrong-type
+(with { outer = 1; }; with hidden; task { killSignal = outer; })"#,
+    );
+}
+
+#[test]
+fn unknown_functions_leave_their_arguments_unforced() {
+    check_incomplete(r#"(group { count = hidden (throw "unread"); })"#);
+    check_incomplete(r#"(group { count = lib.fixMergeModules (throw "unread"); })"#);
+    check(
+        r#"
+(with { outer = 1; }; with lib; task { user = outer; })
+              # ^ error: wrong-type"#,
+    );
+}
+
+#[test]
+fn an_unknown_definition_may_win() {
+    check_incomplete("(group { count = hidden; }) (group { count = 1; }) (group { count = 2; })");
+}
+
+#[test]
+fn an_unknown_import_leaves_only_local_faults_certain() {
+    let report = check(
+        r#"
+hidden
+{ elsewhere.enable = true; }
+(group { count = "2"; typo = 1; task.other = { }; })
+               # ^^^ error: wrong-type
+                    # ^^^^ warning: unknown-option"#,
+    );
+    assert!(!report.incomplete.is_empty());
+}
+
+#[test]
+fn an_imported_hcl_job_leaves_the_other_jobs_closed() {
+    fixture::check(&format!(
+        r#"{{ nix-nomad, ... }}: {{
+  imports = [ (nix-nomad.hcl.importModule ./old.hcl {{ }}) ];
+  jobs.web.group.app.task.server = {{ driver = "docker"; config.image = "nginx:1.27"; }};
+  typo = 1;
+# ^^^^ error: unknown-option
+}}
+//- old.hcl
+job "old" {{}}{FLAKE}"#
+    ));
+}
+
+#[test]
+fn a_job_past_a_limit_is_incomplete_and_spares_the_others() {
+    let report = fixture::report(&project(
+        r#"{ jobs.deep.priority = let down = n: 1 + down n; in down 0; } (group { count = "2"; })"#,
+    ));
+    assert!(report.incomplete.iter().any(|job| job.name.as_deref() == Some("deep")));
+    assert!(report.findings.iter().any(|finding| finding.code == "wrong-type"));
+}
+
+#[test]
+fn an_overridden_value_is_not_checked() {
+    check(r#"(group { count = "2"; }) (group { count = mkForce 2; })"#);
+}
+
+#[test]
+fn a_missing_option_needs_its_block_to_be_known() {
+    check(
+        r#"
+(task { templates = [ { data = "x"; destination = "local/x"; wait.min = 1; } ]; })
+                                                           # ^^^^ error: missing-option"#,
+    );
+    check_incomplete(
+        r#"(task { templates = [ { data = "x"; destination = "local/x"; wait = hidden // { min = 1; }; } ]; })"#,
+    );
+}
+
+#[test]
+fn a_default_block_loses_whole() {
+    let modules =
+        r#"(group { update = mkDefault { canary = "bad"; }; }) (group { update.maxParallel = 2; })"#;
+    check(modules);
+    assert_eq!(rendered(modules, "/TaskGroups/0/Update"), json!({ "MaxParallel": 2 }));
+}
+
+#[test]
+fn list_order_reverses_at_each_submodule() {
+    let modules = r#"
+{ jobs.web = { datacenters = [ "a" ]; group.app.constraints = [ { value = "a"; } ]; }; }
+{ jobs.web = { datacenters = [ "b" ]; group.app.constraints = [ { value = "b"; } ]; }; }"#;
+    assert_eq!(rendered(modules, "/Datacenters"), json!(["a", "b"]));
+    assert_eq!(rendered(modules, "/TaskGroups/0/Constraints/0/RTarget"), "b");
+}
+
+#[test]
+fn a_false_condition_hides_the_names_inside_it_except_at_the_root() {
+    check(
+        r#"
+(group { update = mkIf false { typo = 1; }; })
+(group { restart.typo = mkIf false 1; })
+               # ^^^^ error: unknown-option
+{ config = mkIf false { typo = 1; }; }
+                      # ^^^^ error: unknown-option"#,
+    );
+}
+
+#[test]
+fn a_false_condition_inside_a_group_still_creates_it() {
+    assert_eq!(rendered("{ jobs.web.group.made.count = mkIf false 1; }", "/TaskGroups/1/Name"), "made");
+}
+
+#[test]
+fn config_is_the_module_keyword_in_a_function() {
+    let modules = r#"(task (_: { config.user = "app"; })) (task { config.hostname = "web"; })"#;
+    assert_eq!(rendered(modules, "/TaskGroups/0/Tasks/0/User"), "app");
+    assert_eq!(rendered(modules, "/TaskGroups/0/Tasks/0/Config/hostname"), "web");
+}
+
+#[test]
+fn lists_under_a_driver_conflict() {
+    check(
+        r#"
+(task { config.args = [ "a" ]; })
+(task { config.args = [ "b" ]; })
+                    # ^^^^^^^ error: conflicting-definitions"#,
+    );
+}
+
+#[test]
+fn an_unread_option_is_not_checked() {
+    check(r#"{ options.unread = mkOption { type = types.int; }; config.unread = "2"; }"#);
+}
+
+#[test]
+fn a_fault_that_nix_catches_is_no_error() {
+    check(
+        r#"
+{ options.owner = mkOption { type = types.str; }; }
+        # ^^^^^ warning: missing-option
+(task { user = mkIf (builtins.tryEval config.owner).success config.owner; })"#,
+    );
+}
+
+#[test]
+fn options_are_unknown_only_where_unseen_code_matters() {
+    let ask = |question| {
+        format!(r#"{{ options.n = mkOption {{ }}; }} (task {{ user = if {question} then 1 else "app"; }})"#)
+    };
+    check(&ask("options ? other || options.n.isDefined"));
+    for (unseen, question) in
+        [("hidden", "options ? other"), ("{ n = mkIf hidden 1; }", "options.n.isDefined")]
+    {
+        let report = fixture::report(&project(&format!("{unseen} {}", ask(question))));
+        let severities: Vec<_> = report.findings.iter().map(|finding| finding.severity.to_string()).collect();
+        assert_eq!(severities, ["warning"], "{question}");
+    }
+}
+
+#[test]
+fn a_finding_on_a_key_is_at_a_definition_that_counts() {
+    check(
+        r#"
+(task { templates = [ (mkMerge [
+  { wait = mkIf false { }; data = "x"; destination = "local/x"; }
+  { wait.min = 1; }
+  # ^^^^ error: missing-option
+  { wait = mkDefault { }; }
+]) ]; })
+{ jobs.batch = { type = "batch"; group.app.task.run = { driver = "exec"; config.command = "true"; }; }; }
+{ jobs.batch.group.app.migrate = mkIf false { }; }
+{ jobs.batch.group.app.migrate = { maxParallel = 1; }; }
+                     # ^^^^^^^ error: migrate-outside-service-job
+{ jobs.batch.group.app.migrate = mkDefault { }; }"#,
+    );
+}
+
+#[test]
+fn a_conflict_shows_both_places() {
+    check_messages(&project("(group { count = 2; })\n(group { count = 3; })"), expect![[""]]);
+}
+
+#[test]
+fn all_faults_in_own_options_appear_at_once_and_each_once() {
+    let modules = r#"
+{ options.team = { name = mkOption { type = types.str; }; size = mkOption { type = types.ints.positive; }; }; }
+{ options.tier = mkOption { type = types.enum [ "low" "high" ]; }; }
+{ team.size = 0; tier = "mid"; team.colour = "red"; }
+(task { meta = { inherit (config.team) name; inherit (config) tier; again = config.team.name + config.tier; }; })
+(group { count = config.team.size; meta.size = toString config.team.size; })"#;
+    check_messages(&project(modules), expect![[""]]);
+}
+
+#[test]
+fn a_value_that_passes_through_a_helper_is_reported_where_it_is_written() {
+    let job = r#"let service = import ./service.nix; replicas = "2"; in {
+  jobs.web = service { inherit replicas; };
+  jobs.api = service { inherit replicas; };
+}
+//- service.nix
+{ replicas }: {
+  group.app = { count = replicas; task.server = { driver = "docker"; config.image = "nginx:1.27"; }; };
+}"#;
+    check_messages(&format!("{job}{FLAKE}"), expect![[""]]);
+}

@@ -1,0 +1,1 @@
+{ imports = [ ./base.nix ]; l = [ "left" ]; }

@@ -1,0 +1,1 @@
+{ name, lib, ... }: { options.called = lib.mkOption { default = name; }; }

@@ -1,0 +1,1 @@
+{ lib, ... }: { imports = [ ./base.nix ]; l = [ "right" ]; }
