@@ -112,7 +112,7 @@ fn an_unknown_name_opens_its_set() {
 (task { env = { ${hidden} = "a"; PORT = 80; }; })
                                       # ^^ error: wrong-type"#,
     );
-    for question in ["set ? other", "set.other or 1", "attrNames set"] {
+    for question in ["set ? other", "set.other or 1", "length (attrNames set)"] {
         check_incomplete(&format!("(let set = {{ ${{hidden}} = 1; }}; in task {{ user = {question}; }})"));
     }
 }
@@ -184,7 +184,7 @@ hidden
 fn an_imported_hcl_job_leaves_the_other_jobs_closed() {
     fixture::check(&format!(
         r#"{{ nix-nomad, ... }}: {{
-  imports = [ (nix-nomad.hcl.importModule ./old.hcl {{ }}) ];
+  imports = [ (nix-nomad.hcl.importModule {{ path = ./old.hcl; }}) ];
   jobs.web.group.app.task.server = {{ driver = "docker"; config.image = "nginx:1.27"; }};
   typo = 1;
 # ^^^^ error: unknown-option
@@ -321,7 +321,13 @@ fn a_finding_on_a_key_is_at_a_definition_that_counts() {
 
 #[test]
 fn a_conflict_shows_both_places() {
-    check_messages(&project("(group { count = 2; })\n(group { count = 3; })"), expect![[""]]);
+    check_messages(
+        &project("(group { count = 2; })\n(group { count = 3; })"),
+        expect![[r#"
+        job.nix:6:18 `3` error[conflicting-definitions]: `count` is `3` here and `2` elsewhere; remove one, or put `lib.mkForce` on the one that should win
+          job.nix:5:18 `2`: the other definition
+    "#]],
+    );
 }
 
 #[test]
@@ -332,7 +338,16 @@ fn all_faults_in_own_options_appear_at_once_and_each_once() {
 { team.size = 0; tier = "mid"; team.colour = "red"; }
 (task { meta = { inherit (config.team) name; inherit (config) tier; again = config.team.name + config.tier; }; })
 (group { count = config.team.size; meta.size = toString config.team.size; })"#;
-    check_messages(&project(modules), expect![[""]]);
+    check_messages(
+        &project(modules),
+        expect![[r#"
+        job.nix:7:3 `team` error[missing-option]: `name` is required here; set it to a value of type `string`
+          job.nix:5:20 `name`: declared here without a default
+        job.nix:7:15 `0` error[wrong-type]: `size` takes a value of type `positive integer, meaning >0`, but this is the integer `0`
+        job.nix:7:25 `"mid"` error[wrong-type]: `tier` takes a value of type `one of "low", "high"`, but this is the string `"mid"`
+        job.nix:7:37 `colour` error[unknown-option]: there is no option `colour`
+    "#]],
+    );
 }
 
 #[test]
@@ -345,5 +360,12 @@ fn a_value_that_passes_through_a_helper_is_reported_where_it_is_written() {
 { replicas }: {
   group.app = { count = replicas; task.server = { driver = "docker"; config.image = "nginx:1.27"; }; };
 }"#;
-    check_messages(&format!("{job}{FLAKE}"), expect![[""]]);
+    check_messages(
+        &format!("{job}{FLAKE}"),
+        expect![[r#"
+        job.nix:1:48 `"2"` error[wrong-type]: `count` takes an integer, but this is the string `"2"`; write `2`
+          job.nix:3:32 `replicas`: passed on here
+          service.nix:2:17 `count`: it ends up in this option
+    "#]],
+    );
 }

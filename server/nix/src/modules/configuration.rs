@@ -70,6 +70,8 @@ pub struct Entry<'a> {
     cx: Cx<'a>,
     ty: Type<'a>,
     key: &'a Cell<Span>,
+    /// The value, when a module has given the option an `apply`.
+    applied: Option<Thunk<'a>>,
 }
 
 impl<'a> Configuration<'a> {
@@ -97,7 +99,7 @@ impl<'a> Configuration<'a> {
 
     /// The attributes of the root option `name`, each apart from the others, so that one's failure hides no other.
     pub fn entries(self, ev: &Eval<'a>, name: &'a str) -> Res<'a, Entries<'a>> {
-        self.config(ev)?;
+        let config = self.config(ev)?;
         let top = self.root.top(ev)?;
         let Some(Declared::Option(option)) =
             top.declaration(name).map(|declaration| declaration.resolve(ev)).transpose()?
@@ -127,7 +129,20 @@ impl<'a> Configuration<'a> {
             cx: merge::enter_entry(ev, cx, zipped, defs),
             ty,
             key: ev.alloc(Cell::new(first_key(defs))),
+            applied: None,
         };
+        if option.written.is_some_and(|written| written.get("apply").is_some()) {
+            let all = ev.or_open_attrs(ev.force(ev.attribute(config, name, Span::NONE)?), Span::NONE)?;
+            let applied = |attr: &Attr<'a>| Entry {
+                name: attr.name,
+                defs: zipped.named(attr.name),
+                cx,
+                ty,
+                key: ev.alloc(Cell::new(attr.key)),
+                applied: Some(attr.value),
+            };
+            return Ok(Entries { known: all.entries.iter().map(applied).collect(), open: all.open });
+        }
         Ok(Entries { known: zipped.by_name().map(entry).collect(), open: cx.open.or(zipped.open()) })
     }
 }
@@ -141,6 +156,9 @@ impl<'a> Entry<'a> {
     /// The merged value, or `None` if no definition applies. When all its definitions hang on one unknown
     /// condition, the condition is taken to hold and is returned too.
     pub fn value(&self, ev: &Eval<'a>) -> Option<(Res<'a>, Option<&'a Unknown<'a>>)> {
+        if let Some(applied) = self.applied {
+            return Some((ev.force(applied), None));
+        }
         probe::note(ev, self.cx, Some(self.ty), self.defs, None);
         let mut selection = match select(ev, self.cx, self.defs, None) {
             Ok(selection) if selection.is_undefined() => return None,

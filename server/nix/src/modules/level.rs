@@ -238,8 +238,14 @@ impl<'a> Level<'a> {
             let why = cx.open.unwrap_or_else(|| {
                 let message =
                     format!("`{}` is required here; set it to {}", cx.place, option.ty.describe(ev));
-                let problem = Problem::new(Fault::MissingOption, cx.place.span.or(declared_at), message);
-                cx.report(ev, problem.related(declared_at, "declared here without a default"), Detail::None)
+                // With no block to point at, the declaration says more than the call that makes the configuration.
+                let problem = if cx.place.span == cx.system.setup.span {
+                    Problem::new(Fault::MissingOption, declared_at.or(cx.place.span), message)
+                } else {
+                    Problem::new(Fault::MissingOption, cx.place.span, message)
+                        .related(declared_at, "declared here without a default")
+                };
+                cx.report(ev, problem, Detail::None)
             });
             Err(Stop::Unknown(why))
         };

@@ -251,7 +251,7 @@ impl<'a> Type<'a> {
                 shorthand: a.shorthand,
             })),
             // Two enumerations add up.
-            _ if later.written_field(ev, "__values").is_some() => Type::Either(ev.alloc([self, later])),
+            _ if later.family(ev) == Some("enum") => Type::Either(ev.alloc([self, later])),
             _ => self,
         })
     }
