@@ -183,8 +183,8 @@ hidden
 #[test]
 fn an_imported_hcl_job_leaves_the_other_jobs_closed() {
     fixture::check(&format!(
-        r#"{{ nix-nomad, ... }}: {{
-  imports = [ (nix-nomad.hcl.importModule {{ path = ./old.hcl; }}) ];
+        r#"{{ nix-nomad, nomad, ... }}: {{
+  imports = [ (nix-nomad.hcl.importModule {{ inherit nomad; path = ./old.hcl; }}) ];
   jobs.web.group.app.task.server = {{ driver = "docker"; config.image = "nginx:1.27"; }};
   typo = 1;
 # ^^^^ error: unknown-option

@@ -175,27 +175,19 @@ impl<'a> Level<'a> {
         defs: &'a [Def<'a>],
         open: Option<&'a Unknown<'a>>,
     ) -> Thunk<'a> {
-        ev.lazy_merge(first_key(defs), move |ev, key| self.option(ev, declaration, defs, open, key))
-    }
-
-    fn option(
-        &'a self,
-        ev: &Eval<'a>,
-        declaration: &'a Declaration<'a>,
-        defs: &'a [Def<'a>],
-        open: Option<&'a Unknown<'a>>,
-        key: &'a Cell<Span>,
-    ) -> Res<'a> {
-        let cx = self.enter(ev, declaration.name, defs).opened(open);
-        let result = declaration.resolve(ev).and_then(|declared| match declared {
-            Declared::Option(option) => self.merge_option(ev, cx, option, defs, declaration.span(), key),
-            Declared::Group(declarations, more) => {
-                probe::note(ev, cx, None, defs, None);
-                self.group(ev, cx, declaration.name, (declarations, more))?.value(ev)
-            }
-        });
-        result
-            .or_else(|stop| Err(Stop::Unknown(cx.absorb(ev, stop, declaration.span().or(cx.place.span))?)))
+        ev.lazy_merge(first_key(defs), move |ev, key| {
+            let cx = self.enter(ev, declaration.name, defs).opened(open);
+            let result = declaration.resolve(ev).and_then(|declared| match declared {
+                Declared::Option(option) => self.merge_option(ev, cx, option, defs, declaration.span(), key),
+                Declared::Group(declarations, more) => {
+                    probe::note(ev, cx, None, defs, None);
+                    self.group(ev, cx, declaration.name, (declarations, more))?.value(ev)
+                }
+            });
+            result.or_else(|stop| {
+                Err(Stop::Unknown(cx.absorb(ev, stop, declaration.span().or(cx.place.span))?))
+            })
+        })
     }
 
     fn merge_option(
