@@ -7,13 +7,15 @@ use crate::{Block, BlockId, Dialect, Field, IntType, NomadVersion, Type, depreca
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Coverage {
     Only(NomadVersion),
+    /// One version's, and a volume's `sticky`.
+    WithSticky(NomadVersion),
     Every,
 }
 
 impl Coverage {
     pub(crate) fn newest(self) -> NomadVersion {
         match self {
-            Self::Only(version) => version,
+            Self::Only(version) | Self::WithSticky(version) => version,
             Self::Every => NomadVersion::NEWEST,
         }
     }
@@ -21,6 +23,9 @@ impl Coverage {
     fn includes(self, entry: &OptionEntry) -> bool {
         match self {
             Self::Only(version) => version.is_within(entry.since, entry.until),
+            Self::WithSticky(version) => {
+                Self::Only(version).includes(entry) || (entry.block, entry.nix) == ("VolumeRequest", "sticky")
+            }
             Self::Every => true,
         }
     }

@@ -97,6 +97,11 @@ impl Schema {
         SCHEMAS[dialect as usize].get_or_init(|| Self::new(dialect, Coverage::Every))
     }
 
+    pub(crate) fn with_early_sticky() -> &'static Self {
+        static SCHEMA: OnceLock<Schema> = OnceLock::new();
+        SCHEMA.get_or_init(|| Self::new(Dialect::Legacy, Coverage::WithSticky(NomadVersion::new(1, 9))))
+    }
+
     fn new(dialect: Dialect, coverage: Coverage) -> Self {
         Self { dialect, coverage, blocks: build::blocks(dialect, coverage) }
     }

@@ -1,19 +1,20 @@
 //! What each commit of nix-nomad accepts, so that a `flake.lock` can choose the schema.
 
 use crate::Dialect::{self, Current, Legacy};
-use crate::NomadVersion;
+use crate::{NomadVersion, Schema};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Revision {
     /// Decided by the root option, `job` or `jobs`.
     pub dialect: Dialect,
-    /// The oldest version whose schema accepts all that the revision does. Without one, use
-    /// [`Schema::lenient`](crate::Schema::lenient).
+    /// The version that its options were generated from. Without one, use [`Schema::lenient`].
     pub version: Option<NomadVersion>,
     /// Whether `port.<label>.static` is emitted as a static port rather than a dynamic one.
     pub static_ports_work: bool,
     /// The dialect of the options below the root. It differs from `dialect` for one commit.
     pub options_of: Dialect,
+    /// Whether it has a volume's `sticky` ahead of the release that brought it.
+    early_sticky: bool,
 }
 
 /// Looks up a commit from June 2022 or later, by its hash or by at least the first seven digits of it.
@@ -26,7 +27,16 @@ pub fn revision(commit: &str) -> Option<Revision> {
 
 impl Revision {
     const fn of(dialect: Dialect) -> Self {
-        Self { dialect, version: None, static_ports_work: false, options_of: dialect }
+        Self { dialect, version: None, static_ports_work: false, options_of: dialect, early_sticky: false }
+    }
+
+    /// Its options, as far as Nomad `version` has them.
+    pub fn schema(self, version: NomadVersion) -> &'static Schema {
+        if self.early_sticky && Some(version) == self.version {
+            Schema::with_early_sticky()
+        } else {
+            Schema::get(self.options_of, version)
+        }
     }
 }
 
@@ -67,8 +77,10 @@ const HISTORY: &[(Revision, &[&str])] = &[
         Revision { version: Some(NomadVersion::new(1, 5)), ..Revision::of(Legacy) },
         &["3a847c889df2a216547656f908e8f3c55404d930"],
     ),
-    // Nomad 1.9's options and 1.10's `sticky`.
-    (Revision::of(Legacy), &["04ed18e475cba0456ef3e135365ed9a4722e742f"]),
+    (
+        Revision { version: Some(NomadVersion::new(1, 9)), early_sticky: true, ..Revision::of(Legacy) },
+        &["04ed18e475cba0456ef3e135365ed9a4722e742f"],
+    ),
     (
         Revision { version: Some(NomadVersion::new(1, 11)), ..Revision::of(Legacy) },
         &[

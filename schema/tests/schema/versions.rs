@@ -122,7 +122,7 @@ fn revisions_are_found_by_prefix() {
     let facts =
         |commit| revision(commit).map(|found| (found.dialect, found.version, found.static_ports_work));
     assert_eq!(facts("ffbb8c9"), Some((Dialect::Legacy, Some(version("1.4")), false)));
-    assert_eq!(facts("04ed18e"), Some((Dialect::Legacy, None, false)));
+    assert_eq!(facts("04ed18e"), Some((Dialect::Legacy, Some(version("1.9")), false)));
     assert_eq!(facts("b5b7346"), Some((Dialect::Legacy, Some(version("1.11")), false)));
     assert_eq!(facts("24a2d6e"), Some((Dialect::Legacy, None, true)));
     assert_eq!(facts("5e80c6c"), Some((Dialect::Current, None, true)));

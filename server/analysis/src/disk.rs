@@ -31,6 +31,10 @@ impl MemoryDisk {
         self.0.write().unwrap_or_else(|poisoned| poisoned.into_inner()).insert(path, text);
     }
 
+    pub fn remove(&self, path: &str) {
+        self.0.write().unwrap_or_else(|poisoned| poisoned.into_inner()).remove(path);
+    }
+
     fn files(&self) -> RwLockReadGuard<'_, MemoryFiles> {
         self.0.read().unwrap_or_else(|poisoned| poisoned.into_inner())
     }

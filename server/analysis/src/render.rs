@@ -11,10 +11,10 @@ use serde_json::Value as Json;
 use crate::{
     Finding, Report, Severity,
     configuration::Runner,
-    disk::join,
+    disk::{is_within, join},
     finding::Draft,
     job,
-    project::{Plan, Planner, Project},
+    project::{Plan, Planner, Project, Survey},
     rules::{self, Stage},
     vfs::Vfs,
 };
@@ -47,10 +47,10 @@ pub(crate) fn render(
     let heap = Heap::default();
     let ev = Eval::new(&heap, vfs);
     let planner = Planner::new(&ev, project);
-    let mut plan = choose(candidates(&planner, vfs, path), selection)?;
+    let mut runner = Runner::new(&ev, vfs, &project.settings);
+    let mut plan = choose(candidates(&planner, &mut runner, vfs, path), selection)?;
     plan.unseen.definitions = None;
 
-    let mut runner = Runner::new(&ev, vfs, &project.settings);
     let mut drafts = Vec::new();
     ev.take_imported();
     let mut entries = runner.list_jobs(&plan, &mut drafts).unwrap_or_default();
@@ -111,30 +111,37 @@ fn obstacle<'a>(span: Span, stop: Stop<'a>, runner: &Runner<'_, 'a>) -> Option<D
 }
 
 /// A folder stands for its project's configurations, or else for its `default.nix` or its job files.
-fn candidates<'a>(planner: &Planner<'_, 'a>, vfs: &Vfs, path: &str) -> Vec<Plan<'a>> {
-    let rooted = |path: &str| vec![planner.rooted(path, vfs.start_of(path))];
-    let (is_folder, default) = (vfs.kind(path) == Some(EntryKind::Directory), join(path, "default.nix"));
-    let made_here = |plan: &&Plan<'a>| {
+fn candidates<'a>(
+    planner: &Planner<'_, 'a>,
+    runner: &mut Runner<'_, 'a>,
+    vfs: &Vfs,
+    path: &str,
+) -> Vec<Plan<'a>> {
+    let rooted = |path: &str| planner.rooted(path, vfs.start_of(path));
+    let mut is_genuine = |plan: &Plan<'a>| !plan.is_guess || matches!(runner.check(plan), Ok(Some(_)));
+    let is_folder = vfs.kind(path) == Some(EntryKind::Directory);
+    let made_here = |plan: &Plan<'a>| {
         is_folder || path.ends_with("/flake.nix") || vfs.path(plan.site.file).as_deref() == Some(path)
     };
-    let plans: Vec<_> = planner.plans.iter().filter(made_here).cloned().collect();
-    match (plans.is_empty(), is_folder) {
-        (false, _) => plans,
-        (_, false) => rooted(path),
-        _ if vfs.kind(&default).is_some() => rooted(&default),
-        _ => {
-            let strays = planner.strays(&|file| !crate::disk::is_within(file, path));
-            let files: Vec<_> = strays.iter().filter_map(|plan| vfs.path(plan.site.file)).collect();
-            let mut plans = files.iter().flat_map(|file| rooted(file));
-            let together = plans.next().map(|first| {
-                plans.fold(first, |mut all, plan| {
-                    all.modules.extend(plan.modules.last());
-                    all
-                })
-            });
-            Vec::from_iter(together)
-        }
+    let plans: Vec<_> =
+        planner.plans.iter().filter(|plan| made_here(plan) && is_genuine(plan)).cloned().collect();
+    if !plans.is_empty() || path.ends_with("/flake.nix") {
+        return plans;
     }
+    if !is_folder {
+        return vec![rooted(path)];
+    }
+    let default = join(path, "default.nix");
+    if vfs.read(&default).is_ok_and(|source| Survey::of(&source).is_module()) {
+        return vec![rooted(&default)];
+    }
+    let strays = planner.strays(&|file| !is_within(file, path));
+    let files = strays.iter().filter(|plan| is_genuine(plan)).filter_map(|plan| vfs.path(plan.site.file));
+    let together = files.map(|file| rooted(&file)).reduce(|mut all, plan| {
+        all.modules.extend(plan.modules.last());
+        all
+    });
+    Vec::from_iter(together)
 }
 
 fn choose<'a>(mut plans: Vec<Plan<'a>>, selection: &Selection) -> Result<Plan<'a>, RenderError> {

@@ -72,6 +72,10 @@ impl Settings {
         }
     }
 
+    pub(crate) fn lies_in(&self, folder: &str) -> bool {
+        self.folder.trim_end_matches('/') == folder.trim_end_matches('/')
+    }
+
     /// Whether `path`, or a folder around it, is excluded.
     pub(crate) fn excludes(&self, path: &str) -> bool {
         let Some(relative) = path.strip_prefix(&self.folder).filter(|_| !self.exclude.is_empty()) else {

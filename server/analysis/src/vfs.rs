@@ -63,7 +63,7 @@ impl Vfs {
             None => Source::new(id, path.clone(), text),
         });
         let broken = path.ends_with(".nix") && current.parse().error().is_some();
-        let before = self.buffers.remove(&path).map(|old| old.held_back.unwrap_or(old.current));
+        let before = self.read_code(&path).ok().filter(|before| before.id == id);
         let held_back = before.filter(|before| broken && before.parse().error().is_none());
         self.buffers.insert(path, Buffer { current, held_back });
     }

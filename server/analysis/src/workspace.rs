@@ -85,12 +85,13 @@ impl Workspace {
         let roots: BTreeSet<Root> = paths.iter().flat_map(|path| self.roots_within(path)).collect();
         let mut report = Report::default();
         for root in roots {
-            let (project, vfs) = self.project(root);
             // A file that is asked for by name is checked even where a walk would pass it over.
-            paths
-                .iter()
-                .filter(|path| vfs.kind(path) == Some(EntryKind::Regular))
-                .for_each(|path| project.adopt(vfs, path));
+            let is_own_file = |path: &&String| {
+                self.roots_within[*path].contains(&root) && self.vfs.kind(path) == Some(EntryKind::Regular)
+            };
+            let named: Vec<_> = paths.iter().filter(is_own_file).collect();
+            let (project, vfs) = self.project(root);
+            named.into_iter().for_each(|path| project.adopt(vfs, path));
             project.refresh(vfs, cancel)?;
             report.add(vfs, &project.settings, project.outcomes(), paths);
         }

@@ -154,6 +154,10 @@ impl MemoryFiles {
         source
     }
 
+    pub fn remove(&mut self, path: &str) {
+        self.0.remove(path);
+    }
+
     fn below<'s>(&'s self, folder: &'s str) -> impl Iterator<Item = &'s str> {
         self.0
             .keys()

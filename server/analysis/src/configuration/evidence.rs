@@ -1,12 +1,16 @@
 //! Tells nix-nomad jobs from the other things that are written under `jobs` or `job`.
 
 use nix::{
+    Source,
     eval::{Res, Value},
     modules::{Detail, Report},
 };
 use schema::Dialect;
 
-use crate::{job::Duration, project::Flavor};
+use crate::{
+    job::Duration,
+    project::{Flavor, names_nix_nomad_api},
+};
 
 /// What the jobs of a file that nothing vouches for say about it.
 #[derive(Default)]
@@ -67,13 +71,21 @@ impl Evidence {
         }
     }
 
-    /// `text` is that of the file.
-    pub(super) fn is_convincing(&self, flavor: Flavor, text: &str) -> bool {
-        let named = text.contains("nix-nomad") || text.contains("time.") || text.contains("with time");
-        let other_library = flavor.dialect == Dialect::Legacy && self.hcl && !self.nix_nomad && !named;
+    /// `source` defines some of the jobs.
+    pub(super) fn add_file(&mut self, source: &Source) {
+        let text = &source.text;
+        self.nix_nomad |= names_nix_nomad_api(text) && !source.path.ends_with("/flake.nix");
         // A failure can hide a job's every option, and then the words in the file have to do.
-        let worded = ["group", "task", "driver"].into_iter().all(|word| text.contains(word));
-        (self.nomad || worded) && !other_library && !self.other_tool
+        self.nomad |= ["group", "task", "driver"].into_iter().all(|word| text.contains(word));
+        // The survey has already judged a file that does not parse by its tokens.
+        self.nomad |= source.lowered().root.is_err();
+        self.other_tool |=
+            ["runs-on", "TaskGroups"].into_iter().any(|word| text.contains(word)) && !self.nix_nomad;
+    }
+
+    pub(super) fn is_convincing(&self, flavor: Flavor) -> bool {
+        let other_library = flavor.dialect == Dialect::Legacy && self.hcl && !self.nix_nomad;
+        self.nomad && !other_library && !self.other_tool
     }
 }
 

@@ -2,16 +2,19 @@
 
 mod evidence;
 mod options;
+mod usage;
+
+use std::sync::Arc;
 
 use nix::{
-    FileId, Files, Span,
+    FileId, Files, Source, Span,
     eval::{Eval, Res, Stop, Unknown},
     limits::Limit,
     modules::{Configuration, Entries, Entry, Setup},
 };
 use rustc_hash::FxHashSet;
 
-use self::{evidence::Evidence, options::Options};
+use self::{evidence::Evidence, options::Options, usage::Usage};
 use crate::{
     Cancelled, Severity,
     finding::Draft,
@@ -48,6 +51,7 @@ pub(crate) struct Runner<'e, 'a> {
     settings: &'e Settings,
     /// Declaring a schema's options takes longer than checking a job, so configurations share them.
     options: Vec<(Flavor, Options<'a>)>,
+    usage: Usage<'a>,
 }
 
 /// One job, evaluated and checked.
@@ -61,7 +65,7 @@ pub(crate) struct CheckedJob<'a> {
 
 impl<'e, 'a> Runner<'e, 'a> {
     pub(crate) fn new(ev: &'e Eval<'a>, vfs: &'e Vfs, settings: &'e Settings) -> Runner<'e, 'a> {
-        Runner { ev, vfs, settings, options: Vec::new() }
+        Runner { ev, vfs, settings, options: Vec::new(), usage: Usage::default() }
     }
 
     /// See [`Setup::exhaustive`].
@@ -111,7 +115,7 @@ impl<'e, 'a> Runner<'e, 'a> {
 
     /// The outcome, or `None` if the plan turns out not to be about nix-nomad.
     pub(crate) fn check(&mut self, plan: &Plan<'a>) -> Result<Option<Outcome>, Cancelled> {
-        self.ev.take_imported();
+        self.usage.begin(self.ev);
         let mut outcome = Outcome {
             name: plan.name.map(str::to_owned),
             made_in: Some(plan.site.file),
@@ -138,24 +142,26 @@ impl<'e, 'a> Runner<'e, 'a> {
             });
         }
 
-        let caller = self
-            .vfs
-            .path(plan.site.file)
-            .filter(|path| path.ends_with(".nix"))
-            .and_then(|path| self.vfs.read_code(&path).ok());
-        let imported = self.ev.take_imported();
-        for source in imported.iter().copied().chain(caller.as_deref()) {
-            if outcome.files.insert(source.id) {
-                outcome.findings.extend(source.lowered().problems.iter().map(|problem| self.draft(problem)));
-                outcome.findings.extend(rules::silent_interpolations(source));
+        let defining: FxHashSet<FileId> =
+            outcome.jobs.iter().flat_map(|job| job.defined_in.clone()).collect();
+        let caller = self.code(plan.site.file).filter(|source| source.path.ends_with(".nix"));
+        let used = self.usage.end(self.ev, plan, &defining);
+        for source in
+            used.into_iter().chain(caller.as_deref()).filter(|source| outcome.files.insert(source.id))
+        {
+            outcome.findings.extend(source.lowered().problems.iter().map(|problem| self.draft(problem)));
+            outcome.findings.extend(rules::silent_interpolations(source));
+            if defining.contains(&source.id)
+                || source.id == plan.site.file && plan.site.start == plan.site.end
+            {
+                evidence.iter_mut().for_each(|evidence| evidence.add_file(source));
             }
         }
-        let is_broken =
-            imported.iter().any(|source| source.id == plan.site.file && source.lowered().root.is_err());
-        let text = caller.as_ref().map_or("", |source| &source.text);
-        Ok(Some(outcome).filter(|_| {
-            is_broken || evidence.is_none_or(|evidence| evidence.is_convincing(plan.flavor, text))
-        }))
+        Ok(evidence.is_none_or(|evidence| evidence.is_convincing(plan.flavor)).then_some(outcome))
+    }
+
+    fn code(&self, file: FileId) -> Option<Arc<Source>> {
+        self.vfs.read_code(&self.vfs.path(file)?).ok()
     }
 
     /// The job, or `None` if no definition of it applies.
@@ -220,7 +226,7 @@ impl<'e, 'a> Runner<'e, 'a> {
     }
 
     pub(crate) fn draft(&self, problem: &nix::Problem) -> Draft {
-        rules::from_problem(problem, &|file| self.vfs.read_code(&self.vfs.path(file)?).ok())
+        rules::from_problem(problem, &|file| self.code(file))
     }
 
     /// What the module system has reported since the last call.

@@ -12,12 +12,33 @@ use schema::Dialect;
 use super::{flake::model, flavor::Pin};
 use crate::vfs::NIX_NOMAD_PATH;
 
-/// Each entry point's name and dialect, and the arguments that it takes, the modules first.
-pub(super) const ENTRY_POINTS: [(&str, Dialect, &[&str]); 3] = [
-    ("nomadConfiguration", Dialect::Current, &["modules", "extraSpecialArgs", "nomad"]),
-    ("mkNomadJobs", Dialect::Legacy, &["config", "extraArgs", "pkgs", "system"]),
-    ("evalNomadJobs", Dialect::Legacy, &["config", "extraArgs", "pkgs", "system"]),
-];
+/// A function of nix-nomad that makes a configuration.
+pub(super) struct EntryPoint {
+    name: &'static str,
+    pub(super) dialect: Dialect,
+    /// The modules first.
+    parameters: &'static [&'static str],
+}
+
+static ENTRY_POINTS: [EntryPoint; 3] = {
+    let legacy = &["config", "extraArgs", "pkgs", "system"];
+    let current = &["modules", "extraSpecialArgs", "nomad"];
+    [
+        EntryPoint { name: "nomadConfiguration", dialect: Dialect::Current, parameters: current },
+        EntryPoint { name: "mkNomadJobs", dialect: Dialect::Legacy, parameters: legacy },
+        EntryPoint { name: "evalNomadJobs", dialect: Dialect::Legacy, parameters: legacy },
+    ]
+};
+
+impl EntryPoint {
+    pub(super) fn named(name: &str) -> Option<&'static EntryPoint> {
+        ENTRY_POINTS.iter().find(|entry_point| entry_point.name == name)
+    }
+
+    pub(super) fn takes(&self, given: &Attrs<'_>) -> bool {
+        given.get(self.parameters[0]).is_some() && given.names().all(|name| self.parameters.contains(&name))
+    }
+}
 
 /// The units of nix-nomad's `time`, in nanoseconds, largest first.
 pub(crate) const TIME_UNITS: [(&str, i64); 8] = [
@@ -40,19 +61,19 @@ pub(super) struct EntryCall<'a> {
     /// The configuration that this one extends.
     pub(super) base: Option<&'a EntryCall<'a>>,
     pub(super) is_extended: Cell<bool>,
-    /// The name of the output that was being evaluated.
-    pub(super) name: Cell<&'a str>,
+    /// The path of the output that was being evaluated, without its system.
+    pub(super) output: Cell<&'a [&'a str]>,
     /// Whether the flake has it under `nomadConfigurations`.
     pub(super) is_exported: Cell<bool>,
     /// What the call gave, by which it is recognised among the outputs.
-    pub(super) result: Cell<Option<&'a Attrs<'a>>>,
+    result: Cell<Option<&'a Attrs<'a>>>,
     previous: Option<&'a EntryCall<'a>>,
 }
 
 #[derive(Default)]
 pub(super) struct Api<'a> {
     last_call: Cell<Option<&'a EntryCall<'a>>>,
-    pub(super) current_output: Cell<&'a str>,
+    pub(super) current_output: Cell<&'a [&'a str]>,
 }
 
 impl<'a> Api<'a> {
@@ -61,9 +82,13 @@ impl<'a> Api<'a> {
         std::iter::successors(self.last_call.get(), |call| call.previous)
     }
 
+    pub(super) fn call_that_gave(&self, result: &Attrs<'a>) -> Option<&'a EntryCall<'a>> {
+        self.calls().find(|call| call.result.get().is_some_and(|given| std::ptr::eq(given, result)))
+    }
+
     /// The known attributes of the flake input.
     pub(super) fn input(&'a self, ev: &Eval<'a>, pin: Pin) -> Value<'a> {
-        let functions = ENTRY_POINTS.map(|(name, dialect, _)| {
+        let functions = ENTRY_POINTS.each_ref().map(|&EntryPoint { name, dialect, .. }| {
             Attr::new(name, ev.ready(ev.native(1, move |ev, call| self.enter(ev, dialect, pin, None, call))))
         });
         let rest = ev.unknown(Cause::NewerLibrary, Span::NONE);
@@ -87,7 +112,7 @@ impl<'a> Api<'a> {
             argument: call.args[0],
             base,
             is_extended: Cell::new(false),
-            name: self.current_output.clone(),
+            output: self.current_output.clone(),
             is_exported: Cell::new(false),
             result: Cell::new(None),
             previous: self.last_call.get(),
@@ -144,9 +169,15 @@ pub(super) fn special_args<'a>(ev: &Eval<'a>, dialect: Dialect) -> Vec<Attr<'a>>
     }
 }
 
-/// The module by which the legacy dialect passes `pkgs` and `time`.
+/// The module by which the legacy dialect passes `pkgs` and `time`. They give way to a user's own definitions, which
+/// are needed where the modules are used without an entry point.
 pub(super) fn legacy_arguments_module<'a>(ev: &Eval<'a>) -> Thunk<'a> {
-    let args = ev.record([("pkgs", model(ev, "pkgs")), ("time", time(ev))]);
+    let default = |value| {
+        ev.lazy(move |ev| {
+            ev.apply(ev.attribute(ev.force(ev.lib())?, "mkOptionDefault", Span::NONE)?, &[value], Span::NONE)
+        })
+    };
+    let args = ev.record([("pkgs", default(model(ev, "pkgs"))), ("time", default(time(ev)))]);
     ev.ready(ev.record([("_module", ev.ready(ev.record([("args", ev.ready(args))])))]))
 }
 

@@ -11,7 +11,10 @@ use nix::{
 };
 use serde_json::Value as Json;
 
-use super::{api::Api, flavor::Pin};
+use super::{api::Api, flavor::Pin, origin::Origin};
+
+/// How the cause of an unknown that comes from a flake input begins.
+pub(super) const INPUT_CAUSE: &str = "the flake input";
 
 static MODELS: LazyLock<Source> = LazyLock::new(|| {
     Source::new(FileId::BUILTIN, Arc::from("/models.nix"), include_str!("models.nix").to_owned())
@@ -25,7 +28,12 @@ pub(super) fn model<'a>(ev: &Eval<'a>, name: &'static str) -> Thunk<'a> {
             let rest = ev.unknown(Cause::Outside(ev.text(call.args[0])?), Span::NONE);
             Ok(ev.new_attrs(ev.attrs(call.args[1])?.entries.iter().copied(), Some(rest)))
         });
-        let arguments = ev.ready(ev.record([("lib", ev.lib()), ("partial", ev.ready(partial))]));
+        let is_known = ev.native(1, |ev, call| Ok(ev.force(call.args[0]).is_ok().into()));
+        let arguments = ev.ready(ev.record([
+            ("isKnown", ev.ready(is_known)),
+            ("lib", ev.lib()),
+            ("partial", ev.ready(partial)),
+        ]));
         let models = ev.apply(ev.delay(root, ev.root_env()), &[arguments], Span::NONE)?;
         ev.force(ev.attribute(models, name, Span::NONE)?)
     })
@@ -36,7 +44,8 @@ pub(super) struct Flake<'a> {
     /// What `outputs` is called with, `self` included.
     pub(super) inputs: &'a Attrs<'a>,
     pub(super) outputs: Thunk<'a>,
-    pub(super) pin: Pin,
+    /// `None` if nix-nomad is not among the inputs.
+    pub(super) pin: Option<Pin>,
 }
 
 impl<'a> Flake<'a> {
@@ -65,86 +74,28 @@ impl<'a> Flake<'a> {
         let formals = if let Kind::Lambda(lambda, _) = function.kind { lambda.formals() } else { &[] };
         let names =
             declared.into_iter().flat_map(Attrs::names).chain(formals.iter().map(|formal| &*formal.name));
-        let (mut entries, mut flake_pin) = (vec![Attr::new("self", own)], Pin::None);
+        let (mut entries, mut flake_pin) = (vec![Attr::new("self", own)], None);
         for name in names {
             let origin = Origin::of(ev, name, declared, &lock);
-            let known = match origin.kind(name) {
-                Some("nix-nomad") => {
-                    let pin = origin.pin();
-                    flake_pin = pin;
-                    ev.lazy(move |ev| Ok(api.input(ev, pin)))
+            let known = origin.kind(name).map(|kind| {
+                if kind != "nix-nomad" {
+                    return model(ev, kind);
                 }
-                Some(kind) => model(ev, kind),
-                None => {
-                    entries.push(Attr::new(
-                        name,
-                        ev.lazy(move |ev| Err(ev.outside(&format!("the flake input `{name}`"), Span::NONE))),
-                    ));
-                    continue;
-                }
-            };
-            entries.push(Attr::new(
-                name,
-                ev.lazy(move |ev| {
-                    let rest = ev.unknown(
-                        Cause::Outside(ev.alloc_str(&format!("the flake input `{name}`"))),
-                        Span::NONE,
-                    );
-                    Ok(ev.new_attrs(ev.attrs(known)?.entries.iter().copied(), Some(rest)))
-                }),
-            ));
+                let pin = *flake_pin.insert(origin.pin());
+                ev.lazy(move |ev| Ok(api.input(ev, pin)))
+            });
+            entries.push(Attr::new(name, input(ev, name, known)));
         }
         let inputs = *all_inputs.get_or_init(|| ev.new_attrs(entries, None));
         Ok(Flake { inputs: ev.as_attrs(inputs, Span::NONE)?, outputs, pin: flake_pin })
     }
 }
 
-/// Where an input comes from.
-struct Origin {
-    /// Its URL, owner, repository and revision as the flake and its lock file give them, joined by `/`.
-    text: String,
-    locked_revision: Option<String>,
-}
-
-impl Origin {
-    fn of<'a>(ev: &Eval<'a>, name: &str, declared: Option<&Attrs<'a>>, lock: &Json) -> Origin {
-        const PARTS: [&str; 5] = ["url", "owner", "repo", "follows", "rev"];
-        let written = declared.and_then(|inputs| ev.field(inputs, name).ok()??.as_attrs());
-        let node = lock["nodes"][lock["root"].as_str().unwrap_or("root")]["inputs"][name].as_str();
-        let locked = node.map_or(&Json::Null, |node| &lock["nodes"][node]["locked"]);
-        let written = PARTS.iter().filter_map(|part| ev.field(written?, part).ok()??.as_text());
-        let parts: Vec<&str> = written
-            .map(|text| -> &str { text })
-            .chain(PARTS.iter().filter_map(|part| locked[part].as_str()))
-            .collect();
-        Origin {
-            text: parts.join("/").to_lowercase(),
-            locked_revision: locked["rev"].as_str().map(str::to_owned),
-        }
-    }
-
-    fn kind(&self, name: &str) -> Option<&'static str> {
-        if name.contains("nix-nomad") && self.text.contains("nomad") || matches!(self.pin(), Pin::Known(_)) {
-            return Some("nix-nomad");
-        }
-        let text = if self.text.is_empty() { name } else { &self.text };
-        let is_named = |kind: &&str| {
-            text.split([':', '/', '?'])
-                .any(|part| part.trim_end_matches(".git").trim_end_matches(".lib") == *kind)
-        };
-        ["nix-nomad", "nixpkgs", "flake-utils", "flake-parts"].into_iter().find(is_named)
-    }
-
-    fn pin(&self) -> Pin {
-        let in_url = || {
-            self.text
-                .split(['/', '=', '&', '?'])
-                .find(|part| part.len() >= 7 && part.bytes().all(|byte| byte.is_ascii_hexdigit()))
-        };
-        match self.locked_revision.as_deref().or_else(in_url) {
-            Some(revision) => schema::revision(revision).map_or(Pin::Unrecognised, Pin::Known),
-            None if self.text.contains("tristanpemble") => Pin::None,
-            None => Pin::Unrecognised,
-        }
-    }
+/// The input `name`, of which at most the attributes in `known` are known.
+fn input<'a>(ev: &Eval<'a>, name: &'a str, known: Option<Thunk<'a>>) -> Thunk<'a> {
+    ev.lazy(move |ev| {
+        let cause = ev.alloc_str(&format!("{INPUT_CAUSE} `{name}`"));
+        let known = ev.attrs(known.ok_or_else(|| ev.outside(cause, Span::NONE))?)?;
+        Ok(ev.new_attrs(known.entries.iter().copied(), Some(ev.unknown(Cause::Outside(cause), Span::NONE))))
+    })
 }

@@ -32,10 +32,13 @@ impl Flavor {
         };
         let options_of = revision.map_or(dialect, |revision| revision.options_of);
         let generated_from = revision.and_then(|revision| revision.version);
-        let schema = match ([version, generated_from].into_iter().flatten().min(), options_of) {
-            (Some(version), _) => Schema::get(options_of, version),
-            (None, Dialect::Current) => Schema::get(options_of, NomadVersion::NEWEST),
-            (None, Dialect::Legacy) => Schema::lenient(options_of),
+        let schema = match (revision, [version, generated_from].into_iter().flatten().min()) {
+            (Some(revision), Some(version)) => revision.schema(version),
+            (None, Some(version)) => Schema::get(dialect, version),
+            (_, None) if options_of == Dialect::Legacy || matches!(pin, Pin::Unrecognised) => {
+                Schema::lenient(options_of)
+            }
+            (_, None) => Schema::get(options_of, NomadVersion::NEWEST),
         };
         let static_ports_work = match (dialect, revision, pin) {
             (Dialect::Current, ..) => Some(true),

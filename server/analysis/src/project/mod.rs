@@ -1,13 +1,17 @@
 //! A project: the files under one root, and the configurations that they make.
 
 mod api;
+mod calls;
 mod discovery;
 mod flake;
 mod flavor;
+mod hidden;
+mod origin;
 mod plan;
 mod roots;
 mod strays;
 mod survey;
+mod unparsed;
 
 use std::{
     collections::BTreeMap,
@@ -15,7 +19,7 @@ use std::{
 };
 
 use nix::{
-    FileError, Files, Source,
+    FileError, Files, Source, Span,
     eval::{Eval, Heap},
 };
 use rustc_hash::FxHashSet;
@@ -26,7 +30,8 @@ pub(crate) use self::{
     flavor::Flavor,
     plan::{Plan, Planner},
     roots::{Root, Roots},
-    survey::Survey,
+    survey::{Survey, literal_paths},
+    unparsed::names_nix_nomad_api,
 };
 use crate::{
     Cancelled, SETTINGS_FILE,
@@ -138,11 +143,20 @@ impl Project {
 
     /// The files that seem to call nix-nomad but do not parse.
     fn broken_callers(&self, files: &dyn Files) -> Vec<Arc<Source>> {
-        let callers = self
-            .surveys()
-            .filter(|(_, survey)| survey.may_call_entry_point)
-            .filter_map(|(path, _)| files.read_code(path).ok());
-        callers.filter(|source| source.lowered().root.is_err() && source.text.contains("omad")).collect()
+        let uses_nix_nomad = self.surveys().any(|(_, survey)| survey.names_nix_nomad);
+        let callers = self.surveys().filter(|(path, survey)| {
+            survey.names_nix_nomad && (survey.may_call_entry_point || path.ends_with("/flake.nix"))
+                || uses_nix_nomad && survey.selects_entry_point
+        });
+        callers
+            .filter_map(|(path, _)| files.read_code(path).ok())
+            .filter(|source| source.lowered().root.is_err())
+            .collect()
+    }
+
+    /// The modules that the settings name as roots. Those of a settings file further up are another project's.
+    fn named_roots(&self) -> &[(String, Span)] {
+        if self.settings.lies_in(self.root.path()) { &self.settings.roots } else { &[] }
     }
 
     /// The results of the last [`refresh`](Self::refresh). Empty before the first.

@@ -1,5 +1,5 @@
 # Stand-ins for the flake inputs that wiring depends on. `partial name set` is `set` with unknown further attributes.
-{ lib, partial }:
+{ isKnown, lib, partial }:
 let
   systems = [ "aarch64-darwin" "aarch64-linux" "x86_64-darwin" "x86_64-linux" ];
 
@@ -25,19 +25,25 @@ in
     flattenTree = tree: tree;
   };
 
-  # Only the outputs that are written out under `flake`, in the module itself or in one that it imports.
+  # Only the outputs under `flake` and `perSystem`, in the module itself or in a local one that it imports.
   flake-parts.lib = partial "a function of flake-parts" {
     mkFlake = { inputs, ... }: root:
       let
-        arguments = partial "an argument of a flake-parts module" { inherit inputs lib; inherit (inputs) self; };
-        load = module:
-          if builtins.isPath module then load (import module)
-          else if builtins.isFunction module then module arguments
+        system = "x86_64-linux";
+        unknown = partial "an argument of a flake-parts module";
+        call = known: module:
+          if builtins.isPath module then call known (import module)
+          else if builtins.isFunction module then module (unknown known)
           else module;
-        isLocal = module: builtins.isPath module || builtins.isFunction module;
+        callPerSystem = call { inherit lib pkgs system; };
+        load = call { inherit inputs lib; inherit (inputs) self; withSystem = _: callPerSystem; };
         outputs = module:
-          builtins.foldl' lib.recursiveUpdate (module.flake or module.config.flake or { })
-            (map (inner: outputs (load inner)) (builtins.filter isLocal (module.imports or [ ])));
+          let
+            config = module.config or module;
+            perSystem = builtins.mapAttrs (_: value: { ${system} = value; }) (callPerSystem (config.perSystem or { }));
+            imported = map (inner: outputs (load inner)) (builtins.filter isKnown (module.imports or [ ]));
+          in
+          builtins.foldl' lib.recursiveUpdate { } (builtins.filter isKnown ([ (config.flake or { }) perSystem ] ++ imported));
       in
       partial "an output of a flake-parts module" (outputs (load root));
   };

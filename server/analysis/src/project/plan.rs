@@ -1,21 +1,23 @@
 //! Turns settings, entry points and stray job files into the configurations that are to be checked.
 
-use std::sync::LazyLock;
-
 use nix::{
-    Source, Span,
-    eval::{Attr, Attrs, Cause, Eval, Kind, List, Stop, Thunk, Unknown, Value},
+    EntryKind, Source, Span,
+    eval::{Attr, Attrs, Cause, Eval, Kind, Stop, Thunk, Unknown, Value},
     modules::Unseen,
+    syntax::ir::Expr,
 };
-use regex::Regex;
 use schema::Dialect;
 
 use super::{
-    Project,
-    api::{self, EntryCall},
-    discovery::{Discovered, Embedding, discover},
+    Project, api,
+    discovery::{Discovered, discover},
     flavor::{Flavor, Pin},
+    hidden::Embedding,
+    survey::literal_paths,
 };
+
+/// How far into lists and `imports` to look for an unknown module.
+const IMPORT_DEPTH: u8 = 3;
 
 /// One configuration, ready to be evaluated.
 #[derive(Clone)]
@@ -32,14 +34,16 @@ pub(crate) struct Plan<'a> {
     pub(crate) is_guess: bool,
     /// Whether it is only open because another configuration extends it.
     pub(crate) is_base: bool,
-    /// Why its list of modules may go on.
-    pub(super) more_modules: Option<&'a Unknown<'a>>,
+    /// Set when its list of modules may go on: the folders that the unknown part names, as a scan of them would.
+    pub(super) scanned: Option<Vec<String>>,
 }
 
 pub(crate) struct Planner<'e, 'a> {
     pub(super) ev: &'e Eval<'a>,
     pub(super) project: &'e Project,
-    found: Discovered<'a>,
+    /// The files that may call an entry point.
+    callers: Vec<&'a Source>,
+    pub(super) found: Discovered<'a>,
     /// The configurations that the settings or the project's own code make.
     pub(crate) plans: Vec<Plan<'a>>,
 }
@@ -47,46 +51,24 @@ pub(crate) struct Planner<'e, 'a> {
 impl<'e, 'a> Planner<'e, 'a> {
     pub(crate) fn new(ev: &'e Eval<'a>, project: &'e Project) -> Planner<'e, 'a> {
         let callers = project.surveys().filter(|(_, survey)| survey.may_call_entry_point);
-        let callers: Vec<&Source> = callers
-            .filter_map(|(path, _)| ev.files.read_code(path).ok())
-            .map(|source| ev.keep(source))
-            .collect();
+        let callers: Vec<_> =
+            callers.filter_map(|(path, _)| Some(ev.keep(ev.files.read_code(path).ok()?))).collect();
         let found = discover(ev, project.root.path(), &callers);
-        let mut planner = Planner { ev, project, found, plans: Vec::new() };
-        planner.plans =
-            if project.settings.roots.is_empty() { planner.discovered() } else { planner.named_roots() };
+        let mut planner = Planner { ev, project, callers, found, plans: Vec::new() };
+        planner.plans = match project.named_roots() {
+            [] => {
+                let embedded = planner.found.embeddings.iter().map(|embedding| planner.embedded(embedding));
+                planner.calls().into_iter().chain(embedded).collect()
+            }
+            roots => roots.iter().map(|(path, span)| planner.rooted(path, *span)).collect(),
+        };
         ev.journal.clear();
         ev.refuel();
         planner
     }
 
-    fn discovered(&self) -> Vec<Plan<'a>> {
-        let mut plans: Vec<Plan<'a>> = Vec::new();
-        for call in self.found.calls.iter().filter(|call| call.is_exported.get() || !call.is_extended.get()) {
-            let plan = self.called(call);
-            // The same call, made again for another system or another output.
-            let same = |other: &Plan<'a>| {
-                other.site == plan.site
-                    && (other.name == plan.name || !call.is_exported.get() && self.same_modules(other, &plan))
-            };
-            if !plans.iter().any(same) {
-                plans.push(plan);
-            }
-        }
-        plans.extend(self.found.embeddings.iter().map(|embedding| self.embedded(embedding)));
-        plans
-    }
-
-    fn same_modules(&self, a: &Plan<'a>, b: &Plan<'a>) -> bool {
-        let written = |plan: &Plan<'a>| plan.special_args.entries.iter().any(|attr| attr.key.is_written());
-        let same = |(&a, &b)| self.ev.equal_thunks(a, b).unwrap_or(false);
-        !written(a)
-            && !written(b)
-            && a.modules.len() == b.modules.len()
-            && a.modules.iter().zip(&b.modules).all(same)
-    }
-
-    fn blank(&self, dialect: Dialect, pin: Pin, site: Span) -> Plan<'a> {
+    /// A configuration with only what nix-nomad itself brings.
+    pub(super) fn blank(&self, dialect: Dialect, pin: Pin, site: Span) -> Plan<'a> {
         let ev = self.ev;
         Plan {
             name: None,
@@ -97,86 +79,39 @@ impl<'e, 'a> Planner<'e, 'a> {
             site,
             is_guess: false,
             is_base: false,
-            more_modules: None,
+            scanned: None,
         }
-    }
-
-    fn called(&self, call: &'a EntryCall<'a>) -> Plan<'a> {
-        let ev = self.ev;
-        let (mut plan, keys) = match (call.base, call.dialect) {
-            (Some(base), _) => (self.called(base), ["modules", "specialArgs"]),
-            (None, Dialect::Current) => {
-                (self.blank(call.dialect, call.pin, call.site), ["modules", "extraSpecialArgs"])
-            }
-            (None, Dialect::Legacy) => {
-                (self.blank(call.dialect, call.pin, call.site), ["config", "extraArgs"])
-            }
-        };
-        let given = ev.attrs(call.argument);
-        let [modules, arguments] = keys.map(|key| match given.and_then(|given| given.lookup(key)) {
-            Ok(attr) => attr.map(|attr| attr.value),
-            Err(stop) => Some(ev.stopped(stop)),
-        });
-        modules.into_iter().for_each(|modules| self.add_modules(&mut plan, modules));
-        if let Some(arguments) = arguments {
-            let own = ev.or_open_attrs(ev.force(arguments), arguments.span()).unwrap_or_else(|stop| {
-                // Loading it as a module reports the failure.
-                plan.modules.push(ev.stopped(stop));
-                Attrs { entries: &[], open: Some(ev.unknown(Cause::EarlierFailure, call.site)) }
-            });
-            let (first, second) =
-                if call.base.is_some() { (own, plan.special_args) } else { (plan.special_args, own) };
-            plan.special_args =
-                attrs(ev, first.entries.iter().chain(second.entries).copied(), first.open.or(second.open));
-        }
-        if let Some(version) = self
-            .project
-            .settings
-            .nomad_version
-            .or_else(|| self.version_of_package(given.ok()?.get("nomad")?.value))
-        {
-            plan.flavor = Flavor::new(call.dialect, call.pin, Some(version));
-        }
-        let is_base = call.is_extended.get();
-        plan.unseen.definitions =
-            is_base.then(|| ev.unknown(Cause::Outside("the modules that extend it"), call.site));
-        let vouched = self.project.surveys().any(|(_, survey)| survey.names_nix_nomad);
-        let is_guess = self.found.guessed.contains(&call.site) && !vouched;
-        Plan { name: Some(call.name.get()), site: call.site, is_base, is_guess, ..plan }
-    }
-
-    /// The version in `nomad = system: pkgs.nomad_1_10`.
-    fn version_of_package(&self, package: Thunk<'a>) -> Option<schema::NomadVersion> {
-        static SERIES: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"^nomad_(\d+)_(\d+)$").ok());
-        let Kind::Lambda(lambda, _) = self.ev.force(package).ok()?.kind else { return None };
-        let series = SERIES.as_ref()?.captures(lambda.body.last_name()?)?;
-        format!("{}.{}", &series[1], &series[2]).parse().ok()
     }
 
     /// Adds a list of modules or a single one, as much of it as is known.
-    fn add_modules(&self, plan: &mut Plan<'a>, modules: Thunk<'a>) {
-        let open = match self.ev.force(modules).map(|value| value.kind) {
-            Ok(Kind::List(&List { items, open })) => {
-                plan.modules.extend(items);
-                open.or(items.iter().find_map(|&item| self.unknown(item)))
+    pub(super) fn add_modules(&self, plan: &mut Plan<'a>, modules: Thunk<'a>) {
+        let ev = self.ev;
+        match ev.force(modules).ok().and_then(Value::as_list) {
+            Some(list) => {
+                plan.modules.extend(list.items);
+                plan.modules.extend(list.open.map(|why| ev.stopped(Stop::Unknown(why))));
             }
-            Ok(Kind::Attrs(module)) => {
-                plan.modules.push(modules);
-                module.get("imports").and_then(|imports| self.unknown(imports.value))
-            }
-            _ => {
-                plan.modules.push(modules);
-                self.unknown(modules)
-            }
-        };
-        plan.modules.extend(open.map(|why| self.ev.stopped(Stop::Unknown(why))));
-        plan.more_modules = plan.more_modules.or(open.map(|why| self.ev.unknown(why.cause, modules.span())));
+            None => plan.modules.push(modules),
+        }
+        if self.unknown_module(modules, IMPORT_DEPTH).is_some() {
+            let mut named = Vec::new();
+            let caller = self.callers.iter().filter(|source| source.id == modules.span().file);
+            caller
+                .flat_map(|source| &source.lowered().root)
+                .for_each(|root| paths_within(root, modules.span(), &mut named));
+            named.retain(|path| !path.ends_with(".nix") && ev.files.kind(path) == Some(EntryKind::Directory));
+            plan.scanned.get_or_insert_default().extend(named);
+        }
     }
 
-    fn unknown(&self, thunk: Thunk<'a>) -> Option<&'a Unknown<'a>> {
-        match self.ev.force(thunk) {
+    /// Why a module or a list of them is not fully known, as far as that shows without merging.
+    fn unknown_module(&self, modules: Thunk<'a>, depth: u8) -> Option<&'a Unknown<'a>> {
+        let inner = |modules| self.unknown_module(modules, depth.checked_sub(1)?);
+        match self.ev.force(modules).map(|value| value.kind) {
             Err(Stop::Unknown(why)) => Some(why),
-            value => value.ok()?.as_list()?.open,
+            Ok(Kind::List(list)) => list.open.or_else(|| list.items.iter().copied().find_map(inner)),
+            Ok(Kind::Attrs(module)) => inner(module.get("imports")?.value),
+            _ => None,
         }
     }
 
@@ -188,39 +123,55 @@ impl<'e, 'a> Planner<'e, 'a> {
         Plan { special_args: Attrs { open: Some(rest), ..plan.special_args }, ..plan }
     }
 
-    pub(crate) fn likely_dialect(&self) -> Dialect {
+    /// The dialect of a configuration that no entry point makes, and that has the modules at `paths`.
+    fn dialect_of(&self, paths: &[String]) -> Dialect {
+        let written = || paths.iter().find_map(|path| self.project.dialect_through_imports(path));
         let pinned = if let Pin::Known(revision) = self.found.pin { Some(revision.dialect) } else { None };
-        let written = || self.project.surveys().find_map(|(_, survey)| survey.dialect);
-        self.project.settings.dialect.or(pinned).or_else(written).unwrap_or_default()
+        let elsewhere = || self.project.surveys().find_map(|(_, survey)| survey.dialect);
+        self.project.settings.dialect.or(pinned).or_else(written).or_else(elsewhere).unwrap_or_default()
     }
 
     fn embedded(&self, embedding: &Embedding<'a>) -> Plan<'a> {
-        let mut plan = self.unwired(self.likely_dialect(), embedding.site);
-        let inputs = self.found.inputs.iter().copied();
-        plan.special_args =
-            attrs(self.ev, inputs.chain(plan.special_args.entries.iter().copied()), plan.special_args.open);
-        plan.unseen.root_options = Some(
-            self.ev.unknown(Cause::Outside("the options of the enclosing module system"), embedding.site),
-        );
+        let (ev, project) = (self.ev, self.project);
+        let dialect = self.dialect_of(&embedding.paths);
+        let mut plan = self.unwired(dialect, embedding.site);
+        let arguments = self.found.inputs.iter().chain(plan.special_args.entries).copied();
+        plan.special_args = attrs(ev, arguments, plan.special_args.open);
         self.add_modules(&mut plan, embedding.modules);
-        Plan { name: Some("default"), ..plan }
-    }
 
-    fn named_roots(&self) -> Vec<Plan<'a>> {
-        self.project.settings.roots.iter().map(|(path, span)| self.rooted(path, *span)).collect()
+        let own: Vec<_> = embedding.paths.iter().flat_map(|path| project.imported_by(path)).collect();
+        let others = || project.surveys().filter(|(path, _)| embedding.is_partial && !own.contains(path));
+        let why = |what| ev.unknown(Cause::Outside(what), embedding.site);
+        let rest = why("the other modules of the enclosing module system");
+        plan.unseen = Unseen {
+            root_options: Some(why("the options of the enclosing module system")),
+            definitions: others().any(|(_, survey)| survey.dialect == Some(dialect)).then_some(rest),
+            nested_options: others().any(|(_, survey)| survey.extends_types).then_some(rest),
+        };
+        Plan { name: Some("default"), ..plan }
     }
 
     /// The closed configuration whose only module is at `path`.
     pub(crate) fn rooted(&self, path: &str, site: Span) -> Plan<'a> {
+        let written = self.project.settings.dialect.or_else(|| self.project.dialect_through_imports(path));
+        let mut plan = self.unwired(written.unwrap_or_else(|| self.dialect_of(&[])), site);
         let path = self.ev.alloc_str(path);
-        let dialect = self.project.settings.dialect.or_else(|| self.project.dialect_through_imports(path));
-        let mut plan = self.unwired(dialect.unwrap_or_else(|| self.likely_dialect()), site);
         plan.modules.push(self.ev.ready(Value::from(Kind::Path(path)).or_at(site)));
-        Plan { name: path.trim_end_matches(".nix").rsplit('/').next(), ..plan }
+        let within = path.strip_prefix(self.project.root.path()).unwrap_or(path);
+        let name = within.trim_end_matches(".nix").trim_end_matches("/default").rsplit('/').next();
+        Plan { name: name.filter(|name| !name.is_empty()).or(Some("default")), ..plan }
     }
 }
 
-fn attrs<'a>(
+fn paths_within(expr: &Expr, span: Span, paths: &mut Vec<String>) {
+    if span.contains(expr.span) {
+        literal_paths(expr, paths)
+    } else {
+        expr.for_each_child(|child| paths_within(child, span, paths))
+    }
+}
+
+pub(super) fn attrs<'a>(
     ev: &Eval<'a>,
     entries: impl IntoIterator<Item = Attr<'a>>,
     open: Option<&'a Unknown<'a>>,

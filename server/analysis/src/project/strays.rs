@@ -6,123 +6,139 @@ use nix::{
     Source, Span,
     eval::{Attr, Cause, Eval, Kind, Res},
     modules::Unseen,
-    syntax::ir::{Expr, ExprKind},
+    syntax::ir::ExprKind,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use schema::Dialect;
 
-use super::{Plan, Planner, Survey, survey::literal_paths};
+use super::{Plan, Planner};
 use crate::disk::is_within;
+
+type IsReached<'r> = &'r dyn Fn(&str) -> bool;
 
 impl<'e, 'a> Planner<'e, 'a> {
     /// Configurations for the job files that none of [`plans`](Self::plans) turned out to load.
-    pub(crate) fn strays(&self, is_reached: &dyn Fn(&str) -> bool) -> Vec<Plan<'a>> {
-        let project = self.project;
-        let unreached =
-            project.surveys().filter(|(path, _)| !is_reached(path) && !project.settings.excludes(path));
-        let modules: Vec<_> = unreached
-            .filter_map(|(path, survey)| Some((path, survey, project.dialect_through_imports(path)?)))
-            .collect();
-        let imported: FxHashSet<&str> =
-            modules.iter().flat_map(|&(path, ..)| project.imported_by(path).into_iter().skip(1)).collect();
-        // Of files that import each other, none is the top, so each is taken.
-        let in_cycle = |path: &str, survey: &Survey| {
-            survey.imports.iter().any(|import| project.imported_by(import).contains(&path))
+    pub(crate) fn strays(&self, is_reached: IsReached<'_>) -> Vec<Plan<'a>> {
+        let tops = self.unreached_tops(is_reached);
+        let mut definers = FxHashMap::<(Dialect, &str), usize>::default();
+        for &(path, dialect) in &tops {
+            self.jobs_of(path).into_iter().for_each(|job| *definers.entry((dialect, job)).or_default() += 1);
+        }
+        let plans = |(path, dialect)| {
+            let shares_a_job = self.jobs_of(path).into_iter().any(|job| definers[&(dialect, job)] > 1);
+            self.plans_for(path, dialect, shares_a_job, is_reached)
         };
-        let tops: Vec<_> = modules
-            .iter()
-            .filter(|(path, survey, _)| !imported.contains(path) || in_cycle(path, survey))
-            .collect();
-        let mut definers = FxHashMap::<&str, usize>::default();
-        let jobs_of = |path| {
-            let files = project.imported_by(path).into_iter().filter_map(|file| project.survey(file));
-            files.flat_map(|survey| &survey.jobs).map(String::as_str).collect::<BTreeSet<_>>()
-        };
-        tops.iter()
-            .flat_map(|(path, ..)| jobs_of(path))
-            .for_each(|job| *definers.entry(job).or_default() += 1);
-        let plan = |&&(path, _, dialect): &&(&'e str, _, _)| {
-            self.stray(path, dialect, jobs_of(path).iter().any(|job| definers[job] > 1), is_reached)
-        };
-        tops.iter().filter_map(plan).collect()
+        tops.into_iter().flat_map(plans).collect()
     }
 
-    /// `shares_a_job` says that another stray file defines one of the same jobs.
+    /// The likeliest configuration for one file. `shares_a_job` says that another stray defines one of its jobs.
     pub(crate) fn stray(
         &self,
         path: &str,
         dialect: Dialect,
         shares_a_job: bool,
-        is_reached: &dyn Fn(&str) -> bool,
+        is_reached: IsReached<'_>,
     ) -> Option<Plan<'a>> {
-        let (ev, project) = (self.ev, self.project);
-        let source = ev.keep(ev.files.read_code(path).ok()?);
-        let site = Span { file: source.id, start: 0, end: 0 };
-        let module = ev.lazy(move |ev| as_module(ev, source));
-        if let Some(likely) =
-            self.plans.iter().find(|plan| plan.flavor.dialect == dialect && self.may_reach(plan, path))
-        {
-            let mut plan = likely.clone();
-            let equipment = project.surveys().filter(|(other, survey)| {
-                survey.equips_modules
-                    && survey.dialect.is_none()
-                    && !survey.may_call_entry_point
-                    && !is_reached(other)
-                    && self.may_reach(likely, other)
-            });
-            plan.modules.extend(
-                equipment.map(|(other, _)| ev.ready(Kind::Path(ev.alloc_str(other)))).chain([module]),
-            );
-            return Some(Plan { site, is_guess: true, ..plan });
-        }
-        let mut plan = self.unwired(project.settings.dialect.unwrap_or(dialect), site);
-        plan.modules.push(module);
-        let why = |what| ev.unknown(Cause::Outside(what), site);
-        let wired = !self.plans.is_empty() || !project.broken_callers(ev.files).is_empty();
-        let own = project.imported_by(path);
-        let extended = project.extends_types
-            && project.surveys().any(|(other, survey)| survey.extends_types && !own.contains(&other));
-        plan.unseen = Unseen {
-            definitions: match (wired, shares_a_job) {
-                (true, _) => {
-                    Some(why("the rest of its configuration, since none is known to import this file"))
-                }
-                (_, true) => Some(why("another file that defines the same job")),
-                _ => None,
-            },
-            root_options: Some(why("options that other modules declare")).filter(|_| {
-                wired
-                    || project.declares_options
-                    || project.survey(path).is_some_and(|survey| survey.dialect.is_none())
-            }),
-            nested_options: extended.then(|| why("another file that adds to nix-nomad's types")),
-        };
-        Some(Plan { is_guess: project.settings.dialect.is_none(), ..plan })
+        self.plans_for(path, dialect, shares_a_job, is_reached).into_iter().next()
     }
 
-    /// Whether the unknown part of a module list probably holds `path`: it names a folder around it, or none at all.
-    fn may_reach(&self, plan: &Plan<'a>, path: &str) -> bool {
-        let Some(more) = plan.more_modules else { return false };
-        let mut named = Vec::new();
-        let caller = self
-            .project
-            .surveys()
-            .filter(|(_, survey)| survey.may_call_entry_point)
-            .filter_map(|(path, _)| self.ev.files.read_code(path).ok());
-        for source in caller.filter(|source| source.id == more.span.file) {
-            source.lowered().root.iter().for_each(|root| paths_within(root, more.span, &mut named));
+    /// The unreached modules that lead to jobs, apart from those that another of them imports.
+    fn unreached_tops(&self, is_reached: IsReached<'_>) -> Vec<(&'e str, Dialect)> {
+        let project = self.project;
+        let paths = project.surveys().map(|(path, _)| path);
+        let unreached = paths.filter(|path| !is_reached(path) && !project.settings.excludes(path));
+        let mut modules: Vec<_> =
+            unreached.filter_map(|path| Some((path, project.dialect_through_imports(path)?))).collect();
+        let imported: FxHashSet<&str> =
+            modules.iter().flat_map(|(path, _)| project.imported_by(path).into_iter().skip(1)).collect();
+        // Of files that import each other, none is the top, so each is taken.
+        let is_in_cycle = |path: &str| {
+            let mut imports = project.survey(path).into_iter().flat_map(|survey| &survey.imports);
+            imports.any(|import| project.imported_by(import).contains(&path))
+        };
+        modules.retain(|(path, _)| !imported.contains(path) || is_in_cycle(path));
+        modules
+    }
+
+    fn jobs_of(&self, path: &str) -> BTreeSet<&'e str> {
+        let surveys = self.project.imported_by(path).into_iter().filter_map(|file| self.project.survey(file));
+        surveys.flat_map(|survey| &survey.jobs).map(String::as_str).collect()
+    }
+
+    fn plans_for(
+        &self,
+        path: &str,
+        dialect: Dialect,
+        shares_a_job: bool,
+        is_reached: IsReached<'_>,
+    ) -> Vec<Plan<'a>> {
+        let Ok(source) = self.ev.files.read_code(path).map(|source| self.ev.keep(source)) else {
+            return Vec::new();
+        };
+        let likely = self.plans.iter().filter(|plan| plan.flavor.dialect == dialect && may_reach(plan, path));
+        let mut plans: Vec<_> = likely.map(|plan| self.within(plan, path, is_reached)).collect();
+        let site = Span { file: source.id, start: 0, end: 0 };
+        if plans.is_empty() {
+            plans.push(self.alone(path, dialect, shares_a_job, site));
         }
-        named.retain(|named| !named.ends_with(".nix"));
-        named.is_empty() || named.iter().any(|folder| is_within(path, folder))
+        for plan in &mut plans {
+            plan.modules.push(self.ev.lazy(move |ev| as_module(ev, source)));
+            plan.site = site;
+        }
+        plans
+    }
+
+    /// `likely`, with the files that its scan would find and that give modules their arguments and types.
+    fn within(&self, likely: &Plan<'a>, path: &str, is_reached: IsReached<'_>) -> Plan<'a> {
+        let (ev, mut plan) = (self.ev, likely.clone());
+        let equipment = self.project.surveys().filter(|(other, survey)| {
+            let only_equips =
+                survey.equips_modules && survey.dialect.is_none() && !survey.may_call_entry_point;
+            only_equips && !is_reached(other) && self.is_scanned(likely, other)
+        });
+        plan.modules.extend(equipment.map(|(other, _)| ev.ready(Kind::Path(ev.alloc_str(other)))));
+        Plan { is_guess: likely.is_guess || !self.is_scanned(likely, path), ..plan }
+    }
+
+    /// Whether `plan` names a folder around `path`. The project's own folder holds too much else to count.
+    fn is_scanned(&self, plan: &Plan<'a>, path: &str) -> bool {
+        let mut folders = plan.scanned.iter().flatten();
+        folders.any(|folder| is_within(path, folder) && folder != self.project.root.path())
+    }
+
+    /// A configuration for the file by itself. It is closed unless something else in the project may add to it.
+    fn alone(&self, path: &str, dialect: Dialect, shares_a_job: bool, site: Span) -> Plan<'a> {
+        let (ev, project) = (self.ev, self.project);
+        let why = |applies: bool, what| applies.then(|| ev.unknown(Cause::Outside(what), site));
+        let is_wired = !self.plans.is_empty() || !project.broken_callers(ev.files).is_empty();
+        let only_imports = project.survey(path).is_some_and(|survey| survey.dialect.is_none());
+        let own = project.imported_by(path);
+        let is_extended = project.extends_types
+            && project.surveys().any(|(other, survey)| survey.extends_types && !own.contains(&other));
+        let unseen = Unseen {
+            definitions: why(
+                is_wired,
+                "the rest of its configuration, since none is known to import this file",
+            )
+            .or(why(shares_a_job, "another file that defines the same job")),
+            root_options: why(
+                is_wired || project.declares_options || only_imports,
+                "options that other modules declare",
+            ),
+            nested_options: why(is_extended, "another file that adds to nix-nomad's types"),
+        };
+        let named = project.settings.dialect;
+        // The settings can vouch for `job`, but `jobs` is also Hydra's and GitHub's, whatever they say.
+        let is_guess = (named, dialect) != (Some(Dialect::Legacy), Dialect::Legacy);
+        Plan { unseen, is_guess, ..self.unwired(named.unwrap_or(dialect), site) }
     }
 }
 
-fn paths_within(expr: &Expr, span: Span, paths: &mut Vec<String>) {
-    if span.contains(expr.span) {
-        literal_paths(expr, paths)
-    } else {
-        expr.for_each_child(|child| paths_within(child, span, paths))
-    }
+/// Whether the unknown part of a module list probably holds `path`: it names a folder around it, or none at all.
+fn may_reach(plan: &Plan<'_>, path: &str) -> bool {
+    let holds =
+        |folders: &Vec<String>| folders.is_empty() || folders.iter().any(|folder| is_within(path, folder));
+    plan.scanned.as_ref().is_some_and(holds)
 }
 
 /// A stray file as a module. It may be a function that is called by hand to give one.

@@ -1,14 +1,20 @@
 //! What one file's text says about its part in a project, without evaluating anything.
 
+use std::sync::LazyLock;
+
 use nix::{
     Source,
-    syntax::{
-        SyntaxKind,
-        ir::{Binding, Bound, Expr, ExprKind},
-        tokenize,
-    },
+    syntax::ir::{Binding, Bound, Expr, ExprKind},
 };
+use regex::Regex;
 use schema::Dialect;
+
+use super::unparsed;
+
+/// `_module.types.Task`, `options.job` and the other ways of writing them.
+static TYPE_EXTENSION: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r"_module\.types|_module\s*=[^$]*\btypes\s*(\.[A-Z]|=)|\boptions\.jobs?\b|\sjobs?\s*=\s*(lib\.)?mkOption").ok()
+});
 
 #[derive(Debug, Default, Clone, PartialEq)]
 pub(crate) struct Survey {
@@ -18,7 +24,10 @@ pub(crate) struct Survey {
     pub(crate) jobs: Vec<String>,
     /// The paths that are written out in its `imports`.
     pub(crate) imports: Vec<String>,
+    pub(super) has_imports: bool,
     pub(crate) may_call_entry_point: bool,
+    /// Whether it takes an entry point from some `lib`.
+    pub(crate) selects_entry_point: bool,
     pub(crate) names_nix_nomad: bool,
     pub(crate) declares_options: bool,
     /// Whether it sets `_module.args` or `_module.types`.
@@ -37,16 +46,20 @@ impl Survey {
                 .into_iter()
                 .any(mentions)
                 || mentions("/modules") && mentions("omad"),
+            selects_entry_point: ["lib.mkNomadJobs", "lib.evalNomadJobs", "lib.nomadConfiguration"]
+                .into_iter()
+                .any(mentions),
             names_nix_nomad,
             declares_options,
             equips_modules,
-            extends_types: declares_options && (equips_modules || mentions("options.job")),
+            extends_types: declares_options
+                && TYPE_EXTENSION.as_ref().is_some_and(|pattern| pattern.is_match(&source.text)),
             ..Survey::default()
         };
         if (mentions("job") || mentions("imports")) && !source.path.ends_with("/flake.nix") {
             match &source.lowered().root {
                 Ok(root) => top_level(root, &mut |binding| survey.note(binding)),
-                Err(_) => survey.dialect = dialect_by_tokens(&source.text),
+                Err(_) => survey.dialect = unparsed::dialect(&source.text),
             }
         }
         survey
@@ -57,6 +70,7 @@ impl Survey {
         match (&*binding.name, value) {
             ("config", Some(value)) => top_level(value, &mut |binding| self.note(binding)),
             ("imports", Some(value)) => {
+                self.has_imports = true;
                 literal_paths(value, &mut self.imports);
                 top_level(value, &mut |binding| self.note(binding));
             }
@@ -70,6 +84,10 @@ impl Survey {
                 }
             }
         }
+    }
+
+    pub(crate) fn is_module(&self) -> bool {
+        self.dialect.is_some() || self.has_imports
     }
 
     /// Whether evaluation is likely to need the file.
@@ -101,29 +119,9 @@ fn top_level(expr: &Expr, visit: &mut dyn FnMut(&Binding)) {
     }
 }
 
-pub(super) fn literal_paths(expr: &Expr, paths: &mut Vec<String>) {
+pub(crate) fn literal_paths(expr: &Expr, paths: &mut Vec<String>) {
     match &expr.kind {
         ExprKind::Path(path) => paths.push(path.to_string()),
         _ => expr.for_each_child(|child| literal_paths(child, paths)),
     }
-}
-
-/// For a file that does not parse: `jobs.` or `job.`, and later the names of a job's blocks.
-fn dialect_by_tokens(text: &str) -> Option<Dialect> {
-    // Past a limit or a byte order mark the lexer is no help, and the start of a job tells enough.
-    let start = text.get(..8_000).unwrap_or(text).trim_start_matches('\u{feff}');
-    let tokens: Vec<_> = tokenize(start).filter(|(kind, _)| !kind.is_trivia()).take(2_000).collect();
-    let is_key = |pair: &&[(SyntaxKind, &str)]| {
-        pair[0].0 == SyntaxKind::TOKEN_IDENT
-            && matches!(pair[1].0, SyntaxKind::TOKEN_DOT | SyntaxKind::TOKEN_ASSIGN)
-    };
-    let dialect = tokens
-        .windows(2)
-        .filter(is_key)
-        .find_map(|pair| Dialect::ALL.into_iter().find(|dialect| dialect.root() == pair[0].1))?;
-    let signs = ["group", "task", "driver", "datacenters", "nix-nomad"]
-        .into_iter()
-        .filter(|word| text.contains(word))
-        .count();
-    (signs >= 2 && !text.contains("runs-on")).then_some(dialect)
 }

@@ -1,4 +1,5 @@
 mod cases;
+mod changes;
 mod completion;
 mod examples;
 mod explain;
@@ -6,4 +7,8 @@ mod fixture;
 mod hover;
 mod merge;
 mod messages;
+mod projects;
+mod settings;
+mod silence;
 mod soundness;
+mod wiring;

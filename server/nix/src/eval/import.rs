@@ -12,6 +12,7 @@ impl<'a> Eval<'a> {
     /// The file that `path` stands for, and its value.
     pub fn import_lazily(&self, path: &'a str, span: Span) -> Res<'a, (&'a Source, Thunk<'a>)> {
         if let Some(&known) = self.imports.borrow().get(path) {
+            self.imported.borrow_mut().push(known.0);
             return Ok(known);
         }
         let source = match self.files.read_code(path) {
@@ -31,6 +32,11 @@ impl<'a> Eval<'a> {
         self.imports.borrow_mut().insert(path, (source, value));
         self.imported.borrow_mut().push(source);
         Ok((source, value))
+    }
+
+    /// All the files that were ever imported, in no order.
+    pub fn loaded(&self) -> Vec<&'a Source> {
+        self.imports.borrow().values().map(|&(source, _)| source).collect()
     }
 
     /// The files that were imported since the last call.

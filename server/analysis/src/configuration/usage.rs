@@ -1,0 +1,79 @@
+//! Works out which files a configuration uses.
+//!
+//! Configurations share evaluated values, so a file that one needs may have been imported for an earlier one.
+
+use nix::{
+    FileId, Source,
+    eval::{Eval, Thunk},
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::{
+    disk::join,
+    project::{Plan, literal_paths},
+};
+
+#[derive(Default)]
+pub(super) struct Usage<'a> {
+    by_id: FxHashMap<FileId, &'a Source>,
+    by_path: FxHashMap<&'a str, &'a Source>,
+    /// The paths that are written out in each file.
+    named: FxHashMap<FileId, Vec<String>>,
+}
+
+impl<'a> Usage<'a> {
+    /// Call before evaluating a configuration.
+    pub(super) fn begin(&mut self, ev: &Eval<'a>) {
+        self.take_imported(ev);
+    }
+
+    /// The files that were imported since [`begin`](Self::begin), that are `defining` jobs or give the plan its
+    /// modules and arguments, and the loaded ones that those name.
+    pub(super) fn end(
+        &mut self,
+        ev: &Eval<'a>,
+        plan: &Plan<'a>,
+        defining: &FxHashSet<FileId>,
+    ) -> Vec<&'a Source> {
+        let mut pending = self.take_imported(ev);
+        let given =
+            plan.modules.iter().copied().chain(plan.special_args.entries.iter().map(|attr| attr.value));
+        let files = given.filter_map(file_of).chain(defining.iter().copied());
+        pending.extend(files.filter_map(|file| self.by_id.get(&file)));
+
+        let (mut used, mut seen) = (Vec::new(), FxHashSet::default());
+        while let Some(source) = pending.pop() {
+            if !seen.insert(source.id) {
+                continue;
+            }
+            used.push(source);
+            // The caller also names the files of all else that it builds.
+            if source.id != plan.site.file && !source.path.ends_with("/flake.nix") {
+                let named = self.named.entry(source.id).or_insert_with(|| paths_in(source));
+                let loaded = |path: &String| {
+                    self.by_path.get(&**path).or_else(|| self.by_path.get(&*join(path, "default.nix")))
+                };
+                pending.extend(named.iter().filter_map(loaded));
+            }
+        }
+        used
+    }
+
+    fn take_imported(&mut self, ev: &Eval<'a>) -> Vec<&'a Source> {
+        let imported = ev.take_imported();
+        self.by_id.extend(imported.iter().map(|&source| (source.id, source)));
+        self.by_path.extend(imported.iter().map(|&source| (&*source.path, source)));
+        imported
+    }
+}
+
+/// Where an evaluated value is written.
+fn file_of(thunk: Thunk<'_>) -> Option<FileId> {
+    Some(thunk.peek()?.ok()?.span.file)
+}
+
+fn paths_in(source: &Source) -> Vec<String> {
+    let mut paths = Vec::new();
+    source.lowered().root.iter().for_each(|root| literal_paths(root, &mut paths));
+    paths
+}

@@ -1,0 +1,3 @@
+{
+  imports = [ ./house/services.nix ./teams/shop.nix ./teams/search.nix ];
+}
