@@ -82,6 +82,21 @@ impl<'a> Api<'a> {
         std::iter::successors(self.last_call.get(), |call| call.previous)
     }
 
+    pub(super) fn has_call_at(&self, site: Span) -> bool {
+        self.calls().any(|call| call.site == site)
+    }
+
+    /// Whether `evaluate` makes the call at `site`. If not, the calls that it made on the way are forgotten.
+    pub(super) fn reaches(&self, site: Span, evaluate: impl FnOnce()) -> bool {
+        let before = self.last_call.get();
+        evaluate();
+        let is_reached = self.has_call_at(site);
+        if !is_reached {
+            self.last_call.set(before);
+        }
+        is_reached
+    }
+
     pub(super) fn call_that_gave(&self, result: &Attrs<'a>) -> Option<&'a EntryCall<'a>> {
         self.calls().find(|call| call.result.get().is_some_and(|given| std::ptr::eq(given, result)))
     }

@@ -72,10 +72,15 @@ impl<'d, 'a> Search<'d, 'a> {
         }
         let span = site.expr().span;
         self.bound.extend(site.binding_name().map(|name| (name, span)));
-        if self.evaluate(site) {
+        if api.has_call_at(span) {
             return;
         }
         let [function, argument] = [callee, argument].map(|part| self.discovery.delay(site.root(), part));
+        let function = ev.force(function);
+        let is_written = function.is_ok_and(|function| matches!(function.kind, Kind::Lambda(..)));
+        if !is_written && self.evaluate(site) {
+            return;
+        }
         let call = Call { args: ev.alloc_slice([argument]), span };
         let Some(entry_point) = callee.last_name().and_then(EntryPoint::named) else {
             if let Some(base) = self.base_named_in(site.source, callee) {
@@ -83,7 +88,7 @@ impl<'d, 'a> Search<'d, 'a> {
             }
             return;
         };
-        let is_doubtful = match ev.force(function) {
+        let is_doubtful = match function {
             Ok(function) if self.is_in_checkout(function.span) => false,
             // The project's own function of that name.
             Ok(_) => return,
@@ -101,21 +106,16 @@ impl<'d, 'a> Search<'d, 'a> {
 
     /// Whether evaluation from somewhere around the call gets to nix-nomad.
     fn evaluate(&self, site: &Site<'a>) -> bool {
-        let (discovery, api) = (self.discovery, self.discovery.api);
-        let is_made = || api.calls().any(|call| call.site == site.expr().span);
+        let discovery = self.discovery;
         // The further out evaluation starts, the fewer parameters have to be assumed.
         let inner = site.trail.windows(2).filter_map(|pair| {
             matches!(pair[0].kind, ExprKind::Lambda(_) | ExprKind::Apply(_)).then_some(pair[1])
         });
-        for start in [site.root()].into_iter().chain(inner).take_while(|_| !is_made()) {
-            discovery.walk(discovery.delay(site.root(), start), &mut Vec::new());
-        }
-        if is_made() {
-            return true;
-        }
-        let calls_before = api.calls().count();
-        discovery.walk(discovery.delay(site.root(), site.expr()), &mut Vec::from_iter(site.binding_name()));
-        api.calls().count() > calls_before
+        let around = [site.root()].into_iter().chain(inner).map(|start| (start, None));
+        around.chain([(site.expr(), site.binding_name())]).any(|(start, name)| {
+            let walk = || discovery.walk(discovery.delay(site.root(), start), &mut Vec::from_iter(name));
+            discovery.api.reaches(site.expr().span, walk)
+        })
     }
 
     /// The configuration that `base.${system}.extendModules` speaks of, when that cannot be evaluated.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use nix::{
     Source, Span,
-    eval::{Attr, Cause, Eval, Kind, Res},
+    eval::{Attr, Cause, Eval, Kind, Res, Thunk},
     modules::Unseen,
     syntax::ir::ExprKind,
 };
@@ -42,13 +42,17 @@ impl<'e, 'a> Planner<'e, 'a> {
         self.plans_for(path, dialect, shares_a_job, is_reached).into_iter().next()
     }
 
-    /// The unreached modules that lead to jobs, apart from those that another of them imports.
+    /// The unreached modules that lead to unreached jobs, apart from those that another of them imports.
     fn unreached_tops(&self, is_reached: IsReached<'_>) -> Vec<(&'e str, Dialect)> {
         let project = self.project;
         let paths = project.surveys().map(|(path, _)| path);
         let unreached = paths.filter(|path| !is_reached(path) && !project.settings.excludes(path));
+        let unreached_dialect = |path| {
+            let mut files = project.imported_by(path).into_iter().filter(|file| !is_reached(file));
+            files.find_map(|file| project.survey(file)?.dialect)
+        };
         let mut modules: Vec<_> =
-            unreached.filter_map(|path| Some((path, project.dialect_through_imports(path)?))).collect();
+            unreached.filter_map(|path| Some((path, unreached_dialect(path)?))).collect();
         let imported: FxHashSet<&str> =
             modules.iter().flat_map(|(path, _)| project.imported_by(path).into_iter().skip(1)).collect();
         // Of files that import each other, none is the top, so each is taken.
@@ -90,13 +94,11 @@ impl<'e, 'a> Planner<'e, 'a> {
 
     /// `likely`, with the files that its scan would find and that give modules their arguments and types.
     fn within(&self, likely: &Plan<'a>, path: &str, is_reached: IsReached<'_>) -> Plan<'a> {
-        let (ev, mut plan) = (self.ev, likely.clone());
+        let mut plan = likely.clone();
         let equipment = self.project.surveys().filter(|(other, survey)| {
-            let only_equips =
-                survey.equips_modules && survey.dialect.is_none() && !survey.may_call_entry_point;
-            only_equips && !is_reached(other) && self.is_scanned(likely, other)
+            survey.only_equips() && !is_reached(other) && self.is_scanned(likely, other)
         });
-        plan.modules.extend(equipment.map(|(other, _)| ev.ready(Kind::Path(ev.alloc_str(other)))));
+        plan.modules.extend(equipment.map(|(other, _)| self.module_at(other)));
         Plan { is_guess: likely.is_guess || !self.is_scanned(likely, path), ..plan }
     }
 
@@ -113,24 +115,36 @@ impl<'e, 'a> Planner<'e, 'a> {
         let is_wired = !self.plans.is_empty() || !project.broken_callers(ev.files).is_empty();
         let only_imports = project.survey(path).is_some_and(|survey| survey.dialect.is_none());
         let own = project.imported_by(path);
-        let is_extended = project.extends_types
-            && project.surveys().any(|(other, survey)| survey.extends_types && !own.contains(&other));
+        let extensions: Vec<_> = if project.extends_types {
+            project.surveys().filter(|(other, survey)| survey.extends_types && !own.contains(other)).collect()
+        } else {
+            Vec::new()
+        };
+        let extension = why(!extensions.is_empty(), "another file that adds to nix-nomad's types");
         let unseen = Unseen {
             definitions: why(
                 is_wired,
                 "the rest of its configuration, since none is known to import this file",
             )
-            .or(why(shares_a_job, "another file that defines the same job")),
+            .or(why(shares_a_job, "another file that defines the same job"))
+            .or(extension),
             root_options: why(
                 is_wired || project.declares_options || only_imports,
                 "options that other modules declare",
             ),
-            nested_options: why(is_extended, "another file that adds to nix-nomad's types"),
+            nested_options: extension,
         };
         let named = project.settings.dialect;
         // The settings can vouch for `job`, but `jobs` is also Hydra's and GitHub's, whatever they say.
         let is_guess = (named, dialect) != (Some(Dialect::Legacy), Dialect::Legacy);
-        Plan { unseen, is_guess, ..self.unwired(named.unwrap_or(dialect), site) }
+        let mut plan = Plan { unseen, is_guess, ..self.unwired(named.unwrap_or(dialect), site) };
+        let house_options = extensions.into_iter().filter(|(_, survey)| survey.only_equips());
+        plan.modules.extend(house_options.map(|(other, _)| self.module_at(other)));
+        plan
+    }
+
+    fn module_at(&self, path: &str) -> Thunk<'a> {
+        self.ev.ready(Kind::Path(self.ev.alloc_str(path)))
     }
 }
 

@@ -90,6 +90,11 @@ impl Survey {
         self.dialect.is_some() || self.has_imports
     }
 
+    /// Whether it gives other modules arguments or types, and has no jobs or wiring of its own.
+    pub(super) fn only_equips(&self) -> bool {
+        self.equips_modules && self.dialect.is_none() && !self.may_call_entry_point
+    }
+
     /// Whether evaluation is likely to need the file.
     pub(crate) fn is_of_interest(&self) -> bool {
         self.dialect.is_some() || self.may_call_entry_point || self.names_nix_nomad

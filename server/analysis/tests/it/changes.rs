@@ -111,7 +111,7 @@ fn a_broken_buffer_keeps_its_other_findings() {
     Fixture::with(
         &format!("{}\n//- web.nix\n{text}", configuration("modules = [ ./web.nix ];")),
         |fixture| {
-            for typed in ["meta.a = [ 1, ", "meta.a = [ 1, 2 ];"] {
+            for typed in ["meta.a = [ 1, ];", "meta.a = [ 1, 2 ];"] {
                 let found = fixture.type_in("web.nix", &text.replace("count", &format!("{typed} count")));
                 assert_eq!(found, ["web.nix `,` error syntax-error", "web.nix `true` error wrong-type"]);
             }

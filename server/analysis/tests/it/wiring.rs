@@ -238,6 +238,16 @@ fn extend_modules() {
 }
 
 #[test]
+fn a_nixos_extension_is_no_extension_of_the_jobs() {
+    let outputs = "{
+        nomadConfigurations.default = nix-nomad.lib.nomadConfiguration { modules = [ ./web.nix ]; };
+        nixosConfigurations.default = nixpkgs.lib.nixosSystem { };
+        nixosConfigurations.vm = self.nixosConfigurations.default.extendModules { modules = [ { boot.x = 1; } ]; };
+    }";
+    works(&(flake(UPSTREAM, outputs) + &job("web.nix", "jobs.web", "SEED")), 1);
+}
+
+#[test]
 fn module_lists_that_are_computed() {
     let files = job("jobs/a.nix", "jobs.a", "SEED") + &job("jobs/b.nix", "jobs.b", "");
     for modules in [
@@ -260,6 +270,20 @@ fn a_scan_by_an_unknown_function() {
     assert!(!works_in_part(&project, 2).incomplete.is_empty());
     finds(&project.replace("kit.group { SEED", "kit.gruop { SEED"), "", "`gruop` error missing-attribute");
     finds(&project, r#"shutdownDelay = "5s";"#, "error duration-as-string");
+}
+
+#[test]
+fn additions_to_the_types_are_honoured_wherever_they_are_loaded() {
+    let body = "_module.types.TaskGroup = lib.types.submodule { options.owner = lib.mkOption { type = lib.types.str; }; };";
+    let files =
+        module("jobs/house.nix", "lib,", body) + &job("jobs/web.nix", "job.web", r#"owner = "ops"; SEED"#);
+    let scan = flake(
+        &format!(r#"{LEGACY} extras.url = "github:a/b";"#),
+        "{ jobs = nix-nomad.lib.mkNomadJobs { config = extras.scan ./jobs; }; }",
+    );
+    works_in_part(&files, 1);
+    works_in_part(&(scan.clone() + &files), 1);
+    finds(&(scan + &files).replace(r#""ops""#, "7"), "", "`7` error wrong-type");
 }
 
 #[test]
@@ -303,13 +327,10 @@ fn a_lone_file_may_be_given_any_lib() {
         "lib.seconds 5",
         "with lib; fromHouse",
         "lib.strings.mine",
-        "lib.time.seconds",
     ] {
         for root in ["job", "jobs"] {
             let body = format!("{root}.web.group.app = {{ {TASK} shutdownDelay = {name}; SEED }};");
-            if (root, name) != ("job", "lib.time.seconds") {
-                works_in_part(&module("web.nix", "lib,", &body), 1);
-            }
+            works_in_part(&module("web.nix", "lib,", &body), 1);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The native functions of `lib.trivial`, `lib.lists` and `lib.strings`.
 
 use crate::eval::{
-    Call, Coercion, Eval, Res, Stop, Thunk, Value,
+    Call, Coercion, Eval, Kind, Res, Stop, Thunk, Value,
     builtins::{
         Table,
         attrs::function_arguments,
@@ -35,7 +35,7 @@ pub(super) const LISTS: Table = &[
 pub(super) const STRINGS: Table = &[
     ("hasInfix", 2, |ev, call| test(ev, call, |text, part| text.contains(part))),
     ("hasPrefix", 2, |ev, call| test(ev, call, |text, part| text.starts_with(part))),
-    ("hasSuffix", 2, |ev, call| test(ev, call, |text, part| text.ends_with(part))),
+    ("hasSuffix", 2, has_suffix),
     ("optionalString", 2, |ev, call| {
         or_hole(ev, when(ev, call, call.args[1], ev.borrowed_string("")).map_err(Stop::without_branches))
     }),
@@ -67,6 +67,17 @@ fn test<'a>(ev: &Eval<'a>, call: Call<'a>, holds: fn(&str, &str) -> bool) -> Res
     let [part, text] = call.unpack().map(|thunk| coerced(ev, thunk, Coercion::Interpolation)?.0.exact());
     ev.charge(text?.len() / 256);
     Ok(holds(text?, part?).into())
+}
+
+/// A path's place in the store is unknown, but it ends in `-` and the file's name.
+fn has_suffix<'a>(ev: &Eval<'a>, call: Call<'a>) -> Res<'a> {
+    if let Kind::Path(path) = ev.force(call.args[1])?.kind {
+        let (suffix, end) = (ev.text(call.args[0])?, format!("-{}", path.rsplit('/').next().unwrap_or(path)));
+        if !suffix.ends_with(&end) {
+            return Ok(end.ends_with(suffix).into());
+        }
+    }
+    test(ev, call, |text, part| text.ends_with(part))
 }
 
 fn split<'a>(ev: &Eval<'a>, call: Call<'a>) -> Res<'a> {
