@@ -274,7 +274,10 @@ fn a_scan_by_an_unknown_function() {
 
 #[test]
 fn additions_to_the_types_are_honoured_wherever_they_are_loaded() {
-    let body = "_module.types.TaskGroup = lib.types.submodule { options.owner = lib.mkOption { type = lib.types.str; }; };";
+    let body = "_module.types.TaskGroup = lib.types.submodule ({ config, ... }: {
+        options.owner = lib.mkOption { type = lib.types.str; };
+        config.meta.owner = config.owner;
+    });";
     let files =
         module("jobs/house.nix", "lib,", body) + &job("jobs/web.nix", "job.web", r#"owner = "ops"; SEED"#);
     let scan = flake(
