@@ -1,5 +1,7 @@
 //! `nix-nomad-ls.toml`.
 
+use std::collections::BTreeMap;
+
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use nix::{Source, Span, spelling};
 use schema::{Dialect, NomadVersion};
@@ -20,6 +22,7 @@ pub(crate) struct Settings {
     pub(crate) roots: Vec<(String, Span)>,
     pub(crate) dialect: Option<Dialect>,
     pub(crate) nomad_version: Option<NomadVersion>,
+    pub(crate) drivers: BTreeMap<String, DriverSettings>,
     folder: String,
     exclude: GlobSet,
     /// What is wrong in the file itself.
@@ -32,7 +35,18 @@ struct Written {
     roots: Vec<Spanned<String>>,
     dialect: Option<Dialect>,
     nomad_version: Option<NomadVersion>,
+    drivers: BTreeMap<String, DriverSettings>,
     exclude: Vec<Spanned<String>>,
+}
+
+/// `[drivers.<name>]`: how a patched driver differs from the stock one, or a driver of the cluster's own.
+#[derive(Deserialize, Default)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct DriverSettings {
+    /// Keys that take any value, such as `gpus` or `logging.tag`. A driver of the cluster's own has no others.
+    pub(crate) keys: Option<Vec<String>>,
+    /// Keys that the stock driver requires, and this one does not.
+    pub(crate) optional: Vec<String>,
 }
 
 impl Settings {
@@ -66,6 +80,7 @@ impl Settings {
                 .collect(),
             dialect: written.dialect,
             nomad_version: written.nomad_version,
+            drivers: written.drivers,
             folder: format!("{}/", source.folder()),
             exclude: exclude.build().unwrap_or_default(),
             findings,

@@ -18,7 +18,6 @@ pub(crate) struct Cx<'c, 'a> {
     pub(super) ev: &'c Eval<'a>,
     vfs: &'c Vfs,
     pub(super) flavor: Flavor,
-    #[expect(dead_code, reason = "no rule has a setting yet")]
     pub(super) settings: &'c Settings,
     findings: &'c mut Vec<Draft>,
     /// The values that already have an error.
