@@ -52,6 +52,8 @@ pub(crate) struct Runner<'e, 'a> {
     /// Declaring a schema's options takes longer than checking a job, so configurations share them.
     options: Vec<(Flavor, Options<'a>)>,
     usage: Usage<'a>,
+    /// The files of the configurations that are surely nix-nomad's. Their jobs say nothing about a file in doubt.
+    vouched: FxHashSet<FileId>,
 }
 
 /// One job, evaluated and checked.
@@ -65,7 +67,14 @@ pub(crate) struct CheckedJob<'a> {
 
 impl<'e, 'a> Runner<'e, 'a> {
     pub(crate) fn new(ev: &'e Eval<'a>, vfs: &'e Vfs, settings: &'e Settings) -> Runner<'e, 'a> {
-        Runner { ev, vfs, settings, options: Vec::new(), usage: Usage::default() }
+        Runner {
+            ev,
+            vfs,
+            settings,
+            options: Vec::new(),
+            usage: Usage::default(),
+            vouched: FxHashSet::default(),
+        }
     }
 
     /// See [`Setup::exhaustive`].
@@ -125,7 +134,9 @@ impl<'e, 'a> Runner<'e, 'a> {
         let entries = self.list_jobs(plan, &mut outcome.findings)?;
         let describe = |why: &Unknown<'a>| (why.span.or(plan.site), why.to_string());
         for entry in &entries.known {
-            let Some(job) = self.check_job(plan.flavor, entry, evidence.as_mut())? else { continue };
+            let is_in_doubt = entry.defs.iter().any(|def| !self.vouched.contains(&def.key.file));
+            let evidence = evidence.as_mut().filter(|_| is_in_doubt);
+            let Some(job) = self.check_job(plan.flavor, entry, evidence)? else { continue };
             outcome.findings.extend(job.findings);
             let unknowns = job.doubts.all().into_iter().filter(|_| !plan.is_base).map(describe).collect();
             let defined_in = entry.defs.iter().map(|def| def.key.file).collect();
@@ -151,11 +162,13 @@ impl<'e, 'a> Runner<'e, 'a> {
         {
             outcome.findings.extend(source.lowered().problems.iter().map(|problem| self.draft(problem)));
             outcome.findings.extend(rules::silent_interpolations(source));
-            if defining.contains(&source.id)
-                || source.id == plan.site.file && plan.site.start == plan.site.end
-            {
+            let is_stray = source.id == plan.site.file && plan.site.range().is_empty();
+            if is_stray || defining.contains(&source.id) && !self.vouched.contains(&source.id) {
                 evidence.iter_mut().for_each(|evidence| evidence.add_file(source));
             }
+        }
+        if evidence.is_none() {
+            self.vouched.extend(&outcome.files);
         }
         Ok(evidence.is_none_or(|evidence| evidence.is_convincing(plan.flavor)).then_some(outcome))
     }

@@ -134,3 +134,10 @@ fn projects_need_no_open_folder() {
         });
     }
 }
+
+#[test]
+fn a_flake_that_is_saved_broken_brings_no_error_to_its_jobs() {
+    let addition = "\n//- web.nix\n{ kit, ... }: { jobs.web.group.app.task.main.user = kit.user; }";
+    let flake = configuration("modules = [ ./web.nix, ./base.nix ];");
+    assert_eq!(brief(&crate::fixture::report(&(flake + addition))), ["flake.nix `,` error syntax-error"]);
+}

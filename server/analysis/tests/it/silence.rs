@@ -2,7 +2,7 @@
 
 use crate::{
     fixture,
-    wiring::{configuration, found, job},
+    wiring::{brief, configuration, found, job},
 };
 
 /// Each has a `SPOIL` where a binding can stand.
@@ -21,11 +21,14 @@ const LOOK_ALIKES: [&str; 10] = [
 
 fn assert_silent(files: &str) {
     let real = configuration("modules = [ ./web.nix ];") + &job("web.nix", "jobs.web", "");
+    let partly_known =
+        configuration("modules = [ ./web.nix ] ++ nixpkgs.more;") + &job("web.nix", "jobs.web", "");
     for spoil in ["", "extra = undefined;", "extra = [ 1, 2 ];", "extra = {"] {
-        for (beside, jobs) in [("", 0), (&*real, 1)] {
+        for (beside, jobs) in [("", 0), (&*real, 1), (&*partly_known, 1)] {
             let project = files.replace("SPOIL", spoil) + beside;
             let report = fixture::report(&project);
-            assert_eq!((&*fixture::describe(&report), report.jobs_checked), ("", jobs), "{project}");
+            assert_eq!((brief(&report), report.jobs_checked), (vec![], jobs), "{project}");
+            assert!(report.incomplete.is_empty() || beside == partly_known, "{project}");
         }
     }
 }
