@@ -3,9 +3,11 @@
 mod cni;
 mod cx;
 mod deprecation;
+mod driver;
 mod evaluation;
 pub(crate) mod habits;
 mod options;
+mod placement;
 mod registry;
 mod repairs;
 mod signals;
@@ -33,6 +35,13 @@ pub static TOPICS: &[(&str, &[&Rule])] = &[
     ("Restarts", strategies::restart::RULES),
     ("Rescheduling", strategies::reschedule::RULES),
     ("Migration and lost clients", strategies::displacement::RULES),
+    ("Placement", placement::RULES),
+    ("Placement that cannot work", placement::feasibility::RULES),
+    ("Drivers", driver::RULES),
+    ("Driver keys", driver::keys::RULES),
+    ("Types in driver config", driver::types::RULES),
+    ("Values in driver config", driver::values::RULES),
+    ("Drivers and networks", driver::network::RULES),
     ("Deprecations", deprecation::RULES),
     ("CNI", cni::RULES),
     ("nix-nomad-ls itself", tool::RULES),
@@ -41,6 +50,8 @@ pub static TOPICS: &[(&str, &[&Rule])] = &[
 pub(crate) fn check<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
     transformers::check(cx, job);
     strategies::check(cx, job);
+    placement::check(cx, job);
+    driver::check(cx, job);
     deprecation::check(cx, job);
     cni::check(cx, job);
 }

@@ -8,6 +8,7 @@ mod hover;
 mod merge;
 mod messages;
 mod projects;
+mod rules;
 mod settings;
 mod silence;
 mod soundness;
