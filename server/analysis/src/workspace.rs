@@ -8,7 +8,7 @@ use std::{
 use nix::{EntryKind, Files, syntax::Parse};
 
 use crate::{
-    Completions, Disk, Hover, RenderError, Report, Selection,
+    Completions, Disk, Hover, Location, RenderError, Report, Selection,
     disk::{is_within, parent},
     ide,
     project::{Project, Root, Roots},
@@ -130,6 +130,11 @@ impl Workspace {
     pub fn hover(&mut self, path: &str, offset: usize) -> Option<Hover> {
         let (project, vfs) = self.project_of_file(path);
         ide::hover(project, vfs, path, offset)
+    }
+
+    pub fn definition(&mut self, path: &str, offset: usize) -> Vec<Location> {
+        let (project, vfs) = self.project_of_file(path);
+        ide::definition(project, vfs, path, offset)
     }
 
     fn project_of_file(&mut self, path: &str) -> (&mut Project, &Vfs) {

@@ -1,6 +1,8 @@
 //! Answers to an editor's questions about one place in a file.
 
 mod completion;
+mod cursor;
+mod definition;
 mod describe;
 mod explain;
 mod guess;
@@ -11,7 +13,7 @@ mod repair;
 mod site;
 mod snippets;
 
-pub(crate) use self::{completion::complete, describe::block_title, hover::hover};
+pub(crate) use self::{completion::complete, definition::definition, describe::block_title, hover::hover};
 pub use self::{
     completion::{Completion, CompletionKind, Completions},
     explain::explain,

@@ -1,18 +1,22 @@
-//! Evaluates the configurations that use a file until a merge comes upon one place in it.
+//! Evaluates the configurations that use a file: until a merge comes upon one place in it, or job by job.
 
-use std::sync::{Arc, atomic::AtomicBool};
+use std::{
+    ops::ControlFlow,
+    sync::{Arc, atomic::AtomicBool},
+};
 
 use nix::{
-    EntryKind, FileError, Files, Source, Span,
-    eval::{Eval, Heap},
-    modules::{Detail, Hit},
+    EntryKind, FileError, FileId, Files, Source, Span,
+    eval::{Eval, Heap, Value},
+    modules::{Detail, Entry, Hit},
     syntax::tokenize,
 };
 use schema::Dialect;
 
 use super::{guess, repair::MARKER};
 use crate::{
-    configuration::Runner,
+    configuration::{Outcome, Runner},
+    job::{self, Doubts, views::Job},
     project::{Flavor, Plan, Planner, Project, Survey},
     vfs::Vfs,
 };
@@ -36,8 +40,7 @@ pub(super) fn probe<T>(
 ) -> Option<T> {
     prepare(project, vfs, &source.path)?;
     let dialect = Survey::of(&source).dialect;
-    let users: Vec<_> =
-        project.outcomes().iter().filter(|outcome| outcome.files.contains(&source.id)).collect();
+    let users = users_of(project, &source);
     let is_unattached = users.is_empty() && dialect.is_none();
     if is_unattached && !(has_jobs(project) && guess::is_in_task(&source, place)) {
         return None;
@@ -50,17 +53,8 @@ pub(super) fn probe<T>(
     if is_unattached {
         return answer(Found { ev: &ev, flavor: usual_flavor(project, &planner), hit: None });
     }
-    let is_user = |plan: &Plan<'_>| {
-        users.iter().any(|user| user.name.as_deref() == plan.name && user.made_in == Some(plan.site.file))
-    };
-    let mut plans: Vec<_> = planner.plans.iter().filter(|plan| is_user(plan)).cloned().collect();
-    if plans.is_empty() {
-        let tops = users.iter().filter_map(|user| vfs.path(user.made_in?));
-        let tops = tops.filter_map(|top| Some((project.dialect_through_imports(&top)?, top)));
-        let tops = dialect.map(|dialect| (dialect, source.path.clone())).into_iter().chain(tops);
-        plans.extend(tops.filter_map(|(dialect, top)| planner.stray(&top, dialect, false, &|_| false)));
-    }
-
+    let plans =
+        plans_of(&planner, project, vfs, &users, dialect.map(|dialect| (dialect, source.path.clone())));
     let mut runner = Runner::new(&ev, vfs, &project.settings);
     let mut attempts =
         [false, true].into_iter().flat_map(|exhaustive| plans.iter().map(move |plan| (plan, exhaustive)));
@@ -71,6 +65,152 @@ pub(super) fn probe<T>(
     }
     let flavor = found.map(|(flavor, _)| flavor).or(plans.first().map(|plan| plan.flavor))?;
     answer(Found { ev: &ev, flavor, hit: found.map(|(_, hit)| hit) })
+}
+
+/// What a visit is about.
+#[derive(Clone, Copy)]
+pub(super) enum Focus {
+    File,
+    /// A place, with the jobs as they really are.
+    Watch(Span),
+    /// A place in half-typed text. Conditions around it give way, so that evaluation gets there.
+    Reach(Span),
+}
+
+/// One job of one configuration. Little of it is evaluated until [`job`](Self::job) or [`hits`](Self::hits) asks.
+pub(super) struct Visit<'e, 'a> {
+    pub(super) ev: &'e Eval<'a>,
+    /// `None` for a file that no configuration is known to use.
+    pub(super) configuration: Option<&'a str>,
+    /// The file that makes the configuration.
+    pub(super) made_in: FileId,
+    pub(super) flavor: Flavor,
+    /// The job's name and its definitions.
+    pub(super) entry: &'e Entry<'a>,
+    pub(super) value: Value<'a>,
+    /// Whether one of the job's definitions holds the place.
+    pub(super) is_around: bool,
+    /// Whether the file defines jobs, and all of those have been visited.
+    pub(super) is_past_own_jobs: bool,
+}
+
+impl<'a> Visit<'_, 'a> {
+    /// The job as rules see it.
+    pub(super) fn job(&self) -> Option<Job<'a>> {
+        let (doubts, key) = (self.ev.alloc(Doubts::default()), self.entry.key());
+        job::read(self.ev, self.flavor.schema, Ok(self.value), key, doubts).ok()?;
+        Job::root(self.value, key, doubts)
+    }
+
+    /// The options of this job whose name or value is written at the place. Each is given once.
+    pub(super) fn hits(&self) -> Vec<Hit<'a>> {
+        _ = self.ev.explore(self.ev.ready(self.value)).and_then(|()| self.ev.check_set_aside());
+        self.ev.journal.take_hits()
+    }
+}
+
+/// Visits the jobs of the configurations that use `source`, which stands in for the real file, until `visit` breaks:
+/// first those around the place, then the others that the file defines, and then the rest, which it may help to make.
+pub(super) fn visit_jobs<T>(
+    project: &mut Project,
+    vfs: &Vfs,
+    source: Arc<Source>,
+    focus: Focus,
+    mut visit: impl FnMut(&Visit<'_, '_>) -> ControlFlow<T>,
+) -> Option<T> {
+    prepare(project, vfs, &source.path)?;
+    let (users, dialect) = (users_of(project, &source), Survey::of(&source).dialect);
+    if users.is_empty() && dialect.is_none() {
+        return None;
+    }
+    let (heap, files) = (Heap::default(), Scratch { vfs, source: source.clone() });
+    let mut ev = Eval::new(&heap, &files);
+    if let Focus::Watch(place) | Focus::Reach(place) = focus {
+        (ev.probe, ev.only_watches) = (Some(place), matches!(focus, Focus::Watch(_)));
+    }
+    let planner = Planner::new(&ev, project);
+    let plans =
+        plans_of(&planner, project, vfs, &users, dialect.map(|dialect| (dialect, source.path.clone())));
+    let mut runner = Runner::new(&ev, vfs, &project.settings);
+    let visited = visit_plans(&mut runner, &plans, Some(source.id), |job| {
+        if users.is_empty() && is_foreign(job.ev, &source) {
+            return ControlFlow::Break(None);
+        }
+        visit(job).map_break(Some)
+    });
+    visited.break_value()?
+}
+
+/// Like [`visit_jobs`], for all the jobs of the project.
+pub(super) fn visit_project<T>(
+    project: &mut Project,
+    vfs: &Vfs,
+    mut visit: impl FnMut(&Visit<'_, '_>) -> ControlFlow<T>,
+) -> Option<T> {
+    project.refresh(vfs, &AtomicBool::new(false)).ok()?;
+    let heap = Heap::default();
+    let ev = Eval::new(&heap, vfs);
+    let planner = Planner::new(&ev, project);
+    let (wired, strays): (Vec<_>, Vec<_>) =
+        project.outcomes().iter().partition(|outcome| outcome.name.is_some());
+    let plans = [wired, strays].map(|users| plans_of(&planner, project, vfs, &users, None)).concat();
+    visit_plans(&mut Runner::new(&ev, vfs, &project.settings), &plans, None, &mut visit).break_value()
+}
+
+fn visit_plans<'a, T>(
+    runner: &mut Runner<'_, 'a>,
+    plans: &[Plan<'a>],
+    file: Option<FileId>,
+    mut visit: impl FnMut(&Visit<'_, 'a>) -> ControlFlow<T>,
+) -> ControlFlow<T> {
+    let ev = runner.ev;
+    let mut visit = |plan: &Plan<'a>, entry: &Entry<'a>, is_around, is_past_own_jobs| {
+        ev.refuel();
+        let Some((Ok(value), _)) = entry.value(ev) else { return ControlFlow::Continue(()) };
+        let (configuration, made_in, flavor) = (plan.name, plan.site.file, plan.flavor);
+        visit(&Visit { ev, configuration, made_in, flavor, entry, value, is_around, is_past_own_jobs })
+    };
+    let (mut own, mut others, mut defines_jobs) = (Vec::new(), Vec::new(), false);
+    for plan in plans {
+        let entries = runner.configure(plan, false).entries(ev, plan.flavor.dialect.root());
+        for entry in entries.into_iter().flat_map(|entries| entries.known) {
+            let is_own = entry.defs.iter().any(|def| Some(def.key.file) == file);
+            defines_jobs |= is_own;
+            if entry.defs.iter().any(|def| ev.is_probed(def.key) || ev.is_probed(def.value.span())) {
+                visit(plan, &entry, true, false)?;
+            } else {
+                if is_own { &mut own } else { &mut others }.push((plan, entry));
+            }
+        }
+    }
+    own.iter().try_for_each(|(plan, entry)| visit(plan, entry, false, false))?;
+    others.iter().try_for_each(|(plan, entry)| visit(plan, entry, false, defines_jobs))
+}
+
+fn users_of<'p>(project: &'p Project, source: &Source) -> Vec<&'p Outcome> {
+    project.outcomes().iter().filter(|outcome| outcome.files.contains(&source.id)).collect()
+}
+
+/// The plans behind `users`. Where they are stray files, `job_file` is checked alone before them.
+fn plans_of<'a>(
+    planner: &Planner<'_, 'a>,
+    project: &Project,
+    vfs: &Vfs,
+    users: &[&Outcome],
+    job_file: Option<(Dialect, Arc<str>)>,
+) -> Vec<Plan<'a>> {
+    let is_user = |plan: &Plan<'_>| {
+        users.iter().any(|user| user.name.as_deref() == plan.name && user.made_in == Some(plan.site.file))
+    };
+    let mut plans: Vec<_> = planner.plans.iter().filter(|plan| is_user(plan)).cloned().collect();
+    if plans.is_empty() {
+        let tops = users.iter().filter_map(|user| vfs.path(user.made_in?));
+        let tops = tops.filter(|top| job_file.as_ref().is_none_or(|(_, path)| path != top));
+        let tops = tops.filter_map(|top| Some((project.dialect_through_imports(&top)?, top)));
+        let tops = job_file.clone().into_iter().chain(tops);
+        plans.extend(tops.filter_map(|(dialect, top)| planner.stray(&top, dialect, false, &|_| false)));
+    }
+    plans
 }
 
 /// What a job in the new file at `path` would be written for. `None` in a project that is about something else.

@@ -54,6 +54,7 @@ pub(super) fn of_server(features: Features) -> InitializeResult {
             trigger_characters: Some([".", "\""].map(String::from).into()),
             ..Default::default()
         }),
+        definition_provider: Some(OneOf::Left(true)),
         hover_provider: Some(true.into()),
         workspace: Some(workspace()),
         ..Default::default()

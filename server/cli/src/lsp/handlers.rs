@@ -107,6 +107,10 @@ impl LanguageServer for Handlers {
         self.queue.ask(requests::completion, params).await
     }
 
+    async fn goto_definition(&self, params: GotoDefinitionParams) -> Result<Option<GotoDefinitionResponse>> {
+        self.queue.ask(requests::definition, params).await
+    }
+
     async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {
         self.queue.ask(requests::hover, params).await
     }

@@ -19,3 +19,14 @@ pub(super) fn hover(session: &mut Session, params: HoverParams) -> Option<Hover>
         range: session.places().in_open_file(&path, &hover.range),
     })
 }
+
+pub(super) fn definition(
+    session: &mut Session,
+    params: GotoDefinitionParams,
+) -> Option<GotoDefinitionResponse> {
+    let (path, offset) = session.cursor(&params.text_document_position_params)?;
+    let found = session.workspace.definition(&path, offset);
+    let mut places = session.places();
+    let locations: Vec<_> = found.iter().filter_map(|at| places.location(at)).collect();
+    (!locations.is_empty()).then(|| locations.into())
+}

@@ -85,7 +85,7 @@ impl<'a> Eval<'a> {
     }
 
     fn conditional(&self, [condition, yes, no]: &'a [Expr; 3], env: &'a Env<'a>) -> Res<'a> {
-        if let Some(asked) = [yes, no].into_iter().find(|branch| self.is_probed(branch.span)) {
+        if let Some(asked) = [yes, no].into_iter().find(|branch| self.gives_way(branch.span)) {
             return self.eval_tail(asked, env);
         }
         match self.condition(condition, env) {
@@ -103,6 +103,11 @@ impl<'a> Eval<'a> {
     /// Whether an editor is asking about a place inside `span`.
     pub fn is_probed(&self, span: Span) -> bool {
         self.probe.is_some_and(|probe| span.contains(probe))
+    }
+
+    /// Whether code at `span` is to be evaluated even if its condition is false.
+    pub fn gives_way(&self, span: Span) -> bool {
+        !self.only_watches && self.is_probed(span)
     }
 
     fn interpolate(&self, parts: &'a [Part], coercion: Coercion, env: &'a Env<'a>) -> Res<'a> {

@@ -36,6 +36,8 @@ pub struct Eval<'a> {
     pub cancel: Option<&'a AtomicBool>,
     /// The place that an editor asks about. Conditions give way so that evaluation reaches it.
     pub probe: Option<Span>,
+    /// Keeps conditions from giving way to the probe, so that values are the real ones.
+    pub only_watches: bool,
     /// The function whose argument holds the probe, and that argument.
     pub probed_call: Cell<Option<(&'a Pattern, Attrs<'a>)>>,
     /// What the module system has found so far.
@@ -113,6 +115,7 @@ impl<'a> Eval<'a> {
             files,
             cancel: None,
             probe: None,
+            only_watches: false,
             journal: Journal::default(),
             probed_call: Cell::new(None),
             imports: RefCell::default(),
