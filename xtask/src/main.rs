@@ -1,5 +1,6 @@
 //! Development tasks, run as `cargo xtask <task>`.
 
+mod differential;
 mod git;
 mod record_eval;
 mod schema;
@@ -17,6 +18,8 @@ enum Task {
     RecordEval(record_eval::Args),
     /// Regenerate the typed views of a job from the schema.
     Views,
+    /// Compare our verdicts on mutated jobs with those of Nix and Nomad.
+    Differential(differential::Args),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -24,5 +27,6 @@ fn main() -> anyhow::Result<()> {
         Task::Schema(args) => schema::run(&args),
         Task::RecordEval(args) => record_eval::run(&args),
         Task::Views => views::run(),
+        Task::Differential(args) => differential::run(&args),
     }
 }
