@@ -1,15 +1,18 @@
 //! Every rule: those that put Nix's failures into words, and those that judge a merged job.
 
 mod cni;
+mod connect;
 mod cx;
 mod deprecation;
 mod driver;
 mod evaluation;
 pub(crate) mod habits;
+mod network;
 mod options;
 mod placement;
 mod registry;
 mod repairs;
+mod service;
 mod signals;
 mod strategies;
 mod table;
@@ -43,7 +46,16 @@ pub static TOPICS: &[(&str, &[&Rule])] = &[
     ("Values in driver config", driver::values::RULES),
     ("Drivers and networks", driver::network::RULES),
     ("Deprecations", deprecation::RULES),
+    ("Networks", network::RULES),
+    ("Ports", network::ports::RULES),
     ("CNI", cni::RULES),
+    ("Services", service::RULES),
+    ("Service names", service::names::RULES),
+    ("Service addresses", service::addresses::RULES),
+    ("Health checks", service::checks::RULES),
+    ("Consul Connect", connect::RULES),
+    ("Sidecar proxies", connect::proxy::RULES),
+    ("Gateways", connect::gateway::RULES),
     ("nix-nomad-ls itself", tool::RULES),
 ];
 
@@ -53,7 +65,9 @@ pub(crate) fn check<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
     placement::check(cx, job);
     driver::check(cx, job);
     deprecation::check(cx, job);
+    network::check(cx, job);
     cni::check(cx, job);
+    service::check(cx, job);
 }
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {

@@ -1,6 +1,7 @@
 //! A job as Nomad holds it: with its defaults, with what groups and tasks inherit, and with what Connect adds.
 
 mod ports;
+pub(crate) mod service_names;
 
 use std::ops::Deref;
 

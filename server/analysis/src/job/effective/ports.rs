@@ -16,6 +16,8 @@ pub(crate) struct Port<'a> {
     pub(crate) written: Option<views::Port<'a>>,
     /// Whether it is under `reservedPorts`.
     pub(crate) is_reserved: bool,
+    /// Whether it is in a network of the group other than the first, whose ports Nomad never allocates.
+    pub(crate) is_shadowed: bool,
 }
 
 pub(crate) struct Ports<'a> {
@@ -38,9 +40,11 @@ impl<'a> Ports<'a> {
         self.known.iter().map(|port| &*port.label)
     }
 
-    fn of(networks: Many<'a, NetworkResource<'a>>) -> Ports<'a> {
+    /// The ports that are written in `networks`.
+    pub(crate) fn of(networks: Many<'a, NetworkResource<'a>>) -> Ports<'a> {
         let mut ports = Ports { known: Vec::new(), is_complete: networks.all().is_some() };
-        for network in networks.iter() {
+        let is_order_known = ports.is_complete;
+        for (index, network) in networks.iter().enumerate() {
             for (is_reserved, written) in [(true, network.reserved_ports()), (false, network.port())] {
                 ports.is_complete &= written.all().is_some();
                 for port in written.iter() {
@@ -50,6 +54,7 @@ impl<'a> Ports<'a> {
                             origin,
                             written: Some(port.value),
                             is_reserved,
+                            is_shadowed: is_order_known && index > 0,
                         }),
                         None => ports.is_complete = false,
                     }
@@ -73,6 +78,7 @@ impl<'a> Group<'a> {
                         origin: service.origin,
                         written: None,
                         is_reserved: false,
+                        is_shadowed: false,
                     });
                 }
                 Some(_) => {}
@@ -84,7 +90,7 @@ impl<'a> Group<'a> {
 
     /// The label of the port that Nomad adds for a service's proxy or gateway. The ports that it adds for exposed
     /// checks end in a hash, so no job refers to them.
-    fn added_port(self, service: Service<'a>) -> Option<Option<String>> {
+    pub(crate) fn added_port(self, service: Service<'a>) -> Option<Option<String>> {
         let connect = service.connect().inside();
         let gateway = connect.gateway().inside();
         let (prefix, suffix) = if let Some(sidecar) = connect.sidecar_service().known()? {
@@ -99,30 +105,8 @@ impl<'a> Group<'a> {
         } else {
             return Some(None);
         };
-        let name = self.service_name(service, None).filter(|name| !name.contains("${"))?;
+        let name = self.connect_name(service)?;
         Some(Some(format!("{prefix}-{name}{suffix}")))
-    }
-
-    /// A service's name, with the variables that Nomad replaces on submission replaced. `task` is the one that has
-    /// the service, if it is not the group's.
-    pub(crate) fn service_name(self, service: Service<'a>, task: Option<Task<'a>>) -> Option<Cow<'a, str>> {
-        let written = service.name().or_if_empty("${BASE}")?.value;
-        if !written.contains("${") {
-            return Some(written.into());
-        }
-        let (job, group) = (self.job.name().set()?.value, self.name().set()?.value);
-        let task = task.map_or(Some(None), |task| task.name().set().map(|name| Some(name.value)))?;
-        let base = [job, group].into_iter().chain(task).collect::<Vec<_>>().join("-");
-        let values =
-            [("BASE", &*base), ("JOB", job), ("TASKGROUP", group), ("TASK", task.unwrap_or("group"))];
-        Some(
-            values
-                .iter()
-                .fold(written.to_owned(), |name, (variable, value)| {
-                    name.replace(&format!("${{{variable}}}"), value)
-                })
-                .into(),
-        )
     }
 }
 
@@ -130,7 +114,7 @@ impl<'a> Task<'a> {
     /// The ports of the group, and of the task's own deprecated networks.
     pub(crate) fn ports(self) -> Ports<'a> {
         let (mut ports, own) = (self.group.ports(), Ports::of(self.resources().inside().networks()));
-        ports.known.extend(own.known);
+        ports.known.extend(own.known.into_iter().map(|port| Port { is_shadowed: false, ..port }));
         ports.is_complete &= own.is_complete;
         ports
     }

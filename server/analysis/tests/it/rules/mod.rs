@@ -1,4 +1,7 @@
 //! The boundaries and unknown values that a rule's examples leave open, by topic.
 
+mod connect;
 mod driver;
+mod network;
 mod placement;
+mod service;

@@ -1,0 +1,177 @@
+//! How services and checks find their address: `port`, `addressMode` and `address`.
+
+use super::{Service, suggest};
+use crate::{
+    job::{At, View, effective::Ports, views::ServiceCheck as Check},
+    rules::{Cx, registry::rules},
+};
+
+rules! {
+    page = "job-specification/service#address_mode";
+
+    /// The `port` of a service or a check, and the `listenerPort` of an exposed path, is the label of a port in the
+    /// group's first network. Nomad validates that for a task's services. For a group's, it fails when the client
+    /// registers the service.
+    UNKNOWN_SERVICE_PORT = "unknown-service-port", Runtime, Error, Group {
+        bad: r#"networks = [ { port.http.to = 80; } ]; services = [ { port = "https"; } ];"#,
+        good: r#"networks = [ { port.http.to = 80; } ]; services = [ { port = "http"; } ];"#,
+    }
+
+    /// A task's service or check takes a number for `port` only with `addressMode = "driver"`, which a check does not
+    /// inherit from its service. Wherever a number is allowed, it is positive.
+    NUMERIC_SERVICE_PORT = "numeric-service-port", Validate, Error, Task {
+        bad: r#"services = [ { port = "8080"; } ];"#,
+        good: r#"services = [ { port = "8080"; addressMode = "driver"; } ];"#,
+    }
+
+    /// An `http`, `tcp` or `grpc` check connects to its own `port`, or else to its service's.
+    CHECK_WITHOUT_PORT = "check-without-port", Validate, Error, Group {
+        bad: r#"services = [ { checks = [ { type = "tcp"; interval = minute; timeout = second; } ]; } ];"#,
+        good: r#"networks = [ { port.db = { }; } ]; services = [ { port = "db"; checks = [ { type = "tcp"; interval = minute; timeout = second; } ]; } ];"#,
+    }
+
+    /// Only a task has a driver's address, and only a group has the allocation's.
+    MISPLACED_ADDRESS_MODE = "misplaced-address-mode", Validate, Error, Group {
+        bad: r#"services = [ { addressMode = "driver"; } ];"#,
+        good: r#"task.server.services = [ { addressMode = "driver"; } ];"#,
+    }
+
+    /// In host mode an allocation has no address of its own, so the service or check cannot be registered.
+    ALLOC_ADDRESS_IN_HOST_MODE = "alloc-address-in-host-mode", Runtime, Error, Group {
+        bad: r#"services = [ { addressMode = "alloc"; } ];"#,
+        good: r#"networks = [ { mode = "bridge"; } ]; services = [ { addressMode = "alloc"; } ];"#,
+    }
+
+    /// A service's `address` replaces the one that `addressMode` would choose. Nomad refuses the two together on a
+    /// service, and the client does when the mode is on one of its checks.
+    ADDRESS_WITH_ADDRESS_MODE = "address-with-address-mode", Validate, Error, Group {
+        bad: r#"services = [ { address = "db.example.com"; addressMode = "host"; } ];"#,
+        good: r#"services = [ { address = "db.example.com"; } ];"#,
+    }
+}
+
+pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, service: Service<'a>) {
+    let ports = service.owner.map_or_else(|| service.group.ports(), |task| task.ports());
+    let mode = service.address_mode().or_if_empty("auto");
+    if let Some(mode) = mode {
+        address_mode(cx, service, mode, true);
+    }
+    if let Some(label) = service.port().set().filter(|label| !label.is_empty()) {
+        port(cx, service, &ports, label, mode, false);
+    }
+    for check in service.checks().iter() {
+        check_address(cx, service, &ports, *check);
+    }
+}
+
+fn check_address<'a>(
+    cx: &mut Cx<'_, 'a>,
+    service: Service<'a>,
+    ports: &Ports<'a>,
+    check: Check<'a>,
+) -> Option<()> {
+    let (kind, mode) = (check.r#type().set()?, check.address_mode().or_if_empty("auto"));
+    let connects = matches!(*kind, "http" | "tcp" | "grpc") && !cx.is_faulted(kind);
+    if let Some(mode) = mode {
+        address_mode(cx, service, mode, connects);
+    }
+    if !connects {
+        return None;
+    }
+    let label = if check.port().is_blank()? { service.port() } else { check.port() }.or("")?;
+    if !label.is_empty() {
+        return port(cx, service, ports, label, mode, true);
+    }
+    // A terminating gateway gets a port from Nomad.
+    if !service.connect().inside().gateway().inside().terminating().is_set()? {
+        let message = format!("a check of type {kind} needs a `port`, its own or its service's");
+        cx.report_key(&CHECK_WITHOUT_PORT, check.origin(), message);
+    }
+    Some(())
+}
+
+/// `is_used` is false for a check that connects to nothing.
+fn address_mode<'a>(
+    cx: &mut Cx<'_, 'a>,
+    service: Service<'a>,
+    mode: At<&'a str>,
+    is_used: bool,
+) -> Option<()> {
+    let is_alloc = matches!(*mode, "alloc" | "alloc_ipv6");
+    if *mode == "driver" && service.owner.is_none() {
+        let message = "only a task's services and checks can use the `\"driver\"` address; write `\"alloc\"` or `\"host\"`, or move the service into the task";
+        cx.report(&MISPLACED_ADDRESS_MODE, mode.origin, message);
+    } else if is_alloc && service.owner.is_some() {
+        let message = format!(
+            "only a group's services and checks can use the {mode} address; write `\"driver\"` or `\"host\"`, or move the service to the group"
+        );
+        cx.report(&MISPLACED_ADDRESS_MODE, mode.origin, message);
+    }
+    if *mode == "auto" || !is_used {
+        return None;
+    }
+    if let Some(address) = service.address().partial().set().filter(|address| !address.text().is_empty()) {
+        let message =
+            format!("`addressMode` cannot be {mode} when the service has an `address`; remove one of them");
+        cx.report_pair(&ADDRESS_WITH_ADDRESS_MODE, mode, address, message);
+    }
+    if is_alloc {
+        let network = service.group.network_mode().filter(|network| network.value == "host")?;
+        let message = format!(
+            "a group in host mode has no {mode} address; remove `addressMode`, or give the network `mode = \"bridge\";`"
+        );
+        cx.report_pair(&ALLOC_ADDRESS_IN_HOST_MODE, mode, network, message);
+    }
+    Some(())
+}
+
+fn port<'a>(
+    cx: &mut Cx<'_, 'a>,
+    service: Service<'a>,
+    ports: &Ports<'a>,
+    label: At<&'a str>,
+    mode: Option<At<&'a str>>,
+    is_check: bool,
+) -> Option<()> {
+    let in_task = service.owner.is_some();
+    let Ok(number) = label.parse::<i64>() else {
+        // A task's labels are looked up before their variables are replaced.
+        return if in_task || !label.contains("${") { unknown_port(cx, ports, label) } else { None };
+    };
+    if !(in_task && is_check || ports.lacks(*label)) {
+        return None;
+    }
+    let message = if in_task && *mode? != "driver" {
+        let what = if is_check { "check" } else { "service" };
+        format!(
+            "a task's {what} takes the number {label} only with its own `addressMode = \"driver\";`; set that, or write a port's label"
+        )
+    } else if number <= 0 && (in_task || service.address().is_blank()?) {
+        format!("the port {label} must be above zero")
+    } else {
+        return None;
+    };
+    cx.report(&NUMERIC_SERVICE_PORT, label.origin, message);
+    Some(())
+}
+
+/// Reports `label` if the allocation will have no such port.
+pub(in crate::rules) fn unknown_port(cx: &mut Cx<'_, '_>, ports: &Ports<'_>, label: At<&str>) -> Option<()> {
+    let usable = ports.known.iter().filter(|port| !port.is_shadowed).map(|port| &*port.label);
+    if !ports.is_complete || usable.clone().any(|usable| usable == *label) {
+        return None;
+    }
+    if let Some(port) = ports.get(*label) {
+        let message = format!(
+            "the port {label} is not in the group's first network, the only one that counts; move it there"
+        );
+        cx.report(&UNKNOWN_SERVICE_PORT, label.origin, message)
+            .related(port.origin.key, "it is defined here");
+    } else {
+        let (advice, fix) = suggest(cx, label, usable);
+        let advice = advice.as_deref().unwrap_or("; add it under `port` in the group's `networks`");
+        cx.report(&UNKNOWN_SERVICE_PORT, label.origin, format!("no port has the label {label}{advice}"))
+            .fix(fix);
+    }
+    Some(())
+}
