@@ -7,6 +7,7 @@ use nix::{
 use schema::{Block, Dialect, Field, Type};
 use serde_json::{Map, Value as Json};
 
+use super::read::is_emitted;
 use crate::project::Flavor;
 
 /// The JSON, or all that stands in its way: unknown parts, each with its place.
@@ -64,7 +65,7 @@ impl<'a> Writer<'_, 'a> {
     fn block(&mut self, block: &Block, attrs: &Attrs<'a>, span: Span) -> Object {
         let mut object = Object::new();
         for field @ Field { nix, json, .. } in &block.fields {
-            let Some(attr) = attrs.get(nix) else { continue };
+            let Some(attr) = attrs.get(nix).filter(|_| is_emitted(self.ev, attrs, field)) else { continue };
             let value = self.thunk(attr.value, attr.key.or(span), &field.ty, field.json_is_list);
             // An option that nix-nomad adds to Nomad's stays under its own name until it is moved.
             if !value.is_null() {

@@ -2,9 +2,9 @@
 
 use nix::{
     Fault, Span,
-    eval::{Eval, Failure, Kind, Res, Stop},
+    eval::{Attrs, Eval, Failure, Kind, Res, Stop},
 };
-use schema::{Schema, Type};
+use schema::{Field, Schema, Type};
 
 use super::Doubts;
 
@@ -19,6 +19,27 @@ pub(crate) fn read<'a>(
     let mut reader = Reader { ev, schema, doubts, failures: Vec::new() };
     reader.read(job, &Type::Block(schema.job().id), key)?;
     Ok(reader.failures)
+}
+
+/// nix-nomad only looks at the `vault` and `secret` of a job or a group for a task that inherits them.
+pub(super) fn is_emitted<'a>(ev: &Eval<'a>, block: &Attrs<'a>, field: &Field) -> bool {
+    !(field.json.is_empty() && matches!(field.block, "Job" | "TaskGroup"))
+        || may_reach_task(ev, block, field.nix)
+}
+
+fn may_reach_task<'a>(ev: &Eval<'a>, block: &Attrs<'a>, option: &str) -> bool {
+    let Some(members) = block.get("group").or(block.get("task")) else { return true };
+    let attrs = |thunk| ev.force(thunk).ok()?.as_attrs();
+    let overrides = |member: &Attrs<'a>| {
+        option == "vault" && member.get(option).and_then(|own| attrs(own.value)).is_some()
+    };
+    match ev.force(members.value).map(|value| value.kind) {
+        Ok(Kind::Null) => false,
+        Ok(Kind::Attrs(members @ Attrs { open: None, .. })) => members.entries.iter().any(|member| {
+            attrs(member.value).is_none_or(|member| !overrides(member) && may_reach_task(ev, member, option))
+        }),
+        _ => true,
+    }
 }
 
 struct Reader<'e, 'a> {
@@ -45,7 +66,7 @@ impl<'a> Reader<'_, 'a> {
                 for field in &self.schema.block(*id).fields {
                     if let Some(attr) = options
                         .find(|attr| attr.name == field.nix)
-                        .filter(|attr| !attr.value.is_same(ev.null()))
+                        .filter(|attr| !attr.value.is_same(ev.null()) && is_emitted(ev, attrs, field))
                     {
                         self.read(ev.force(attr.value), &field.ty, attr.key.or(span))?;
                     }

@@ -1,6 +1,7 @@
 mod cases;
 mod changes;
 mod completion;
+mod disagreements;
 mod examples;
 mod explain;
 mod fixture;
