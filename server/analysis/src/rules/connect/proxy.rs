@@ -147,7 +147,8 @@ fn exposed_port<'a>(
         None => false,
     };
     // A check with no port at all has its own finding.
-    if !has_number && !(label.is_empty() && check.port().is_blank()?) {
+    let has_no_port = label.is_empty() && check.port().is_blank()?;
+    if !has_number && !has_no_port {
         let message = "with an exposed check, the service's `port` must be the number that the task listens on, such as `\"8080\"`, or a static port";
         cx.report_pair(&CHECK_NOT_EXPOSABLE, label, expose, message);
     }
