@@ -58,6 +58,8 @@ pub struct Finding<At = Location> {
     pub fixes: Vec<Fix<At>>,
     /// The page of Nomad's documentation that explains what is at fault.
     pub link: Option<String>,
+    /// Whether nothing may silence it: a hard-mandatory policy, or a mistake that keeps a policy from being applied.
+    pub is_mandatory: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -94,7 +96,7 @@ impl Draft {
 
     /// Resolves the places. The finding goes if its own is gone, and a fix if any of its places is.
     pub(crate) fn resolve(self, locate: impl Fn(Span) -> Option<Location>) -> Option<Finding> {
-        let Finding { code, severity, at, message, related, fixes, link } = self;
+        let Finding { code, severity, at, message, related, fixes, link, is_mandatory } = self;
         let related = related
             .into_iter()
             .filter_map(|(at, message)| Some((first_line(locate(at)?), message)))
@@ -111,6 +113,7 @@ impl Draft {
             related,
             fixes: fixes.collect(),
             link,
+            is_mandatory,
         })
     }
 }

@@ -13,6 +13,7 @@ mod render;
 mod report;
 pub mod rules;
 mod settings;
+mod suppression;
 mod vfs;
 mod workspace;
 
@@ -22,4 +23,5 @@ pub use ide::{Completion, CompletionKind, Completions, Hover, explain};
 pub use render::{RenderError, Selection};
 pub use report::{IncompleteJob, Report};
 pub use settings::SETTINGS_FILE;
+pub use suppression::suppression_fix;
 pub use workspace::{Cancelled, Workspace};

@@ -2,17 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use nix::{FileId, Span};
+use nix::{FileId, Files, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
-    Finding, Location,
-    configuration::Outcome,
-    disk::is_within,
-    finding::Draft,
-    rules,
-    settings::{SETTINGS_FILE, Settings},
-    vfs::Vfs,
+    Finding, Location, configuration::Outcome, disk::is_within, finding::Draft, rules, settings::Settings,
+    suppression, vfs::Vfs,
 };
 
 #[derive(Debug, Default)]
@@ -47,14 +42,28 @@ impl Report {
             .filter(|&file| vfs.path(file).is_some_and(|path| is_asked(&path)))
             .collect();
 
-        let drafts = collapse(outcomes).into_iter().chain(settings.findings.iter().cloned());
+        let mut drafts = collapse(outcomes);
+        // Where a job is incomplete, the finding that a comment is there for may be out of sight.
+        let is_decided = |file| {
+            let undecided = |outcome: &Outcome| outcome.jobs.iter().any(|job| !job.unknowns.is_empty());
+            !outcomes.iter().any(|outcome| outcome.files.contains(&file) && undecided(outcome))
+        };
+        let commented = asked.iter().filter_map(|&file| vfs.read_code(&vfs.path(file)?).ok());
+        commented.for_each(|source| suppression::apply(&source, &mut drafts, || is_decided(source.id)));
+        let drafts = drafts
+            .into_iter()
+            .filter_map(|draft| settings.adjust(draft))
+            .chain(settings.findings.iter().cloned());
         let findings = drafts.filter_map(|draft| draft.resolve(|span| vfs.locate(span)));
         let broken = asked.iter().filter_map(|&file| vfs.broken_buffer(file)).filter_map(|source| {
             let draft = rules::from_problem(source.lowered().root.as_ref().err()?, &|_| None);
             draft.resolve(|span| Some(Location { source: source.clone(), range: span.range() }))
         });
         let shown = |finding: &Finding| {
-            is_asked(&finding.at.source.path) || finding.at.source.path.ends_with(SETTINGS_FILE)
+            // Mistakes in these mean that the asked files were not checked as they should be.
+            is_asked(&finding.at.source.path)
+                || Some(finding.at.source.id) == settings.file
+                || finding.code == rules::BAD_POLICY.code
         };
         self.findings.extend(findings.chain(broken).filter(shown));
         self.count_jobs(vfs, outcomes, &asked);
@@ -86,6 +95,19 @@ impl Report {
             let configuration = configuration.ok().filter(|_| several).cloned();
             self.incomplete.push(IncompleteJob { name: job.name.clone(), configuration, causes });
         }
+    }
+
+    /// Keeps the findings whose code `select` has, unless that is empty, and `ignore` has not. `policy` stands for all
+    /// policies. Mandatory findings always stay.
+    pub fn filter(&mut self, select: &[String], ignore: &[String]) {
+        self.findings.retain(|finding| {
+            let names = |code: &String| {
+                finding.code == **code
+                    || code == "policy" && finding.code.starts_with(rules::policy::CODE_PREFIX)
+            };
+            finding.is_mandatory
+                || (select.is_empty() || select.iter().any(names)) && !ignore.iter().any(names)
+        });
     }
 
     pub(crate) fn sorted(mut self) -> Report {

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
-use nix::{Source, Span, spelling};
+use nix::{FileId, Source, Span, spelling};
 use schema::{Dialect, NomadVersion};
 use serde::Deserialize;
 use toml::Spanned;
 
 use crate::{
+    Severity,
     disk::{ancestors, join},
     finding::Draft,
     rules,
@@ -23,6 +24,11 @@ pub(crate) struct Settings {
     pub(crate) dialect: Option<Dialect>,
     pub(crate) nomad_version: Option<NomadVersion>,
     pub(crate) drivers: BTreeMap<String, DriverSettings>,
+    /// The policy files, with the place that names them.
+    pub(crate) policies: Vec<(String, Span)>,
+    levels: BTreeMap<String, Level>,
+    /// The settings file itself.
+    pub(crate) file: Option<FileId>,
     folder: String,
     exclude: GlobSet,
     /// What is wrong in the file itself.
@@ -37,6 +43,17 @@ struct Written {
     nomad_version: Option<NomadVersion>,
     drivers: BTreeMap<String, DriverSettings>,
     exclude: Vec<Spanned<String>>,
+    policies: Vec<Spanned<String>>,
+    rules: BTreeMap<Spanned<String>, Level>,
+}
+
+#[derive(Deserialize, Clone, Copy)]
+#[serde(rename_all = "lowercase")]
+enum Level {
+    Off,
+    Info,
+    Warning,
+    Error,
 }
 
 /// `[drivers.<name>]`: how a patched driver differs from the stock one, or a driver of the cluster's own.
@@ -72,12 +89,19 @@ impl Settings {
                 Err(error) => findings.push(rules::BAD_SETTINGS.at(span(pattern.span()), error.to_string())),
             }
         }
+        for code in written.rules.keys() {
+            if let Err(message) = rules::check_code(code.get_ref()) {
+                findings.push(rules::BAD_SETTINGS.at(span(code.span()), message));
+            }
+        }
+        let paths = |paths: &[Spanned<String>]| {
+            paths.iter().map(|path| (join(source.folder(), path.get_ref()), span(path.span()))).collect()
+        };
         Settings {
-            roots: written
-                .roots
-                .iter()
-                .map(|root| (join(source.folder(), root.get_ref()), span(root.span())))
-                .collect(),
+            roots: paths(&written.roots),
+            policies: paths(&written.policies),
+            levels: written.rules.into_iter().map(|(code, level)| (code.into_inner(), level)).collect(),
+            file: Some(source.id),
             dialect: written.dialect,
             nomad_version: written.nomad_version,
             drivers: written.drivers,
@@ -85,6 +109,18 @@ impl Settings {
             exclude: exclude.build().unwrap_or_default(),
             findings,
         }
+    }
+
+    /// The finding at the level that the settings give its rule, or `None` if they turn it off.
+    pub(crate) fn adjust(&self, draft: Draft) -> Option<Draft> {
+        let severity = match self.levels.get(&*draft.code).filter(|_| !draft.is_mandatory) {
+            Some(Level::Off) => return None,
+            Some(Level::Info) => Severity::Info,
+            Some(Level::Warning) => Severity::Warning,
+            Some(Level::Error) => Severity::Error,
+            None => draft.severity,
+        };
+        Some(Draft { severity, ..draft })
     }
 
     pub(crate) fn lies_in(&self, folder: &str) -> bool {

@@ -24,6 +24,7 @@ pub struct Cancelled;
 pub struct Workspace {
     vfs: Vfs,
     folders: Vec<String>,
+    settings_file: Option<String>,
     projects: BTreeMap<Root, Project>,
     /// The projects that each path given to [`check`](Self::check) has files of.
     roots_within: BTreeMap<String, BTreeSet<Root>>,
@@ -34,6 +35,7 @@ impl Workspace {
         Workspace {
             vfs: Vfs::new(Box::new(disk)),
             folders: Vec::new(),
+            settings_file: None,
             projects: BTreeMap::new(),
             roots_within: BTreeMap::new(),
         }
@@ -42,6 +44,12 @@ impl Workspace {
     /// Sets the folders that count as projects where no flake, settings file or repository marks one.
     pub fn set_folders(&mut self, folders: Vec<String>) {
         self.folders = folders;
+        self.forget_layout();
+    }
+
+    /// Has every project use the settings file at `path` instead of its own.
+    pub fn set_settings_file(&mut self, path: String) {
+        self.settings_file = Some(path);
         self.forget_layout();
     }
 
@@ -145,7 +153,7 @@ impl Workspace {
     fn project(&mut self, root: Root) -> (&mut Project, &Vfs) {
         let project = self.projects.entry(root).or_insert_with_key(|root| {
             let files = Roots::new(&self.vfs, &self.folders).files_of(root);
-            Project::new(&self.vfs, root, files)
+            Project::new(&self.vfs, root, files, self.settings_file.as_deref())
         });
         (project, &self.vfs)
     }
@@ -162,7 +170,10 @@ impl Workspace {
                 if matches!(&root, Root::Tree(folder) if is_within(folder, path))
                     && !self.projects.contains_key(&root)
                 {
-                    self.projects.insert(root.clone(), Project::new(&self.vfs, &root, files));
+                    self.projects.insert(
+                        root.clone(),
+                        Project::new(&self.vfs, &root, files, self.settings_file.as_deref()),
+                    );
                 }
                 found.insert(root);
             }

@@ -20,7 +20,10 @@ use crate::{
     finding::Draft,
     job::{self, Doubts, views::Job},
     project::{Flavor, Plan},
-    rules::{self, Cx},
+    rules::{
+        self, Cx,
+        policy::{self, Policy},
+    },
     settings::Settings,
     vfs::Vfs,
 };
@@ -52,6 +55,7 @@ pub(crate) struct Runner<'e, 'a> {
     /// Declaring a schema's options takes longer than checking a job, so configurations share them.
     options: Vec<(Flavor, Options<'a>)>,
     usage: Usage<'a>,
+    policies: Vec<Policy<'a>>,
     /// The files of the configurations that are surely nix-nomad's. Their jobs say nothing about a file in doubt.
     vouched: FxHashSet<FileId>,
 }
@@ -73,8 +77,15 @@ impl<'e, 'a> Runner<'e, 'a> {
             settings,
             options: Vec::new(),
             usage: Usage::default(),
+            policies: Vec::new(),
             vouched: FxHashSet::default(),
         }
+    }
+
+    /// Has the settings' policies applied to each job from now on. Their own mistakes go to `outcome`.
+    pub(crate) fn load_policies(&mut self, outcome: &mut Outcome) {
+        self.usage.begin(self.ev);
+        self.policies = policy::load(self.ev, &self.settings.policies, &mut outcome.findings);
     }
 
     /// See [`Setup::exhaustive`].
@@ -201,6 +212,7 @@ impl<'e, 'a> Runner<'e, 'a> {
                 if let Some(job) = value.ok().and_then(|value| Job::root(value, entry.key(), doubts)) {
                     let mut cx = Cx::new(ev, self.vfs, flavor, self.settings, &mut findings);
                     rules::check(&mut cx, job);
+                    policy::check(&mut cx, &self.policies, job);
                 }
             }
             Err(stop) => doubts.note(self.absorb(stop, entry.key(), &mut findings)?),

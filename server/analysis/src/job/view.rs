@@ -106,7 +106,8 @@ impl<'a> Node<'a> {
         self.known(self.result?)
     }
 
-    fn known<T>(self, result: Res<'a, T>) -> Option<T> {
+    /// The result, if there is one. An unknown one makes the job incomplete.
+    pub(crate) fn known<T>(self, result: Res<'a, T>) -> Option<T> {
         if let Err(Stop::Unknown(why)) = result {
             self.doubts.note(why);
         }

@@ -150,7 +150,7 @@ impl<'a> Api<'a> {
     }
 }
 
-fn time<'a>(ev: &Eval<'a>) -> Thunk<'a> {
+pub(crate) fn time<'a>(ev: &Eval<'a>) -> Thunk<'a> {
     ev.lazy(|ev| Ok(ev.record(TIME_UNITS.map(|(unit, nanoseconds)| (unit, ev.ready(nanoseconds))))))
 }
 

@@ -26,7 +26,7 @@ use rustc_hash::FxHashSet;
 use schema::Dialect;
 
 pub(crate) use self::{
-    api::TIME_UNITS,
+    api::{TIME_UNITS, time},
     flavor::Flavor,
     plan::{Plan, Planner},
     roots::{Root, Roots},
@@ -55,9 +55,13 @@ pub(crate) struct Project {
 }
 
 impl Project {
-    pub(crate) fn new(vfs: &Vfs, root: &Root, files: Vec<String>) -> Project {
+    /// `chosen` is a settings file that takes the place of the project's own.
+    pub(crate) fn new(vfs: &Vfs, root: &Root, files: Vec<String>, chosen: Option<&str>) -> Project {
         let mut folders = [root.path()].into_iter().chain(ancestors(root.path()));
-        let settings = folders.find_map(|folder| vfs.read(&join(folder, SETTINGS_FILE)).ok());
+        let settings = match chosen {
+            Some(path) => vfs.read(path).ok(),
+            None => folders.find_map(|folder| vfs.read(&join(folder, SETTINGS_FILE)).ok()),
+        };
         Project {
             root: root.clone(),
             settings: settings.map(|source| Settings::parse(&source)).unwrap_or_default(),
@@ -175,7 +179,8 @@ impl Project {
         ev.cancel = Some(cancel);
         let planner = Planner::new(&ev, self);
         let mut runner = Runner::new(&ev, vfs, &self.settings);
-        let mut outcomes = Vec::new();
+        let (mut outcomes, mut apart) = (Vec::new(), self.unusable_files(vfs));
+        runner.load_policies(&mut apart);
         for plan in &planner.plans {
             outcomes.extend(runner.check(plan)?);
         }
@@ -184,7 +189,7 @@ impl Project {
         for plan in planner.strays(&|path| reached.contains(path)) {
             outcomes.extend(runner.check(&plan)?);
         }
-        outcomes.push(self.unusable_files(vfs));
+        outcomes.push(apart);
         // Discovery gives up quietly on a cancellation, so a complete run proves nothing.
         if cancel.load(std::sync::atomic::Ordering::Relaxed) {
             return Err(Cancelled);

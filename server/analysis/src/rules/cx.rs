@@ -46,7 +46,8 @@ impl<'c, 'a> Cx<'c, 'a> {
         message: impl Into<String>,
     ) -> &mut Draft {
         let mut draft = rule.at(origin.value, message);
-        if let Some(route) = self.ev.route(origin.key, origin.value) {
+        let is_elsewhere = origin.key.file != origin.value.file;
+        if let Some(route) = self.ev.route(origin.key, origin.value).or(is_elsewhere.then(Vec::new)) {
             for &hop in route.iter().skip(1).rev() {
                 draft.related(hop, "passed on here");
             }

@@ -10,6 +10,7 @@ pub(crate) mod habits;
 mod network;
 mod options;
 mod placement;
+pub(crate) mod policy;
 mod registry;
 mod repairs;
 mod service;
@@ -24,7 +25,7 @@ pub(crate) use self::{
     cx::Cx,
     evaluation::{from_limit, from_problem, silent_interpolations},
     options::from_report,
-    tool::{BAD_SETTINGS, LIMIT_EXCEEDED, UNKNOWN_VALUE},
+    tool::{BAD_POLICY, BAD_SETTINGS, LIMIT_EXCEEDED, UNKNOWN_VALUE, UNUSED_SUPPRESSION},
 };
 use crate::job::views::Job;
 
@@ -76,4 +77,15 @@ pub fn all() -> impl Iterator<Item = &'static Rule> {
 
 pub fn find(code: &str) -> Option<&'static Rule> {
     all().find(|rule| rule.code == code)
+}
+
+/// Says what is wrong with `code`, unless it is a rule's or has the form of a policy's.
+pub fn check_code(code: &str) -> Result<(), String> {
+    if find(code).is_some() || code.starts_with(policy::CODE_PREFIX) {
+        return Ok(());
+    }
+    Err(match nix::spelling::closest(code, all().map(|rule| rule.code)) {
+        Some(meant) => format!("there is no rule `{code}`; did you mean `{meant}`?"),
+        None => format!("there is no rule `{code}`; `nix-nomad-ls explain` lists them"),
+    })
 }

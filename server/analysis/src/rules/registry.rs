@@ -47,6 +47,8 @@ pub enum Scope {
     /// A whole file that is given to `render`.
     RenderedFile,
     Settings,
+    /// A policy file, applied to a plain job.
+    Policy,
     Job,
     Group,
     Task,
@@ -78,6 +80,7 @@ impl Rule {
         let (language, place) = match scope {
             Scope::Settings => ("toml", ""),
             Scope::File | Scope::RenderedFile => ("nix", ""),
+            Scope::Policy => ("nix", ", in a policy file"),
             Scope::LegacyFile => ("nix", ", in the legacy dialect"),
             Scope::Job => ("nix", ", in a job"),
             Scope::Group => ("nix", ", in a group"),
@@ -100,6 +103,7 @@ impl Rule {
             related,
             fixes,
             link: self.link(),
+            is_mandatory: false,
         }
     }
 }

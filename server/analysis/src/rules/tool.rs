@@ -9,6 +9,20 @@ rules! {
     /// if the file were empty.
     BAD_SETTINGS = "bad-settings", Nix, Error, Settings { bad: r#"dialekt = "current""#, good: r#"dialect = "current""# }
 
+    /// A policy file cannot be loaded, is not laid out as `<name> = { level; check; }`, or its `check` fails on a job.
+    /// Unset options are null, so test `job.meta != null` or use `or` before taking an attribute.
+    BAD_POLICY = "bad-policy", Nix, Error, Policy {
+        bad: r#"{ tier = { level = "advisory"; check = job: [ { assertion = job.meta.tier != "x"; message = "no x"; } ]; }; }"#,
+        good: r#"{ tier = { level = "advisory"; check = job: [ { assertion = job.meta.tier or "" != "x"; message = "no x"; } ]; }; }"#,
+    }
+
+    /// A `# nix-nomad-ls: ignore[…]` comment names a code that has no finding there, that does not exist, or that
+    /// cannot be silenced. It would hide the next real fault, so remove it.
+    UNUSED_SUPPRESSION = "unused-suppression", Advice, Warning, Job {
+        bad: r#"id = "web-blue"; # nix-nomad-ls: ignore[semicolon-in-id]"#,
+        good: r#"id = "web;blue"; # nix-nomad-ls: ignore[semicolon-in-id]"#,
+    }
+
     /// A file or its evaluation goes past one of the limits that keep the program responsive. They are far above
     /// real use, so the usual cause is recursion that never ends. The other jobs are still checked.
     LIMIT_EXCEEDED = "limit-exceeded", Nix, Error, Group {

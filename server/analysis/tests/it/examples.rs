@@ -16,6 +16,12 @@ pub(crate) fn project(scope: Scope, text: &str) -> String {
         Scope::RenderedFile => return text.to_owned(),
         Scope::LegacyFile => return format!("{text}{}", fixture::legacy_flake("ffbb8c9")),
         Scope::Settings => return format!("{}\n//- nix-nomad-ls.toml\n{text}", project(Scope::Job, "")),
+        Scope::Policy => {
+            return format!(
+                "{}\n//- policy.nix\n{text}",
+                project(Scope::Settings, r#"policies = ["policy.nix"]"#)
+            );
+        }
         Scope::Job => "jobs.web",
         Scope::Group => "jobs.web.group.app",
         Scope::Task => "jobs.web.group.app.task.server",
