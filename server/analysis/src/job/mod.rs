@@ -1,5 +1,6 @@
 //! A merged job: forcing it as nix-nomad would, looking at it, and writing it as JSON.
 
+pub(crate) mod cron;
 mod duration;
 pub(crate) mod effective;
 mod json;

@@ -3,6 +3,7 @@
 mod cni;
 mod connect;
 mod cx;
+mod decoding;
 mod deprecation;
 mod driver;
 mod evaluation;
@@ -19,6 +20,7 @@ mod strategies;
 mod table;
 mod tool;
 mod transformers;
+mod workload;
 
 pub use self::registry::{Example, Rule, Scope, Stage};
 pub(crate) use self::{
@@ -27,7 +29,7 @@ pub(crate) use self::{
     options::from_report,
     tool::{BAD_POLICY, BAD_SETTINGS, LIMIT_EXCEEDED, UNKNOWN_VALUE, UNUSED_SUPPRESSION},
 };
-use crate::job::views::Job;
+use crate::job::{Node, View, views::Job};
 
 /// The rules by topic, in the order of the reference.
 pub static TOPICS: &[(&str, &[&Rule])] = &[
@@ -35,6 +37,16 @@ pub static TOPICS: &[(&str, &[&Rule])] = &[
     ("Modules and options", options::RULES),
     ("nix-nomad's own checks", transformers::RULES),
     ("Values", table::RULES),
+    ("Names, signals and ignored options", workload::RULES),
+    ("Jobs", workload::jobs::RULES),
+    ("Periodic jobs", workload::periodic::RULES),
+    ("Groups", workload::groups::RULES),
+    ("Tasks", workload::tasks::RULES),
+    ("Resources and logs", workload::resources::RULES),
+    ("Volumes", workload::volumes::RULES),
+    ("Artifacts", workload::artifacts::RULES),
+    ("Identities", workload::identities::RULES),
+    ("Secrets", workload::credentials::RULES),
     ("Updates", strategies::update::RULES),
     ("Restarts", strategies::restart::RULES),
     ("Rescheduling", strategies::reschedule::RULES),
@@ -65,10 +77,27 @@ pub(crate) fn check<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
     strategies::check(cx, job);
     placement::check(cx, job);
     driver::check(cx, job);
-    deprecation::check(cx, job);
     network::check(cx, job);
     cni::check(cx, job);
     service::check(cx, job);
+    workload::check(cx, job);
+    cni::check(cx, job);
+    // Last, so that an option's own limits are reported rather than those of its integer type.
+    check_options(cx, cx.flavor.schema.job(), job.node());
+}
+
+/// Runs the rules that hold for any option, on each one that is written.
+fn check_options<'a>(cx: &mut Cx<'_, 'a>, block: &'static schema::Block, node: Node<'a>) {
+    for option in node.written_children() {
+        let Some(field) = block.field(option.name) else { continue };
+        deprecation::check_option(cx, field, option);
+        decoding::check_option(cx, field, option);
+        let Some(inner) = field.ty.block().map(|id| cx.flavor.schema.block(id)) else { continue };
+        match field.ty {
+            schema::Type::Block(_) => check_options(cx, inner, option),
+            _ => option.children().for_each(|element| check_options(cx, inner, element)),
+        }
+    }
 }
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {

@@ -65,7 +65,7 @@ fn migrate<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Option<()> {
     suits_job_type(
         cx,
         &MIGRATE_OUTSIDE_SERVICE_JOB,
-        group,
+        group.job,
         "migrate",
         migrate.written()?,
         &[JobType::Service],
@@ -92,7 +92,7 @@ fn disconnect<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Option<()> {
     suits_job_type(
         cx,
         &STOP_ON_CLIENT_IN_SYSTEM_JOB,
-        group,
+        group.job,
         "stopOnClientAfter",
         stop,
         &[JobType::Service, JobType::Batch],

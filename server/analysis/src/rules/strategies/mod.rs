@@ -6,11 +6,7 @@ pub(super) mod restart;
 pub(super) mod update;
 
 use super::{Cx, Rule};
-use crate::job::{
-    At,
-    effective::{Group, JobType},
-    views::Job,
-};
+use crate::job::{At, effective::JobType, views::Job};
 
 pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
     for group in job.groups() {
@@ -23,15 +19,15 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
 }
 
 /// Whether the job's type may have `option`, which is reported if it may not. An unknown type may.
-fn suits_job_type<'a, T>(
+pub(super) fn suits_job_type<'a, T>(
     cx: &mut Cx<'_, 'a>,
     rule: &'static Rule,
-    group: Group<'a>,
+    job: Job<'a>,
     name: &str,
     option: At<T>,
     allowed: &[JobType],
 ) -> bool {
-    let Some(actual) = group.job.job_type().filter(|actual| !allowed.contains(actual)) else { return true };
+    let Some(actual) = job.job_type().filter(|actual| !allowed.contains(actual)) else { return true };
     let allowed: Vec<_> = allowed.iter().map(|ty| ty.name()).collect();
     let message = format!(
         "`{name}` is only for {} jobs, and this is a {} job; remove it",

@@ -58,7 +58,7 @@ struct Effective<'a> {
 pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Option<()> {
     let layers = group.effective_reschedule();
     let allowed = [JobType::Service, JobType::Batch];
-    suits_job_type(cx, &RESCHEDULE_IN_SYSTEM_JOB, group, "reschedule", layers.written()?, &allowed)
+    suits_job_type(cx, &RESCHEDULE_IN_SYSTEM_JOB, group.job, "reschedule", layers.written()?, &allowed)
         .then_some(())?;
     let is_service = *group.job.job_type()? == JobType::Service;
     let policy = Effective {

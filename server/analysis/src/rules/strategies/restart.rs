@@ -3,7 +3,7 @@
 use crate::{
     job::{
         Duration,
-        effective::{Group, JobType},
+        effective::{Group, JobType, Task},
     },
     rules::{Cx, registry::rules, table::Row},
 };
@@ -22,22 +22,32 @@ rules! {
         bad: "restart = { attempts = 10; delay = minute; interval = 5 * minute; };",
         good: "restart = { attempts = 10; delay = minute; interval = 10 * minute; };",
     }
+
+    /// Nomad never validates a task's own `restart`. A `mode` other than `fail` acts as `delay`, which restarts the
+    /// task for ever, and a negative number has no sensible meaning.
+    BAD_TASK_RESTART = "bad-task-restart", Runtime, Warning, Task {
+        bad: r#"restart.mode = "never";"#,
+        good: r#"restart = { attempts = 0; mode = "fail"; };"#,
+    }
+
+    /// A task's own `restart` allows more `attempts` than fit in `interval`. The count starts again before it reaches
+    /// the limit, so the task is restarted for ever and never rescheduled. In a group, Nomad rejects this.
+    ENDLESS_RESTARTS = "endless-restarts", Advice, Info, Task {
+        bad: "restart = { attempts = 10; delay = minute; interval = 5 * minute; };",
+        good: "restart = { attempts = 3; delay = minute; interval = 5 * minute; };",
+    }
 }
 
 const ROWS: &[Row] =
     &[Row::one_of("mode", &["delay", "fail"]), Row::at_least("interval", Duration::seconds(5).0)];
 
 pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Option<()> {
+    for task in group.tasks() {
+        task_policy(cx, task);
+    }
     let restart = group.restart().set()?;
     cx.table(&[*restart], ROWS);
-    let defaults = || {
-        Some(if matches!(*group.job.job_type()?, JobType::Service | JobType::System) {
-            (2, Duration::minutes(30))
-        } else {
-            (3, Duration::hours(24))
-        })
-    };
-    let attempts = restart.attempts().set().or_else(|| restart.attempts().or(defaults()?.0))?;
+    let attempts = restart.attempts().set().or_else(|| restart.attempts().or(defaults(group)?.0))?;
     if let Some(mode) = restart.mode().set().filter(|mode| mode.value == "delay" && attempts.value == 0) {
         cx.report_pair(
             &RESTART_DELAY_WITHOUT_ATTEMPTS,
@@ -46,7 +56,7 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Option<()> {
             "`attempts = 0` never restarts the task, so `mode` must be `\"fail\"`",
         );
     }
-    let interval = restart.interval().set().or_else(|| restart.interval().or(defaults()?.1))?;
+    let interval = restart.interval().set().or_else(|| restart.interval().or(defaults(group)?.1))?;
     let delay = restart.delay().or(Duration::seconds(15))?;
     let needed = Duration(attempts.value.wrapping_mul(delay.0));
     if needed > interval.value {
@@ -59,6 +69,42 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Option<()> {
             interval,
             message,
         );
+    }
+    Some(())
+}
+
+/// `attempts` and `interval`.
+fn defaults(group: Group<'_>) -> Option<(i64, Duration)> {
+    Some(match *group.job.job_type()? {
+        JobType::Service | JobType::System => (2, Duration::minutes(30)),
+        JobType::Batch | JobType::Sysbatch => (3, Duration::hours(24)),
+    })
+}
+
+fn task_policy<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>) -> Option<()> {
+    let own = task.restart().set()?;
+    if let Some(mode) = own.mode().set().filter(|mode| !matches!(mode.value, "delay" | "fail")) {
+        let message = format!(
+            "the mode {mode} acts as `\"delay\"`, which restarts the task for ever; write that, or `\"fail\"`"
+        );
+        cx.report(&BAD_TASK_RESTART, mode.origin, message);
+    }
+    let numbers = [own.attempts().node(), own.delay().node(), own.interval().node()];
+    for option in numbers {
+        if option.as_opt::<i64>().set().is_some_and(|number| number.value < 0) {
+            cx.report(&BAD_TASK_RESTART, option.origin, format!("`{}` cannot be negative", option.name));
+        }
+    }
+    let written = numbers.into_iter().find_map(|option| option.as_opt::<i64>().set())?;
+    let (outer, defaults) = (task.group.restart().inside(), defaults(task.group)?);
+    let attempts = own.attempts().or_inherit(outer.attempts()).or(defaults.0)?;
+    let delay = own.delay().or_inherit(outer.delay()).or(Duration::seconds(15))?;
+    let interval = own.interval().or_inherit(outer.interval()).or(defaults.1)?;
+    if interval.value >= Duration::seconds(1) && Duration(attempts.saturating_mul(delay.0)) > interval.value {
+        let message = format!(
+            "`attempts` ({attempts}) times `delay` ({delay}) does not fit in `interval` ({interval}), so the task is restarted for ever"
+        );
+        cx.report(&ENDLESS_RESTARTS, written.origin, message);
     }
     Some(())
 }

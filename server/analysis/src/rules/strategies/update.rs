@@ -68,7 +68,7 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) {
         if !suits_job_type(
             cx,
             &UPDATE_IN_BATCH_JOB,
-            group,
+            group.job,
             "update",
             written,
             &[JobType::Service, JobType::System],
