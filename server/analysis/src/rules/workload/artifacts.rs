@@ -64,7 +64,7 @@ fn checksum<'a>(cx: &mut Cx<'_, 'a>, option: Opt<'a, &'a str>) -> Option<()> {
     let fault = match ALGORITHMS.iter().find(|(known, _)| *known == name) {
         Some((_, size)) if is_hex(digest) && digest.len() == 2 * size => return None,
         Some((_, size)) if is_hex(digest) => {
-            format!("a {name} digest has {} hexadecimal digits, and this has {}", 2 * size, digest.len())
+            format!("a digest by {name} has {} hexadecimal digits, and this has {}", 2 * size, digest.len())
         }
         Some(_) => "Nomad reads a digest only in hexadecimal".to_owned(),
         None => {

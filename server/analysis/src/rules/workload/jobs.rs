@@ -48,6 +48,7 @@ pub(super) const BATCH_TYPES: &[JobType] = &[JobType::Batch, JobType::Sysbatch];
 const ROWS: &[Row] = &[
     Row::not_empty("id"),
     Row::not_empty("name"),
+    Row::not_empty("namespace"),
     Row::one_of("type", &JobType::NAMES),
     // Zero means the default, and the upper limit is a setting of the servers.
     Row::at_least("priority", 0),

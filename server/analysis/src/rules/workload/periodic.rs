@@ -86,7 +86,7 @@ fn expression<'a>(cx: &mut Cx<'_, 'a>, option: Opt<'a, &'a str>) -> Option<()> {
         }
         Err(Error::BadEntry(field, at)) => {
             let (entry, (least, most)) = (spelling::quote_short(text.get(at.clone())?), field.bounds());
-            (at, format!("`{entry}` is no {}, which is from {least} to {most}", field.name()))
+            (at, format!("the {} cannot be `{entry}`; its values are {least} to {most}", field.name()))
         }
         Err(Error::BadStep(field, at)) => {
             (at, format!("the step for the {} must be from 1 to {}", field.name(), field.bounds().1.min(59)))

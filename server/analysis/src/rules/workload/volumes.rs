@@ -13,7 +13,7 @@ use crate::{
     rules::{
         Cx,
         registry::rules,
-        table::{Row, alternatives},
+        table::{MISSING_VALUE, Row, alternatives},
     },
 };
 
@@ -150,12 +150,15 @@ fn no_mount_options<'a>(cx: &mut Cx<'_, 'a>, volume: VolumeRequest<'a>, what: &s
 }
 
 fn csi<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>, volume: VolumeRequest<'a>) {
-    cx.table(&[volume], &[Row::required("accessMode"), Row::required("attachmentMode")]);
     for (option, modes) in
         [(volume.access_mode(), CSI_ACCESS_MODES), (volume.attachment_mode(), ATTACHMENT_MODES)]
     {
-        if let Some(mode) = option.set().filter(|mode| !mode.is_empty() && !modes.contains(mode)) {
-            let fault = format!("no CSI volume can be claimed with the `{}` {mode}", option.node().name);
+        let Some(mode) = option.or("").filter(|mode| !modes.contains(mode)) else { continue };
+        let name = option.node().name;
+        if mode.is_empty() {
+            report_word(cx, &MISSING_VALUE, mode, &format!("a CSI volume needs `{name}`"), modes);
+        } else {
+            let fault = format!("no CSI volume can be claimed with the `{name}` {mode}");
             report_word(cx, &UNKNOWN_CSI_MODE, mode, &fault, modes);
         }
     }

@@ -5,3 +5,4 @@ mod driver;
 mod network;
 mod placement;
 mod service;
+mod workload;
