@@ -10,7 +10,8 @@ use crate::{
 
 /// These hold an invalid definition that another module overrides. With that module unknown, the one assumption
 /// applies: unseen code does not override what is visibly invalid.
-const RELY_ON_AN_OVERRIDE: [&str; 1] = ["valid-mkforce-overrides-bad-value.nix"];
+const RELY_ON_AN_OVERRIDE: [&str; 2] =
+    ["valid-job-key-space-id-overridden.nix", "valid-mkforce-overrides-bad-value.nix"];
 
 fn is_expression(node: &SyntaxNode) -> bool {
     let is_name = node.parent().is_some_and(|parent| {
