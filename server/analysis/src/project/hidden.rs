@@ -76,6 +76,10 @@ impl<'d, 'a> Search<'d, 'a> {
             return;
         }
         let [function, argument] = [callee, argument].map(|part| self.discovery.delay(site.root(), part));
+        if site.extends() {
+            // Forcing it makes the base anew, and the extension has to find the one that is already known.
+            api.reaches(span, || _ = ev.force(function));
+        }
         let function = ev.force(function);
         let is_written = function.is_ok_and(|function| matches!(function.kind, Kind::Lambda(..)));
         if !is_written && self.evaluate(site) {

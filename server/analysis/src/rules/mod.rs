@@ -81,7 +81,6 @@ pub(crate) fn check<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
     cni::check(cx, job);
     service::check(cx, job);
     workload::check(cx, job);
-    cni::check(cx, job);
     // Last, so that an option's own limits are reported rather than those of its integer type.
     check_options(cx, cx.flavor.schema.job(), job.node());
 }
