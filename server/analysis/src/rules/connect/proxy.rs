@@ -16,7 +16,7 @@ use crate::{
         network::ports::is_static,
         registry::rules,
         service::{Service, addresses::unknown_port},
-        table::{OUT_OF_RANGE, Row, alternatives},
+        table::{Row, alternatives},
     },
 };
 
@@ -207,10 +207,6 @@ pub(in crate::rules) fn check_group<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) {
 }
 
 fn transparent_values<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>, proxy: ConsulTransparentProxy<'a>) {
-    cx.table(&[proxy], &[Row::between("outboundPort", 0, 65535)]);
-    for port in proxy.exclude_outbound_ports().iter().filter(|port| u16::try_from(port.value).is_err()) {
-        cx.report(&OUT_OF_RANGE, port.origin, format!("the port is {port}, but must be from 0 to 65535"));
-    }
     let own_user = proxy.uid().set().filter(|uid| !uid.is_empty());
     for uid in proxy.exclude_uids().iter().chain(own_user).filter(|uid| !is_u16(uid)) {
         let message = format!("{uid} is no user ID; write a number from 0 to 65535");

@@ -115,7 +115,10 @@ fn scaling<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Option<()> {
 }
 
 fn main_task<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Option<()> {
-    let is_sidecar = |task: Task<'a>| is_on(task.lifecycle().inside().sidecar()).is_some();
+    let is_sidecar = |task: Task<'a>| {
+        let lifecycle = task.lifecycle().inside();
+        lifecycle.hook().set().and(is_on(lifecycle.sidecar())).is_some()
+    };
     let is_poststop =
         |task: Task<'a>| task.lifecycle().inside().hook().set().is_some_and(|hook| hook.value == "poststop");
     group.tasks().all(|task| is_sidecar(task) || is_poststop(task)).then_some(())?;
