@@ -12,6 +12,7 @@ mod project;
 mod render;
 mod report;
 pub mod rules;
+mod runtime;
 mod settings;
 mod suppression;
 mod vfs;

@@ -106,6 +106,11 @@ impl<'a> Node<'a> {
         self.known(self.result?)
     }
 
+    /// Like [`value`](Self::value), but an unknown one leaves the job complete.
+    pub(crate) fn peek(self) -> Option<Value<'a>> {
+        self.result?.ok()
+    }
+
     /// The result, if there is one. An unknown one makes the job incomplete.
     pub(crate) fn known<T>(self, result: Res<'a, T>) -> Option<T> {
         if let Err(Stop::Unknown(why)) = result {

@@ -8,6 +8,7 @@ mod deprecation;
 mod driver;
 mod evaluation;
 pub(crate) mod habits;
+mod interpolation;
 mod network;
 mod options;
 mod placement;
@@ -18,6 +19,7 @@ mod service;
 mod signals;
 mod strategies;
 mod table;
+mod templates;
 mod tool;
 mod transformers;
 mod workload;
@@ -58,6 +60,9 @@ pub static TOPICS: &[(&str, &[&Rule])] = &[
     ("Types in driver config", driver::types::RULES),
     ("Values in driver config", driver::values::RULES),
     ("Drivers and networks", driver::network::RULES),
+    ("Interpolation", interpolation::RULES),
+    ("Templates", templates::RULES),
+    ("The text of templates", templates::body::RULES),
     ("Deprecations", deprecation::RULES),
     ("Networks", network::RULES),
     ("Ports", network::ports::RULES),
@@ -77,6 +82,8 @@ pub(crate) fn check<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
     strategies::check(cx, job);
     placement::check(cx, job);
     driver::check(cx, job);
+    interpolation::check(cx, job);
+    deprecation::check(cx, job);
     network::check(cx, job);
     cni::check(cx, job);
     service::check(cx, job);

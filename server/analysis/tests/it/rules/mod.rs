@@ -2,7 +2,9 @@
 
 mod connect;
 mod driver;
+mod interpolation;
 mod network;
 mod placement;
 mod service;
 mod workload;
+mod templates;

@@ -1,0 +1,185 @@
+//! The strings outside `config`, in which a client replaces the names that it knows and leaves the rest.
+
+use nix::eval::Kind;
+
+use super::{NOT_EXPANDED, missing::Missing};
+use crate::{
+    Severity,
+    job::{
+        At, Node, Partial, View,
+        effective::Task,
+        views::{Service, ServiceCheck},
+    },
+    rules::Cx,
+    runtime::{Phase, Variables, catalog, references},
+};
+
+/// Who gets the string once Nomad has expanded it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reader {
+    /// Nomad, which has no use for a `${…}` that is left.
+    Nomad,
+    /// Nomad, which then refuses to start the task.
+    Validator,
+    /// A program that may expand it further.
+    Program,
+    /// Most likely a shell.
+    Shell,
+}
+
+pub(super) fn of_group<'a>(cx: &mut Cx<'_, 'a>, variables: &Variables<'a>) {
+    let group = variables.group;
+    for network in group.networks().iter() {
+        options(cx, variables, *network, &["hostname", "dns", "cni"], Phase::Setup, Reader::Nomad);
+    }
+    for service in group.services().iter() {
+        self::service(cx, variables, *service);
+    }
+    // A job's `meta` reaches all groups, and may be meant for one of them.
+    let is_alone = group.job.groups().nth(1).is_none();
+    for meta in [group.meta()].into_iter().chain(is_alone.then(|| group.job.meta())) {
+        each_string(meta.node(), &mut |text| {
+            let some_task_has = |name: &str| {
+                group.task().all().is_none()
+                    || group
+                        .tasks()
+                        .any(|task| Missing::find(&Variables::of_task(task), name, Phase::Meta).is_none())
+            };
+            string(cx, variables, text, Phase::Meta, Reader::Program, some_task_has);
+        });
+    }
+}
+
+pub(super) fn of_task<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>, variables: &Variables<'a>) {
+    options(cx, variables, *task, &["meta"], Phase::Meta, Reader::Program);
+    for entry in task.env().node().children() {
+        let extends_hosts = |name: &str| name == entry.name && variables.inherits_host();
+        each_string(entry, &mut |text| {
+            string(cx, variables, text, Phase::Env, Reader::Program, extends_hosts)
+        });
+    }
+    for artifact in task.artifacts().iter() {
+        let names = ["source", "destination", "options", "headers"];
+        options(cx, variables, *artifact, &names, Phase::Setup, Reader::Nomad);
+    }
+    for template in task.templates().iter() {
+        options(cx, variables, *template, &["source", "destination"], Phase::Setup, Reader::Nomad);
+    }
+    for mount in task.volume_mounts().iter() {
+        options(cx, variables, *mount, &["destination"], Phase::Setup, Reader::Nomad);
+    }
+    for service in task.services().iter() {
+        self::service(cx, variables, *service);
+    }
+}
+
+fn service<'a>(cx: &mut Cx<'_, 'a>, variables: &Variables<'a>, service: Service<'a>) {
+    if let Some(name) = service.name().partial().set() {
+        let reader = if variables.task.is_some() { Reader::Validator } else { Reader::Nomad };
+        string(cx, variables, name, Phase::Setup, reader, |name| {
+            ["JOB", "TASKGROUP", "TASK", "BASE"].contains(&name)
+        });
+    }
+    options(cx, variables, service, &["address", "taggedAddresses"], Phase::Launch, Reader::Nomad);
+    options(
+        cx,
+        variables,
+        service,
+        &["tags", "canaryTags", "meta", "canaryMeta"],
+        Phase::Launch,
+        Reader::Program,
+    );
+    let sidecar = service.connect().inside().sidecar_service().inside();
+    options(cx, variables, sidecar, &["tags"], Phase::Launch, Reader::Program);
+    for check in service.checks().iter() {
+        options(cx, variables, *check, &["path", "header", "grpcService"], Phase::Launch, Reader::Program);
+        script(cx, variables, service, *check);
+    }
+}
+
+/// A group's script check has the variables of the task that it runs in.
+fn script<'a>(
+    cx: &mut Cx<'_, 'a>,
+    variables: &Variables<'a>,
+    service: Service<'a>,
+    check: ServiceCheck<'a>,
+) -> Option<()> {
+    check.command().partial().set()?;
+    let of_named_task;
+    let variables = if variables.task.is_some() {
+        variables
+    } else {
+        let name = check.task().or_inherit(service.task()).set()?;
+        let is_named = |task: &Task<'a>| task.name().set().is_some_and(|own| own.value == name.value);
+        of_named_task = Variables::of_task(variables.group.tasks().find(is_named)?);
+        &of_named_task
+    };
+    options(cx, variables, check, &["command", "args"], Phase::Launch, Reader::Shell);
+    Some(())
+}
+
+fn options<'a>(
+    cx: &mut Cx<'_, 'a>,
+    variables: &Variables<'a>,
+    block: impl View<'a>,
+    names: &[&'static str],
+    phase: Phase,
+    reader: Reader,
+) {
+    for name in names {
+        each_string(block.node().option(name), &mut |text| {
+            string(cx, variables, text, phase, reader, |_| false)
+        });
+    }
+}
+
+fn string<'a>(
+    cx: &mut Cx<'_, 'a>,
+    variables: &Variables<'a>,
+    text: At<Partial<'a>>,
+    phase: Phase,
+    reader: Reader,
+    is_excused: impl Fn(&str) -> bool,
+) {
+    for reference in references::plain(text.text()) {
+        let name = reference.name;
+        let Some(missing) = Missing::find(variables, name, phase).filter(|_| !is_excused(name)) else {
+            continue;
+        };
+        let is_shouted = name.starts_with(char::is_uppercase) && !name.contains(char::is_lowercase);
+        let severity = match reader {
+            Reader::Validator if !missing.may_be_on_host => Severity::Error,
+            Reader::Validator => Severity::Warning,
+            _ if catalog::is_nomads(name) => Severity::Warning,
+            Reader::Shell => continue,
+            _ if missing.is_explained() || reader == Reader::Nomad && !missing.may_be_on_host => {
+                Severity::Warning
+            }
+            _ if is_shouted && !missing.may_be_on_host => Severity::Info,
+            _ => continue,
+        };
+        let effect = match reader {
+            Reader::Validator => {
+                format!("`${{{name}}}` stays in the service's name, so the task cannot start")
+            }
+            _ if missing.is_explained() => format!("`${{{name}}}` is left as literal text"),
+            _ => format!("`{name}` is not defined here, so `${{{name}}}` stays as literal text"),
+        };
+        let advice = "write the value, or a variable that Nomad sets";
+        missing.report(cx, &NOT_EXPANDED, (text, &reference), &effect, advice).severity(severity);
+    }
+}
+
+/// Visits the known strings in a value of any shape. What is unknown in it leaves the job complete.
+pub(in crate::rules) fn each_string<'a>(node: Node<'a>, visit: &mut impl FnMut(At<Partial<'a>>)) {
+    fn walk<'a>(node: Node<'a>, depth: usize, visit: &mut impl FnMut(At<Partial<'a>>)) {
+        match node.peek().map(|value| value.kind) {
+            Some(Kind::Str(_)) => node.as_opt().set().into_iter().for_each(visit),
+            Some(Kind::List(_) | Kind::Attrs(_)) if depth < 12 => {
+                node.children().for_each(|child| walk(child, depth + 1, visit));
+            }
+            _ => {}
+        }
+    }
+    walk(node, 0, visit);
+}

@@ -1,0 +1,399 @@
+//! The variables that a task has, and where the job defines each.
+
+use std::{borrow::Cow, cell::OnceCell};
+
+use super::{
+    catalog::{self, META_PREFIX, PORT_PREFIXES, UPSTREAM_PREFIXES},
+    env_file, template,
+};
+use crate::job::{
+    At, Opt, Origin,
+    effective::{Group, Task},
+    views::{Template, WorkloadIdentity},
+};
+
+/// When a client expands a string, which decides what is defined by then.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Phase {
+    /// Values of `meta`.
+    Meta,
+    /// Values of `env`. Up to here, the names of ports and meta keys keep their dashes.
+    Env,
+    /// Artifacts, mounts, and templates with their paths.
+    Setup,
+    /// Driver `config`, services and checks.
+    Launch,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Source<'a> {
+    /// Nomad itself, or the client.
+    Nomad,
+    Port,
+    Upstream,
+    Meta,
+    Env,
+    /// A line of this `env = true` template.
+    Template {
+        template: Template<'a>,
+        is_computed: bool,
+    },
+    /// The name is `secret.<name>`, and each key of the secret follows it after a dot.
+    Secret,
+    Identity,
+}
+
+pub(crate) struct Variable<'a> {
+    /// As it is spelt up to [`Phase::Env`]. See [`name_in`](Self::name_in).
+    name: Cow<'a, str>,
+    pub(crate) source: Source<'a>,
+    /// The label, key or line that defines it.
+    pub(crate) origin: Option<Origin>,
+    /// One sentence of Markdown.
+    #[expect(dead_code, reason = "it is for completion and hover")]
+    pub(crate) description: &'static str,
+}
+
+impl Variable<'_> {
+    pub(crate) fn name_in(&self, phase: Phase) -> Cow<'_, str> {
+        const CLEANED: [&str; 5] =
+            ["NOMAD_ADDR_", "NOMAD_IP_", "NOMAD_PORT_", "NOMAD_HOST_PORT_", META_PREFIX];
+        let is_cleaned = phase > Phase::Env && CLEANED.iter().any(|prefix| self.name.starts_with(prefix));
+        if is_cleaned { clean(&self.name) } else { Cow::Borrowed(&self.name) }
+    }
+
+    /// The first phase that can rely on it.
+    pub(crate) fn since(&self) -> Phase {
+        match self.source {
+            Source::Template { .. } => Phase::Launch,
+            Source::Env => Phase::Setup,
+            Source::Secret => Phase::Env,
+            _ => Phase::Meta,
+        }
+    }
+
+    fn answers_to(&self, name: &str, phase: Phase) -> bool {
+        match self.source {
+            Source::Secret => name.strip_prefix(&*self.name).is_some_and(|key| key.starts_with('.')),
+            _ => self.name.len() == name.len() && self.name_in(phase) == name,
+        }
+    }
+}
+
+/// `name` with an underscore for each byte that Nomad does not leave in a variable's name.
+fn clean(name: &str) -> Cow<'_, str> {
+    let stays = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'.';
+    if name.bytes().all(stays) {
+        return name.into();
+    }
+    name.bytes().map(|byte| if stays(byte) { char::from(byte) } else { '_' }).collect()
+}
+
+pub(crate) enum Lookup<'v, 'a> {
+    Defined(&'v Variable<'a>),
+    /// Nomad, the cluster or something unknown may define it.
+    Possible,
+    /// It is defined only after the string is expanded.
+    Late(&'v Variable<'a>),
+    /// The job does not define it. See [`Variables::inherits_host`].
+    Missing,
+}
+
+/// The variables of a task, or those that a group's own services and network see. They are gathered on first use.
+pub(crate) struct Variables<'a> {
+    pub(crate) group: Group<'a>,
+    pub(crate) task: Option<Task<'a>>,
+    table: OnceCell<Table<'a>>,
+}
+
+impl<'a> Variables<'a> {
+    pub(crate) fn of_task(task: Task<'a>) -> Self {
+        Variables { group: task.group, task: Some(task), table: OnceCell::new() }
+    }
+
+    pub(crate) fn of_group(group: Group<'a>) -> Self {
+        Variables { group, task: None, table: OnceCell::new() }
+    }
+
+    /// The known variables that a string expanded in `phase` can use. Of two with one name, the later wins.
+    pub(crate) fn visible(&self, phase: Phase) -> impl Iterator<Item = &Variable<'a>> {
+        self.table().known.iter().filter(move |variable| variable.since() <= phase)
+    }
+
+    pub(crate) fn get(&self, name: &str, phase: Phase) -> Option<&Variable<'a>> {
+        self.visible(phase).filter(|variable| variable.answers_to(name, phase)).last()
+    }
+
+    pub(crate) fn lookup(&self, name: &str, phase: Phase) -> Lookup<'_, 'a> {
+        const ELSEWHERE: [&str; 7] =
+            ["attr.", "meta.", "node.attr.", "node.meta.", "CONSUL_", "NOMAD_ENVOY_", "NOMAD_envoy_"];
+        if catalog::FIXED.iter().chain(catalog::NODE).any(|(fixed, _)| *fixed == name)
+            || ELSEWHERE.iter().any(|prefix| name.starts_with(prefix))
+        {
+            return Lookup::Possible;
+        }
+        if let Some(variable) = self.get(name, phase) {
+            return Lookup::Defined(variable);
+        }
+        let table = self.table();
+        if table.open.iter().any(|&(prefix, since)| since <= phase && name.starts_with(prefix)) {
+            return Lookup::Possible;
+        }
+        table
+            .known
+            .iter()
+            .find(|variable| variable.answers_to(name, phase))
+            .map_or(Lookup::Missing, Lookup::Late)
+    }
+
+    /// The `env = true` templates that may define any name.
+    pub(crate) fn open_templates(&self) -> &[Template<'a>] {
+        &self.table().open_templates
+    }
+
+    /// Whether the task may also get the environment of the client's own process, as all do that run from no image.
+    pub(crate) fn inherits_host(&self) -> bool {
+        self.task.is_some_and(|task| {
+            !task.driver().set().is_some_and(|driver| ["docker", "podman", "qemu"].contains(&driver.value))
+        })
+    }
+
+    fn table(&self) -> &Table<'a> {
+        self.table.get_or_init(|| {
+            let mut table = Table::default();
+            let fixed = [catalog::FIXED, catalog::NODE, catalog::ATTRIBUTES, catalog::CONSUL];
+            for &(name, description) in fixed.into_iter().flatten() {
+                table.add(name, Source::Nomad, None, description);
+            }
+            table.conditional(self.group, self.task);
+            table.ports(self.group, self.task);
+            table.upstreams(self.group);
+            table.meta(self.group, self.task);
+            if let Some(task) = self.task {
+                table.identities(task);
+                table.secrets(task);
+                table.env(task);
+                table.templates(task);
+            }
+            table
+        })
+    }
+}
+
+#[derive(Default)]
+struct Table<'a> {
+    known: Vec<Variable<'a>>,
+    /// From that phase on, there may be more names with that prefix.
+    open: Vec<(&'static str, Phase)>,
+    open_templates: Vec<Template<'a>>,
+}
+
+impl<'a> Table<'a> {
+    fn add(
+        &mut self,
+        name: impl Into<Cow<'a, str>>,
+        source: Source<'a>,
+        origin: Option<Origin>,
+        description: &'static str,
+    ) {
+        self.known.push(Variable { name: name.into(), source, origin, description });
+    }
+
+    fn open_unless(&mut self, is_complete: bool, prefix: &'static str, since: Phase) {
+        self.open.extend((!is_complete).then_some((prefix, since)));
+    }
+
+    fn conditional(&mut self, group: Group<'a>, task: Option<Task<'a>>) {
+        let may_be = |is_so: Option<bool>| is_so != Some(false);
+        let exports = |identity: WorkloadIdentity<'a>| identity.env().or(false).is_none_or(|env| env.value);
+        for &(name, description, _) in catalog::CONDITIONAL {
+            let is_there = match (name, task) {
+                ("NOMAD_JOB_PARENT_ID", _) => {
+                    may_be(group.job.periodic().is_set()) || may_be(group.job.parameterized().is_set())
+                }
+                (_, None) => false,
+                ("NOMAD_MEMORY_MAX_LIMIT", Some(task)) => {
+                    may_be(task.resources().inside().memory_max().is_set())
+                }
+                ("NOMAD_CPU_CORES", Some(task)) => may_be(task.resources().inside().cores().is_set()),
+                ("CSI_ENDPOINT", Some(task)) => may_be(task.csi_plugin().is_set()),
+                ("NOMAD_TOKEN" | "NOMAD_UNIX_ADDR", Some(task)) => {
+                    exports(task.identity().inside())
+                        || task.identities().all().is_none_or(|all| all.iter().any(|one| exports(one.value)))
+                }
+                (_, Some(task)) => {
+                    let vault = task.effective_vault();
+                    may_be(vault.is_set()) && may_be(vault.inside().env().or(true).map(|env| env.value))
+                }
+            };
+            if is_there {
+                self.add(name, Source::Nomad, None, description);
+            }
+        }
+    }
+
+    fn ports(&mut self, group: Group<'a>, task: Option<Task<'a>>) {
+        let ports = task.map_or_else(|| group.ports(), Task::ports);
+        let mut is_complete = ports.is_complete && group.task().all().is_some();
+        for port in &ports.known {
+            for (prefix, description) in PORT_PREFIXES {
+                self.add(format!("{prefix}{}", port.label), Source::Port, Some(port.origin), description);
+            }
+        }
+        // The ports of another task's own network go by that task's name.
+        for other in
+            group.tasks().filter(|other| other.resources().inside().networks().is_empty() != Some(true))
+        {
+            let (ports, name) = (other.ports(), other.name().set());
+            is_complete &= ports.is_complete && name.is_some();
+            let Some(name) = name else { continue };
+            let shared = group.ports();
+            for port in ports.known.iter().skip(shared.known.len()) {
+                for (prefix, description) in &PORT_PREFIXES[..3] {
+                    let name = format!("{prefix}{}_{}", name.value, port.label);
+                    self.add(name, Source::Port, Some(port.origin), description);
+                }
+            }
+        }
+        for (prefix, _) in PORT_PREFIXES {
+            self.open_unless(is_complete, prefix, Phase::Meta);
+        }
+    }
+
+    fn upstreams(&mut self, group: Group<'a>) {
+        let mut is_complete = group.services().all().is_some();
+        for service in group.services().iter() {
+            let upstreams =
+                service.connect().inside().sidecar_service().inside().proxy().inside().upstreams();
+            is_complete &= upstreams.all().is_some();
+            for upstream in upstreams.iter() {
+                let Some(name) = upstream.destination_name().or("").filter(|name| !name.contains("${"))
+                else {
+                    is_complete = false;
+                    continue;
+                };
+                let cleaned = Some(clean(name.value)).filter(|cleaned| cleaned != name.value);
+                for spelling in cleaned.as_deref().into_iter().chain([name.value]) {
+                    for (prefix, description) in UPSTREAM_PREFIXES {
+                        self.add(
+                            format!("{prefix}{spelling}"),
+                            Source::Upstream,
+                            Some(name.origin),
+                            description,
+                        );
+                    }
+                }
+            }
+        }
+        self.open_unless(is_complete, "NOMAD_UPSTREAM_", Phase::Meta);
+    }
+
+    fn meta(&mut self, group: Group<'a>, task: Option<Task<'a>>) {
+        let (parameters, regions) =
+            (group.job.parameterized().inside(), group.job.multiregion().inside().region());
+        let mut is_complete = regions.all().is_some();
+        for keys in [parameters.meta_optional(), parameters.meta_required()] {
+            is_complete &= keys.all().is_some();
+            keys.iter().for_each(|key| {
+                self.meta_key(key, "The value given for this key when the job is dispatched.")
+            });
+        }
+        let scopes = [group.job.meta()].into_iter().chain(regions.iter().map(|region| region.meta()));
+        for meta in scopes.chain([group.meta()]).chain(task.map(|task| task.meta())) {
+            is_complete &= meta.node().closed().is_some();
+            for (key, _) in meta.entries() {
+                is_complete &= !key.contains("${");
+                self.meta_key(
+                    key,
+                    "The value of this `meta` key; a task's wins over its group's and its job's.",
+                );
+            }
+        }
+        self.open_unless(is_complete, META_PREFIX, Phase::Meta);
+    }
+
+    fn meta_key(&mut self, key: At<&'a str>, description: &'static str) {
+        let upper = Some(key.to_uppercase()).filter(|upper| upper != key.value);
+        for spelling in upper.as_deref().into_iter().chain([key.value]) {
+            self.add(format!("{META_PREFIX}{spelling}"), Source::Meta, Some(key.origin), description);
+        }
+    }
+
+    fn identities(&mut self, task: Task<'a>) {
+        let mut is_complete = task.identities().all().is_some();
+        for identity in task.identities().iter().filter(|identity| may_be_on(identity.env())) {
+            match identity.name().known() {
+                Some(Some(name)) => {
+                    let variable = format!("NOMAD_TOKEN_{}", name.value);
+                    self.add(
+                        variable,
+                        Source::Identity,
+                        Some(name.origin),
+                        "The JWT of this workload identity.",
+                    );
+                }
+                Some(None) => {}
+                None => is_complete = false,
+            }
+        }
+        self.open_unless(is_complete, "NOMAD_TOKEN_", Phase::Meta);
+        // The servers' configuration can add identities for these two, and export them.
+        self.open.extend([("NOMAD_TOKEN_vault_", Phase::Meta), ("NOMAD_TOKEN_consul", Phase::Meta)]);
+    }
+
+    fn secrets(&mut self, task: Task<'a>) {
+        for secrets in task.secret_scopes().into_iter().rev() {
+            self.open_unless(secrets.all().is_some(), "secret.", Phase::Env);
+            for secret in secrets.iter() {
+                match secret.name().set() {
+                    Some(name) => {
+                        let description = "This secret, whose keys follow after a dot.";
+                        self.add(
+                            format!("secret.{}", name.value),
+                            Source::Secret,
+                            Some(name.origin),
+                            description,
+                        );
+                    }
+                    None => self.open.push(("secret.", Phase::Env)),
+                }
+            }
+        }
+    }
+
+    fn env(&mut self, task: Task<'a>) {
+        let env = task.env();
+        self.open_unless(env.node().closed().is_some(), "", Phase::Env);
+        for (key, _) in env.entries() {
+            self.add(key.value, Source::Env, Some(key.origin), "Set in the task's `env`.");
+        }
+        // A device's plugin sets what it likes.
+        self.open_unless(task.resources().inside().device().is_empty() == Some(true), "", Phase::Setup);
+    }
+
+    fn templates(&mut self, task: Task<'a>) {
+        self.open_unless(task.templates().all().is_some(), "", Phase::Launch);
+        for template in task.templates().iter().filter(|template| may_be_on(template.env())) {
+            if self.template(template.value).is_none() {
+                self.open.push(("", Phase::Launch));
+                self.open_templates.push(template.value);
+            }
+        }
+    }
+
+    /// `None` if it may define more than its known lines do.
+    fn template(&mut self, template: Template<'a>) -> Option<()> {
+        let (data, parsed) = template::of(template)?;
+        let file = env_file::read(data.text(), &parsed.pieces);
+        for key in file.keys {
+            let (name, origin) = (&data.text()[key.range.clone()], data.origin_of(key.range));
+            let source = Source::Template { template, is_computed: key.is_computed };
+            self.add(name, source, Some(origin), "Set by a line of a template that has `env = true`.");
+        }
+        (parsed.is_whole && !file.is_open && file.fault.is_none()).then_some(())
+    }
+}
+
+fn may_be_on(flag: Opt<'_, bool>) -> bool {
+    flag.or(false).is_none_or(|flag| flag.value)
+}
