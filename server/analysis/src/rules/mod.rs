@@ -82,7 +82,6 @@ pub(crate) fn check<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
     strategies::check(cx, job);
     placement::check(cx, job);
     driver::check(cx, job);
-    interpolation::check(cx, job);
     deprecation::check(cx, job);
     network::check(cx, job);
     cni::check(cx, job);
@@ -104,6 +103,7 @@ fn check_options<'a>(cx: &mut Cx<'_, 'a>, block: &'static schema::Block, node: N
             _ => option.children().for_each(|element| check_options(cx, inner, element)),
         }
     }
+    interpolation::check(cx, job);
 }
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {

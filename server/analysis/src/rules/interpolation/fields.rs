@@ -74,7 +74,7 @@ pub(super) fn of_task<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>, variables: &Varia
 }
 
 fn service<'a>(cx: &mut Cx<'_, 'a>, variables: &Variables<'a>, service: Service<'a>) {
-    if let Some(name) = service.name().partial().set() {
+    if let Some(name) = service.name().partial().set().filter(|name| !cx.is_faulted(*name)) {
         let reader = if variables.task.is_some() { Reader::Validator } else { Reader::Nomad };
         string(cx, variables, name, Phase::Setup, reader, |name| {
             ["JOB", "TASKGROUP", "TASK", "BASE"].contains(&name)
