@@ -6,5 +6,5 @@ mod interpolation;
 mod network;
 mod placement;
 mod service;
-mod workload;
 mod templates;
+mod workload;
