@@ -82,11 +82,11 @@ pub(crate) fn check<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
     strategies::check(cx, job);
     placement::check(cx, job);
     driver::check(cx, job);
-    deprecation::check(cx, job);
     network::check(cx, job);
     cni::check(cx, job);
     service::check(cx, job);
     workload::check(cx, job);
+    interpolation::check(cx, job);
     // Last, so that an option's own limits are reported rather than those of its integer type.
     check_options(cx, cx.flavor.schema.job(), job.node());
 }
@@ -103,7 +103,6 @@ fn check_options<'a>(cx: &mut Cx<'_, 'a>, block: &'static schema::Block, node: N
             _ => option.children().for_each(|element| check_options(cx, inner, element)),
         }
     }
-    interpolation::check(cx, job);
 }
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
