@@ -6,6 +6,7 @@
 mod configuration;
 mod disk;
 mod finding;
+mod fixing;
 mod ide;
 mod job;
 mod project;
@@ -20,6 +21,7 @@ mod workspace;
 
 pub use disk::{Contents, Disk, MemoryDisk};
 pub use finding::{Edit, Finding, Fix, Location, Severity};
+pub use fixing::{Fixed, FixedFile, splice};
 pub use ide::{Completion, CompletionKind, Completions, Hover, explain};
 pub use render::{RenderError, Selection};
 pub use report::{IncompleteJob, Report};

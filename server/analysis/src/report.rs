@@ -56,7 +56,7 @@ impl Report {
             .chain(settings.findings.iter().cloned());
         let findings = drafts.filter_map(|draft| draft.resolve(|span| vfs.locate(span)));
         let broken = asked.iter().filter_map(|&file| vfs.broken_buffer(file)).filter_map(|source| {
-            let draft = rules::from_problem(source.lowered().root.as_ref().err()?, &|_| None);
+            let draft = rules::from_problem(source.lowered().root.as_ref().err()?, &|_| Some(source.clone()));
             draft.resolve(|span| Some(Location { source: source.clone(), range: span.range() }))
         });
         let shown = |finding: &Finding| {

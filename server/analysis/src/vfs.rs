@@ -28,7 +28,8 @@ pub(crate) struct Vfs {
     paths: RwLock<Vec<Arc<str>>>,
 }
 
-struct Buffer {
+#[derive(Clone)]
+pub(crate) struct Buffer {
     current: Arc<Source>,
     /// The last text that parsed, while the current one does not. Evaluation uses it, so that findings hold still
     /// while a line is half typed.
@@ -66,6 +67,16 @@ impl Vfs {
         let before = self.read_code(&path).ok().filter(|before| before.id == id);
         let held_back = before.filter(|before| broken && before.parse().error().is_none());
         self.buffers.insert(path, Buffer { current, held_back });
+    }
+
+    pub(crate) fn buffer(&self, path: &str) -> Option<Buffer> {
+        self.buffers.get(path).cloned()
+    }
+
+    /// Undoes what was set since [`buffer`](Self::buffer) gave `buffer`.
+    pub(crate) fn restore_buffer(&mut self, path: Arc<str>, buffer: Option<Buffer>) {
+        self.buffers.remove(&path);
+        self.buffers.extend(buffer.map(|buffer| (path, buffer)));
     }
 
     pub(crate) fn close_buffer(&mut self, path: &str) {

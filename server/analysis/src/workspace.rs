@@ -8,13 +8,16 @@ use std::{
 use nix::{EntryKind, Files, syntax::Parse};
 
 use crate::{
-    Completions, Disk, Hover, Location, RenderError, Report, Selection,
+    Completions, Disk, Fixed, FixedFile, Hover, Location, RenderError, Report, Selection,
     disk::{is_within, parent},
-    ide,
+    fixing, ide,
     project::{Project, Root, Roots},
     render,
     vfs::Vfs,
 };
+
+/// One fix can bring the next fault to light, but two must not undo each other for ever.
+const MOST_ROUNDS: usize = 50;
 
 /// The cancel flag was set before the answer was complete.
 #[derive(Debug, PartialEq, Eq)]
@@ -104,6 +107,32 @@ impl Workspace {
             report.add(vfs, &project.settings, project.outcomes(), paths);
         }
         Ok(report.sorted())
+    }
+
+    /// What the files in `paths` would be after their safe fixes, and after those that come to light in turn.
+    /// The workspace stays as it is.
+    pub fn fix(&mut self, paths: &[String]) -> Fixed {
+        let (mut fixed, mut buffers) = (Fixed::default(), BTreeMap::new());
+        for _ in 0..MOST_ROUNDS {
+            let mut findings = self.check(paths, &AtomicBool::new(false)).unwrap_or_default().findings;
+            findings.retain(|finding| paths.iter().any(|path| is_within(&finding.at.source.path, path)));
+            let files = fixing::round(&findings);
+            if files.is_empty() {
+                break;
+            }
+            for FixedFile { before, after, fixes } in files {
+                let path = before.path.clone();
+                buffers.entry(path.clone()).or_insert_with(|| self.vfs.buffer(&path));
+                self.set_buffer(&path, after.clone(), None);
+                let file = fixed.files.entry(path).or_insert(FixedFile { before, after: String::new(), fixes: 0 });
+                (file.after, file.fixes) = (after, file.fixes + fixes);
+            }
+        }
+        for (path, buffer) in buffers {
+            self.projects.values_mut().for_each(|project| project.file_changed(&path));
+            self.vfs.restore_buffer(path, buffer);
+        }
+        fixed
     }
 
     /// The folder of the project that the file at `path` belongs to, or the file itself if it stands alone.

@@ -45,10 +45,13 @@ impl Duration {
     /// The duration as a Nix expression in the largest unit that divides it, such as `90 * time.second`.
     /// `prefix` is what stands before a unit's name.
     pub(crate) fn to_nix(self, prefix: &str) -> String {
-        match TIME_UNITS.iter().find(|(_, size)| self.0 != 0 && self.0 % size == 0) {
-            Some((unit, size)) => format!("{} * {prefix}{unit}", self.0 / size),
-            None => "0".to_owned(),
-        }
+        self.in_largest_unit().map_or("0".to_owned(), |(count, unit, _)| format!("{count} * {prefix}{unit}"))
+    }
+
+    /// The count, name and size of the largest unit that divides it, unless it is zero.
+    pub(crate) fn in_largest_unit(self) -> Option<(i64, &'static str, i64)> {
+        let (unit, size) = TIME_UNITS.into_iter().find(|(_, size)| self.0 != 0 && self.0 % size == 0)?;
+        Some((self.0 / size, unit, size))
     }
 }
 

@@ -103,6 +103,13 @@ impl<'c, 'a> Cx<'c, 'a> {
         &mut self.findings[last]
     }
 
+    /// The job's findings so far that point into `span`, or that take it as one of a pair.
+    pub(super) fn findings_about(&mut self, span: Span) -> impl Iterator<Item = &mut Draft> {
+        self.findings
+            .iter_mut()
+            .filter(move |finding| span.contains(finding.at) || finding.related.iter().any(|(at, _)| *at == span))
+    }
+
     /// The text that the spans of `file` refer to.
     pub(super) fn source(&self, file: FileId) -> Option<Arc<Source>> {
         self.vfs.read_code(&self.vfs.path(file)?).ok()

@@ -11,7 +11,7 @@ use nix::{
     },
 };
 
-use super::{LIMIT_EXCEEDED, options, registry::rules};
+use super::{LIMIT_EXCEEDED, options, registry::rules, repairs};
 use crate::{Severity, finding::Draft};
 
 rules! {
@@ -97,15 +97,22 @@ pub(crate) fn from_problem(problem: &Problem, source: &dyn Fn(FileId) -> Option<
         problem.fault,
         Fault::UndefinedName | Fault::UndefinedInString | Fault::MissingModuleArgument
     );
-    let may_be_in_string = is_name || problem.fault == Fault::BadOperand;
-    let Some(source) = may_be_in_string.then(|| source(problem.span.file)).flatten() else { return draft };
+    let Some(source) = source(problem.span.file) else { return draft };
+    draft.fix(repairs::suggested(problem, source.clone()));
+    if !is_name && problem.fault != Fault::BadOperand {
+        return draft;
+    }
     let name = source.text.get(problem.span.range()).unwrap_or_default();
     let is_meant_for_run_time = |interpolation: &SyntaxNode| {
         has_shell_operator(&interpolation.text().to_string())
             || problem.fault == Fault::UndefinedInString && is_run_time_name(name, problem)
     };
     if let Some(interpolation) = interpolation_at(&source, problem.span.start).filter(is_meant_for_run_time) {
-        return unescaped(&source, &interpolation, "as code of its own");
+        let mut draft = unescaped(&source, &interpolation, "as code of its own");
+        let code = interpolation.to_string();
+        let is_nomads = ["${NOMAD_", "${attr.", "${meta.", "${node."].iter().any(|start| code.starts_with(start));
+        draft.fixes.iter_mut().for_each(|fix| fix.safe = is_nomads && problem.fault == Fault::UndefinedInString);
+        return draft;
     }
     if is_name {
         draft.message += advice_on_name(problem, name);
@@ -180,7 +187,7 @@ fn unescaped(source: &Source, interpolation: &SyntaxNode, reading: &str) -> Draf
     let (at, written) = (Span::new(source.id, interpolation.text_range()), interpolation.text());
     let message =
         format!("Nix reads `{written}` {reading}; write `{escape}{written}` to leave it for run time");
-    UNESCAPED_INTERPOLATION.at(at, message)
+    Draft { fixes: Vec::from_iter(repairs::escaped(source, interpolation, escape)), ..UNESCAPED_INTERPOLATION.at(at, message) }
 }
 
 fn advice_on_name(problem: &Problem, name: &str) -> &'static str {

@@ -6,6 +6,7 @@ mod cx;
 mod decoding;
 mod deprecation;
 mod driver;
+mod durations;
 mod evaluation;
 pub(crate) mod habits;
 mod interpolation;
@@ -39,6 +40,7 @@ pub static TOPICS: &[(&str, &[&Rule])] = &[
     ("Modules and options", options::RULES),
     ("nix-nomad's own checks", transformers::RULES),
     ("Values", table::RULES),
+    ("Durations", durations::RULES),
     ("Names, signals and ignored options", workload::RULES),
     ("Jobs", workload::jobs::RULES),
     ("Periodic jobs", workload::periodic::RULES),
@@ -88,6 +90,7 @@ pub(crate) fn check<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
     workload::check(cx, job);
     interpolation::check(cx, job);
     // Last, so that an option's own limits are reported rather than those of its integer type.
+    // Last, since these rules give way to what a block's own have found.
     check_options(cx, cx.flavor.schema.job(), job.node());
 }
 
@@ -95,8 +98,9 @@ pub(crate) fn check<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
 fn check_options<'a>(cx: &mut Cx<'_, 'a>, block: &'static schema::Block, node: Node<'a>) {
     for option in node.written_children() {
         let Some(field) = block.field(option.name) else { continue };
-        deprecation::check_option(cx, field, option);
         decoding::check_option(cx, field, option);
+        durations::check_option(cx, field, option);
+        deprecation::check_option(cx, node, field, option);
         let Some(inner) = field.ty.block().map(|id| cx.flavor.schema.block(id)) else { continue };
         match field.ty {
             schema::Type::Block(_) => check_options(cx, inner, option),

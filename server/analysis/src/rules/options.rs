@@ -85,18 +85,27 @@ pub(crate) fn from_report<'a>(cx: &mut Cx<'_, 'a>, report: &Report<'a>) {
         Detail::Undeclared(def, level) => {
             let (rule, message) =
                 undeclared(cx, def, level, report.place).unwrap_or((&UNKNOWN_OPTION, problem.message));
-            cx.push(rule.at(problem.span, message))
+            let fix = if is_other_root(cx.flavor.dialect, def.name, report.place) {
+                cx.key(def.key).and_then(|key| key.relabel(cx.flavor.dialect.root()))
+            } else {
+                cx.redeclare(block_of(cx.flavor.schema, level), def, level, report.place)
+            };
+            // The name is spelt as it should be, so a similar one is no repair.
+            let fix = fix.filter(|_| rule.code != OPTION_OF_OTHER_VERSION.code);
+            cx.push(rule.at(problem.span, message)).fix(fix)
         }
         Detail::WrongType(def, value) => {
             let field = field_of(cx.flavor.schema, report.place);
             let (rule, message) = wrong_type(cx.flavor.dialect, field, report.place, value, problem.message);
-            let draft = cx.report(rule, Origin { key: def.key, value: problem.span }, message);
+            let fix = field.and_then(|(_, ty)| cx.convert(ty, def, value, report.place));
+            let draft = cx.report(rule, Origin { key: def.key, value: problem.span }, message).fix(fix);
             draft.link = field.and_then(|(field, _)| field.doc()).map(schema::Doc::url).or(draft.link.take());
             draft
         }
     };
     if report.tentative {
         draft.severity = Severity::Warning;
+        draft.fixes.iter_mut().for_each(|fix| fix.safe = false);
     }
 }
 
@@ -111,7 +120,7 @@ fn example(dialect: Dialect, field: &Field) -> Option<String> {
     Some(if others.is_empty() { last.clone() } else { format!("{} or {last}", others.join(", ")) })
 }
 
-fn units(dialect: Dialect) -> &'static str {
+pub(super) fn units(dialect: Dialect) -> &'static str {
     if dialect == Dialect::Legacy { "time." } else { "nix-nomad.time." }
 }
 
@@ -217,14 +226,23 @@ fn undeclared<'a>(
                 block.fields.iter().filter(|field| !field.label).map(|field| field.nix).collect();
             unknown(format!("the options are `{}`", names.join("`, `")))
         }
-        None => unknown("remove it, or see the completions for what this block takes".to_owned()),
+        None => {
+            let options = place.outwards().skip(1).filter(|outer| matches!(outer.step, Step::Option(..)));
+            let name = options.filter_map(Place::name).next()?;
+            unknown(format!("remove it, or run `nix-nomad-ls explain {name}` for what this block takes"))
+        }
     }
+}
+
+fn is_other_root(dialect: Dialect, name: &str, place: &Place<'_>) -> bool {
+    place.parent.is_some_and(|parent| parent.parent.is_none())
+        && Dialect::ALL.iter().any(|&other| other != dialect && other.root() == name)
 }
 
 fn at_root(dialect: Dialect, name: &str, place: &Place<'_>) -> Option<(&'static Rule, String)> {
     let root = dialect.root();
     place.parent.filter(|parent| parent.parent.is_none())?;
-    let message = if Dialect::ALL.iter().any(|other| other.root() == name) {
+    let message = if is_other_root(dialect, name, place) {
         format!(
             "this configuration uses nix-nomad's {dialect} dialect, where jobs go under `{root}`, not `{name}`"
         )

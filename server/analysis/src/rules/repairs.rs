@@ -1,10 +1,18 @@
 //! Builds the fixes that many rules share. Each gives `None` unless the text is laid out plainly enough to edit.
 
+mod keys;
+mod options;
+mod sharing;
+mod text;
+mod units;
+mod values;
+
 use nix::{
     Span, spelling,
     syntax::{SyntaxKind, SyntaxNode},
 };
 
+pub(super) use self::{keys::Key, text::{escaped, suggested}, values::as_operand};
 use super::Cx;
 use crate::{Edit, Fix, finding::Draft};
 
@@ -25,9 +33,18 @@ impl Fix<Span> {
     pub(super) fn safe(self) -> Fix<Span> {
         Fix { safe: true, ..self }
     }
+
+    pub(super) fn safe_if(self, safe: bool) -> Fix<Span> {
+        Fix { safe, ..self }
+    }
 }
 
 impl Cx<'_, '_> {
+    /// The attribute whose name is first written at `at`.
+    pub(super) fn key(&self, at: Span) -> Option<Key> {
+        Key::at(self.source(at.file)?, at)
+    }
+
     /// Changes a string, a name, or a stretch of a string, if `old` is what is written at `at`.
     pub(super) fn respell(&self, at: Span, old: &str, new: &str) -> Option<Fix<Span>> {
         let source = self.source(at.file)?;

@@ -108,11 +108,12 @@ fn static_ports<'a>(cx: &mut Cx<'_, 'a>, network: NetworkResource<'a>, is_certai
         } else {
             ("the legacy dialect", Severity::Info)
         };
+        let fix = cx.key(label.origin.key).and_then(|key| key.move_over("port", "reservedPorts"));
         let label = nix::spelling::attribute(*label);
         let message = format!(
             "{which} of nix-nomad ignores `static` under `port`, so Nomad picks a random port, not {number}; write `reservedPorts.{label}` for `port.{label}`"
         );
-        cx.report_key(&STATIC_PORT_IGNORED, number.origin, message).severity(severity);
+        cx.report_key(&STATIC_PORT_IGNORED, number.origin, message).severity(severity).fix(fix);
     }
 }
 

@@ -4,6 +4,7 @@ mod completion;
 mod disagreements;
 mod examples;
 mod explain;
+mod fixes;
 mod fixture;
 mod hover;
 mod merge;

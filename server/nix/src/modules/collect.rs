@@ -94,16 +94,20 @@ impl<'e, 'a> Collector<'e, 'a> {
     fn load(&mut self, def: Def<'a>) -> Res<'a, ()> {
         let ev = self.ev;
         let mut module = ev.force(def.value)?;
-        let mut path = None;
+        let (mut path, mut file) = (None, None);
         let has_path = module.as_attrs().is_some_and(|attrs| attrs.get("outPath").is_some());
         if has_path || matches!(module.kind, Kind::Path(_) | Kind::Str(_)) {
             // To nixpkgs, a folder and its `default.nix` are two modules.
             let written = ev.as_path(module, def.span())?;
-            let (_, value) = ev.import_lazily(written, module.span)?;
+            let (source, value) = ev.import_lazily(written, module.span)?;
             if !self.seen.insert(written) {
                 return Ok(());
             }
-            (module, path) = (ev.force(value)?, Some(written));
+            (module, path, file) = (ev.force(value)?, Some(written), Some(source.id));
+        }
+        if self.instance.is_root() {
+            let whole_file = file.map(|file| Span { file, start: 0, end: 0 });
+            ev.journal.modules.borrow_mut().extend(if module.is_callable() { Some(module.span) } else { whole_file });
         }
         if module.is_callable() {
             module = ev.call(module, self.instance.arguments(ev, module)?, module.span)?;

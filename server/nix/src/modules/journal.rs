@@ -2,6 +2,8 @@
 
 use std::cell::RefCell;
 
+use rustc_hash::FxHashSet;
+
 use super::{Def, Hit, Level, Place, Type, place::Cx};
 use crate::{
     Span,
@@ -15,6 +17,7 @@ pub struct Journal<'a> {
     set_aside: RefCell<Vec<(Type<'a>, Def<'a>, Cx<'a>)>>,
     /// Definitions whose value is written somewhere else, with that place.
     indirect: RefCell<Vec<(Def<'a>, Span)>>,
+    pub(super) modules: RefCell<FxHashSet<Span>>,
     pub(super) hits: RefCell<Vec<Hit<'a>>>,
 }
 
@@ -58,6 +61,12 @@ impl<'a> Journal<'a> {
         result
     }
 
+    /// Whether the function at `span` was loaded as a top-level module, and so gets any module argument that it asks
+    /// for. The empty span at the start of a file stands for a module there that is a plain set.
+    pub fn is_module(&self, span: Span) -> bool {
+        self.modules.borrow().contains(&span)
+    }
+
     /// The reports since the last call.
     pub fn take_reports(&self) -> Vec<Report<'a>> {
         self.reports.take()
@@ -68,7 +77,7 @@ impl<'a> Journal<'a> {
         self.hits.take()
     }
 
-    /// Forgets all that is still noted.
+    /// Forgets all that is still noted about merges.
     pub fn clear(&self) {
         self.reports.take();
         self.set_aside.take();
