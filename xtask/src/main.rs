@@ -3,6 +3,7 @@
 mod differential;
 mod git;
 mod record_eval;
+mod rules;
 mod schema;
 mod views;
 
@@ -20,6 +21,8 @@ enum Task {
     Views,
     /// Compare our verdicts on mutated jobs with those of Nix and Nomad.
     Differential(differential::Args),
+    /// Regenerate docs/rules.md from the declarations of the rules.
+    Rules,
 }
 
 fn main() -> anyhow::Result<()> {
@@ -28,5 +31,6 @@ fn main() -> anyhow::Result<()> {
         Task::RecordEval(args) => record_eval::run(&args),
         Task::Views => views::run(),
         Task::Differential(args) => differential::run(&args),
+        Task::Rules => rules::run(),
     }
 }

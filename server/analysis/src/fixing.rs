@@ -37,9 +37,13 @@ pub(crate) fn round(findings: &[Finding]) -> Vec<FixedFile> {
             fixes += usize::from(edits.add(fix));
         }
         let after = (fixes > 0).then(|| splice(&before.text, edits.0.into_values()))?;
-        let is_broken = |text| before.path.ends_with(".nix") && nix::syntax::Parse::new(text).error().is_some();
-        (after != before.text && (!is_broken(&after) || is_broken(&before.text)))
-            .then(|| FixedFile { before: before.clone(), after, fixes })
+        let is_broken =
+            |text| before.path.ends_with(".nix") && nix::syntax::Parse::new(text).error().is_some();
+        (after != before.text && (!is_broken(&after) || is_broken(&before.text))).then(|| FixedFile {
+            before: before.clone(),
+            after,
+            fixes,
+        })
     });
     files.collect()
 }

@@ -124,7 +124,8 @@ impl Workspace {
                 let path = before.path.clone();
                 buffers.entry(path.clone()).or_insert_with(|| self.vfs.buffer(&path));
                 self.set_buffer(&path, after.clone(), None);
-                let file = fixed.files.entry(path).or_insert(FixedFile { before, after: String::new(), fixes: 0 });
+                let file =
+                    fixed.files.entry(path).or_insert(FixedFile { before, after: String::new(), fixes: 0 });
                 (file.after, file.fixes) = (after, file.fixes + fixes);
             }
         }

@@ -49,6 +49,12 @@ pub(crate) struct CheckArgs {
     /// How to print the findings
     #[arg(long, value_name = "FORMAT", default_value = "full")]
     pub(crate) output_format: Format,
+    /// Apply the safe fixes to the files, then report what is left
+    #[arg(long)]
+    pub(crate) fix: bool,
+    /// Print the safe fixes as a unified diff and write nothing; exit with 1 if there are any
+    #[arg(long, conflicts_with_all = ["output_format", "deny_warnings", "deny_incomplete"])]
+    pub(crate) diff: bool,
     /// Exit with 1 if there is a warning
     #[arg(long)]
     pub(crate) deny_warnings: bool,

@@ -9,6 +9,7 @@ use crate::{
     Status,
     args::CheckArgs,
     disk::RealDisk,
+    fix,
     output::{self, Format, Places},
     paths::{self, WorkingFolder},
     terminal,
@@ -18,8 +19,17 @@ pub(crate) fn run(args: &CheckArgs) -> anyhow::Result<Status> {
     let here = WorkingFolder::current()?;
     let mut paths = args.paths.iter().map(|path| paths::resolve(path)).collect::<anyhow::Result<Vec<_>>>()?;
     paths.extend(files_linked_from(&paths, &here)?);
-    let report = here
-        .workspace(&paths)
+    let mut workspace = here.workspace(&paths);
+    if args.diff {
+        return fix::show(&workspace.fix(&paths), &here);
+    }
+    let mut is_written = true;
+    if args.fix {
+        let fixed = workspace.fix(&paths);
+        is_written = fix::write(&fixed, &here);
+        fixed.files.keys().for_each(|path| workspace.disk_changed(path));
+    }
+    let report = workspace
         .check(&paths, &AtomicBool::new(false))
         .map_err(|Cancelled| anyhow!("the check was cancelled"))?;
 
@@ -27,7 +37,7 @@ pub(crate) fn run(args: &CheckArgs) -> anyhow::Result<Status> {
     if args.output_format != Format::Full && output::found_no_job(&report) {
         terminal::warning("found no job to check");
     }
-    Ok(verdict(&report, args))
+    Ok(if is_written { verdict(&report, args) } else { Status::Failure })
 }
 
 /// The files that `.nix` links in `paths` lead to, since their findings lie there. It fails on any `.nix`

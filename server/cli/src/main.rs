@@ -4,6 +4,7 @@ mod args;
 mod check;
 mod disk;
 mod explain;
+mod fix;
 mod lsp;
 mod output;
 mod paths;

@@ -18,7 +18,10 @@ pub(crate) fn set_color(choice: clap::ColorChoice) {
 
 /// Styles are dropped where colour is off. A reader that has gone, as `head` does, is no failure.
 pub(crate) fn print(text: &str) -> anyhow::Result<()> {
-    let mut stdout = anstream::stdout().lock();
+    print_to(anstream::stdout().lock(), text)
+}
+
+pub(crate) fn print_to(mut stdout: impl Write, text: &str) -> anyhow::Result<()> {
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         result => result.context("cannot write to standard output"),

@@ -204,7 +204,11 @@ impl Project {
         for source in self.broken_callers(vfs) {
             outcome.files.insert(source.id);
             outcome.findings.extend(
-                source.lowered().problems.iter().map(|problem| rules::from_problem(problem, &|_| Some(source.clone()))),
+                source
+                    .lowered()
+                    .problems
+                    .iter()
+                    .map(|problem| rules::from_problem(problem, &|_| Some(source.clone()))),
             );
         }
         for (path, _) in self.surveys().filter(|(_, survey)| survey.is_too_large) {

@@ -105,9 +105,9 @@ impl<'c, 'a> Cx<'c, 'a> {
 
     /// The job's findings so far that point into `span`, or that take it as one of a pair.
     pub(super) fn findings_about(&mut self, span: Span) -> impl Iterator<Item = &mut Draft> {
-        self.findings
-            .iter_mut()
-            .filter(move |finding| span.contains(finding.at) || finding.related.iter().any(|(at, _)| *at == span))
+        self.findings.iter_mut().filter(move |finding| {
+            span.contains(finding.at) || finding.related.iter().any(|(at, _)| *at == span)
+        })
     }
 
     /// The text that the spans of `file` refer to.

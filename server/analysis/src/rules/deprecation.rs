@@ -25,7 +25,8 @@ pub(super) fn check_option<'a>(cx: &mut Cx<'_, 'a>, block: Node<'a>, field: &Fie
     }
     let fix = replacement(cx, block, field, option);
     let message = format!("`{}` is deprecated; {advice}", field.nix);
-    cx.report_key(&DEPRECATED_OPTION, option.origin, message).fix(fix).link = field.doc().map(schema::Doc::url);
+    cx.report_key(&DEPRECATED_OPTION, option.origin, message).fix(fix).link =
+        field.doc().map(schema::Doc::url);
 }
 
 fn replacement<'a>(cx: &Cx<'_, 'a>, block: Node<'a>, field: &Field, option: Node<'a>) -> Option<Fix<Span>> {

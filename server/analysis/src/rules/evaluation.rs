@@ -110,8 +110,12 @@ pub(crate) fn from_problem(problem: &Problem, source: &dyn Fn(FileId) -> Option<
     if let Some(interpolation) = interpolation_at(&source, problem.span.start).filter(is_meant_for_run_time) {
         let mut draft = unescaped(&source, &interpolation, "as code of its own");
         let code = interpolation.to_string();
-        let is_nomads = ["${NOMAD_", "${attr.", "${meta.", "${node."].iter().any(|start| code.starts_with(start));
-        draft.fixes.iter_mut().for_each(|fix| fix.safe = is_nomads && problem.fault == Fault::UndefinedInString);
+        let is_nomads =
+            ["${NOMAD_", "${attr.", "${meta.", "${node."].iter().any(|start| code.starts_with(start));
+        draft
+            .fixes
+            .iter_mut()
+            .for_each(|fix| fix.safe = is_nomads && problem.fault == Fault::UndefinedInString);
         return draft;
     }
     if is_name {
@@ -187,7 +191,10 @@ fn unescaped(source: &Source, interpolation: &SyntaxNode, reading: &str) -> Draf
     let (at, written) = (Span::new(source.id, interpolation.text_range()), interpolation.text());
     let message =
         format!("Nix reads `{written}` {reading}; write `{escape}{written}` to leave it for run time");
-    Draft { fixes: Vec::from_iter(repairs::escaped(source, interpolation, escape)), ..UNESCAPED_INTERPOLATION.at(at, message) }
+    Draft {
+        fixes: Vec::from_iter(repairs::escaped(source, interpolation, escape)),
+        ..UNESCAPED_INTERPOLATION.at(at, message)
+    }
 }
 
 fn advice_on_name(problem: &Problem, name: &str) -> &'static str {

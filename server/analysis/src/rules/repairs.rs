@@ -12,7 +12,11 @@ use nix::{
     syntax::{SyntaxKind, SyntaxNode},
 };
 
-pub(super) use self::{keys::Key, text::{escaped, suggested}, values::as_operand};
+pub(super) use self::{
+    keys::Key,
+    text::{escaped, suggested},
+    values::as_operand,
+};
 use super::Cx;
 use crate::{Edit, Fix, finding::Draft};
 

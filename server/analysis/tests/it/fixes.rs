@@ -31,7 +31,10 @@ fn try_fix(project: &str, before: &[Finding], finding: &Finding, fix: &Fix) -> R
             && count(&after.findings, other) > count(before, other)
     };
     let is_broken = source.path.ends_with(".nix") && nix::syntax::Parse::new(&text).error().is_some();
-    if is_broken || count(&after.findings, finding) >= count(before, finding) || after.findings.iter().any(is_new) {
+    if is_broken
+        || count(&after.findings, finding) >= count(before, finding)
+        || after.findings.iter().any(is_new)
+    {
         return Err(format!("{}: {}\n{text}\n{}\n", finding.code, fix.title, fixture::describe(&after)));
     }
     Ok(text)
@@ -71,9 +74,12 @@ fn show(title: &str, project: &str) -> String {
         }
         for fix in &finding.fixes {
             let text = try_fix(project, &findings, finding, fix).unwrap_or_else(|fault| panic!("{fault}"));
-            writeln!(shown, "{}: {}{}", finding.code, fix.title, if fix.safe { " (safe)" } else { "" }).unwrap();
+            writeln!(shown, "{}: {}{}", finding.code, fix.title, if fix.safe { " (safe)" } else { "" })
+                .unwrap();
             let is_new = |line: &&str| !finding.at.source.text.lines().any(|old| old == *line);
-            text.lines().filter(is_new).for_each(|line| writeln!(shown, "  {}", line.replace(TASK, "…")).unwrap());
+            text.lines()
+                .filter(is_new)
+                .for_each(|line| writeln!(shown, "  {}", line.replace(TASK, "…")).unwrap());
         }
     }
     shown
@@ -126,7 +132,8 @@ fn names() {
         "port = { a.static = 53; };",
         "port = { a.static = 53; a.to = 54; b = { }; };",
     ];
-    let legacy = legacy.map(|ports| format!("{{ job.a.group.a = {{ networks = [ {{ {ports} }} ]; task.a = {{ … }}; }}; }}"));
+    let legacy = legacy
+        .map(|ports| format!("{{ job.a.group.a = {{ networks = [ {{ {ports} }} ]; task.a = {{ … }}; }}; }}"));
     let shown = show_each(Scope::Task, &in_task)
         + &show_each(Scope::Job, &in_job)
         + &show_each(Scope::LegacyFile, &legacy.each_ref().map(String::as_str));

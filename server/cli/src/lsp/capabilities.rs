@@ -55,6 +55,10 @@ pub(super) fn of_server(features: Features) -> InitializeResult {
             ..Default::default()
         }),
         definition_provider: Some(OneOf::Left(true)),
+        code_action_provider: Some(CodeActionProviderCapability::Options(CodeActionOptions {
+            code_action_kinds: Some(vec![CodeActionKind::QUICKFIX, super::actions::FIX_ALL]),
+            ..Default::default()
+        })),
         hover_provider: Some(true.into()),
         workspace: Some(workspace()),
         ..Default::default()

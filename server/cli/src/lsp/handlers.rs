@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 use tower_lsp::{Client, LanguageServer, jsonrpc::Result, lsp_types::*};
 
 use super::{
+    actions,
     capabilities::{self, Features},
     convert,
     lifetime::Lifetime,
@@ -109,6 +110,10 @@ impl LanguageServer for Handlers {
 
     async fn goto_definition(&self, params: GotoDefinitionParams) -> Result<Option<GotoDefinitionResponse>> {
         self.queue.ask(requests::definition, params).await
+    }
+
+    async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
+        self.queue.ask(actions::code_actions, params).await
     }
 
     async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {

@@ -3,6 +3,7 @@
 //! [`handlers`] put each message on the [`queue`] of the one thread that owns the [`session`]. That thread answers
 //! what is queued, and publishes [`diagnostics`] whenever the queue is empty.
 
+mod actions;
 mod capabilities;
 mod convert;
 mod diagnostics;

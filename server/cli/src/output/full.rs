@@ -5,7 +5,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet,
 use anstream::adapter::strip_str;
 use anstyle::Style;
 
-use super::{Places, describe_incomplete, excerpt::Excerpt, found_no_job};
+use super::{Places, count, describe_incomplete, excerpt::Excerpt, found_no_job};
 use crate::terminal::printable;
 
 /// More places than this, for one finding or one job, are only counted.
@@ -83,13 +83,13 @@ fn summary(report: &Report) -> String {
         let total = report.findings.iter().filter(|finding| finding.severity == severity).count();
         (total > 0).then(|| count(total, noun))
     });
+    let fixable = match report.findings.iter().filter_map(Finding::safe_fix).count() {
+        0 => String::new(),
+        fixable => format!(" `--fix` would repair {fixable}."),
+    };
     match totals.collect::<Vec<_>>().join(", ").as_str() {
         "" if found_no_job(report) => format!("{jobs}."),
         "" => format!("{jobs}: no findings."),
-        totals => format!("{jobs}: {totals}."),
+        totals => format!("{jobs}: {totals}.{fixable}"),
     }
-}
-
-fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

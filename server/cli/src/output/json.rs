@@ -13,6 +13,7 @@ pub(super) fn write(report: &Report, places: &mut Places<'_>) -> anyhow::Result<
         code: &finding.code,
         message: &finding.message,
         related: notes(&finding.related, places),
+        fixes: finding.fixes.iter().map(|one| fix(one, places)).collect(),
     });
     let findings = findings.collect();
     let incomplete = report.incomplete.iter().map(|job| IncompleteJob {
@@ -22,6 +23,11 @@ pub(super) fn write(report: &Report, places: &mut Places<'_>) -> anyhow::Result<
     });
     let jobs = Jobs { checked: report.jobs_checked, incomplete: report.incomplete.len() };
     terminal::printable_json(&Document { findings, jobs, incomplete: incomplete.collect() })
+}
+
+fn fix<'r>(fix: &'r analysis::Fix, places: &mut Places<'_>) -> Fix<'r> {
+    let edits = fix.edits.iter().map(|edit| Edit { place: places.of(&edit.at), text: &edit.text });
+    Fix { title: &fix.title, safe: fix.safe, edits: edits.collect() }
 }
 
 fn notes<'r>(notes: &'r [(Location, String)], places: &mut Places<'_>) -> Vec<Note<'r>> {
@@ -43,6 +49,21 @@ struct Finding<'r> {
     code: &'r str,
     message: &'r str,
     related: Vec<Note<'r>>,
+    fixes: Vec<Fix<'r>>,
+}
+
+#[derive(Serialize)]
+struct Fix<'r> {
+    title: &'r str,
+    safe: bool,
+    edits: Vec<Edit<'r>>,
+}
+
+#[derive(Serialize)]
+struct Edit<'r> {
+    #[serde(flatten)]
+    place: Place,
+    text: &'r str,
 }
 
 #[derive(Serialize)]

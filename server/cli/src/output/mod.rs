@@ -42,3 +42,7 @@ fn describe_incomplete(job: &IncompleteJob) -> String {
         None => format!("not all jobs{within} could be listed"),
     }
 }
+
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

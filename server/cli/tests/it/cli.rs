@@ -152,6 +152,10 @@ fn json_counts_characters_and_every_kind_of_line_end() {
     let finding = json!({
         "file": "job.nix", "line": 4, "column": 13, "end_line": 4, "end_column": 18, "severity": "warning",
         "code": "semicolon-in-id", "message": report["findings"][0]["message"].as_str().unwrap(), "related": [],
+        "fixes": [{
+            "title": "Change to `a-b`", "safe": false,
+            "edits": [{ "file": "job.nix", "line": 4, "column": 13, "end_line": 4, "end_column": 18, "text": "a-b" }],
+        }],
     });
     assert_eq!(
         report,
@@ -350,4 +354,63 @@ fn help_and_version() {
     assert_eq!(folder.run("--version").stdout, format!("nix-nomad-ls {}\n", env!("CARGO_PKG_VERSION")));
     assert!(folder.run("--help").stdout.contains("check, --check"));
     assert!(folder.run("--check --help").stdout.contains("--deny-incomplete"));
+}
+
+fn needing_fixes(name: &str) -> String {
+    job(name, &format!("\r\n# é\r\njobs.{name}.node_pool = 1;\r\n"))
+}
+
+#[test]
+#[cfg(unix)]
+fn fix_changes_only_what_is_safe_in_the_given_paths() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+    let unsure = job("a;b", "");
+    let folder = Folder::with(&[
+        ("real/a.nix", &needing_fixes("a")),
+        ("other/b.nix", &needing_fixes("b")),
+        ("asked/c.nix", &unsure),
+    ]);
+    let path = |name| folder.path().join(name);
+    symlink("../real/a.nix", path("asked/link.nix")).unwrap();
+    fs::set_permissions(path("real/a.nix"), fs::Permissions::from_mode(0o751)).unwrap();
+    let before = folder.run("--check asked").stdout;
+    assert!(
+        before.contains("help: Change to `nodePool`") && before.ends_with(" `--fix` would repair 1.\n"),
+        "{before}"
+    );
+
+    let run = folder.run("--check --fix asked");
+    assert_eq!((run.status, &*run.stderr), (0, "Fixed 2 findings in 1 file.\n"));
+    assert!(run.stdout.ends_with(": 1 warning.\n"), "{run:#?}");
+    assert_eq!(
+        ["real/a.nix", "other/b.nix", "asked/c.nix"].map(|name| fs::read_to_string(path(name)).unwrap()),
+        [needing_fixes("a").replace("node_pool = 1", "nodePool = \"1\""), needing_fixes("b"), unsure]
+    );
+    assert_eq!(fs::metadata(path("real/a.nix")).unwrap().permissions().mode() & 0o777, 0o751);
+    assert!(path("asked/link.nix").is_symlink() && fs::read_dir(path("real")).unwrap().count() == 1);
+}
+
+#[test]
+fn diff_shows_the_fixes_and_writes_nothing() {
+    let folder = Folder::with(&[("a.nix", &needing_fixes("a")), ("clean.nix", CLEAN)]);
+    let run = folder.run("--check --diff");
+    assert_eq!(run.status, 1);
+    assert!(run.stdout.starts_with("--- a/a.nix\n+++ b/a.nix\n@@ -1,4 +1,4 @@\n"), "{run:#?}");
+    assert!(run.stdout.contains("\n-jobs.a.node_pool = 1;\r\n+jobs.a.nodePool = \"1\";\r\n"), "{run:#?}");
+    assert_eq!(fs::read_to_string(folder.path().join("a.nix")).unwrap(), needing_fixes("a"));
+    assert_eq!(
+        folder.run("--check --diff clean.nix"),
+        Run { status: 0, stdout: String::new(), stderr: String::new() }
+    );
+}
+
+#[test]
+fn a_file_that_is_not_utf8_is_not_fixed() {
+    let (folder, bytes) = (Folder::with(&[]), [b"# \xe9\n", needing_fixes("a").as_bytes()].concat());
+    fs::write(folder.path().join("a.nix"), &bytes).unwrap();
+    for words in ["--check --fix", "--check --diff"] {
+        let run = folder.run(words);
+        assert_eq!((run.status, &*run.stderr), (2, "error: cannot fix `a.nix`: it is not valid UTF-8\n"));
+    }
+    assert_eq!(fs::read(folder.path().join("a.nix")).unwrap(), bytes);
 }

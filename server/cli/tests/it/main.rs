@@ -1,6 +1,7 @@
 //! Tests that drive the real binary.
 
 mod cli;
+mod lsp_actions;
 mod lsp_client;
 mod lsp_editing;
 mod lsp_lifecycle;

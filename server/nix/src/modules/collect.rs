@@ -107,7 +107,11 @@ impl<'e, 'a> Collector<'e, 'a> {
         }
         if self.instance.is_root() {
             let whole_file = file.map(|file| Span { file, start: 0, end: 0 });
-            ev.journal.modules.borrow_mut().extend(if module.is_callable() { Some(module.span) } else { whole_file });
+            ev.journal.modules.borrow_mut().extend(if module.is_callable() {
+                Some(module.span)
+            } else {
+                whole_file
+            });
         }
         if module.is_callable() {
             module = ev.call(module, self.instance.arguments(ev, module)?, module.span)?;

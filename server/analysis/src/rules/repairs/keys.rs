@@ -29,7 +29,8 @@ impl Key {
             let node = node_at(&source, span)?;
             node.descendants().find(|node| matches!(node.kind(), NODE_IDENT | NODE_STRING))
         };
-        let mut names: Vec<_> = [&at].into_iter().chain(&binding.more_keys).map(name).collect::<Option<_>>()?;
+        let mut names: Vec<_> =
+            [&at].into_iter().chain(&binding.more_keys).map(name).collect::<Option<_>>()?;
         names.sort_by_key(|name| name.text_range().start());
         Some(Key { source, names })
     }
@@ -97,7 +98,10 @@ impl Key {
     pub(in crate::rules) fn enlist(&self, list: &str) -> Option<Fix<Span>> {
         let title = format!("Change to `{list} = [ … ];`");
         if self.value().is_some() {
-            return Some(Fix { title, ..self.rewrite(list, |value| Some(format!("[ {} ]", as_operand(value))))? });
+            return Some(Fix {
+                title,
+                ..self.rewrite(list, |value| Some(format!("[ {} ]", as_operand(value))))?
+            });
         }
         let parts: Vec<_> = self.names.iter().map(|name| self.inside(name)).collect::<Option<_>>()?;
         let first = binding_of(self.first())?;
@@ -122,7 +126,10 @@ impl Key {
     fn inside(&self, name: &SyntaxNode) -> Option<&str> {
         let binding = binding_of(name)?;
         if let Some(next) = name.next_sibling() {
-            return self.source.text.get(Span { start: self.span(&next).start, ..self.span(&binding) }.range());
+            return self
+                .source
+                .text
+                .get(Span { start: self.span(&next).start, ..self.span(&binding) }.range());
         }
         let set = self.source.text.get(self.span(&binding.last_child()?).range())?;
         Some(set.strip_prefix('{')?.strip_suffix('}')?.trim())
@@ -142,7 +149,9 @@ impl Key {
             let Some(binding) = binding_of(name) else { return Some(self.delete(name)) };
             Some(match self.outer_path(name)?.strip_suffix('.') {
                 // The block around it stays, since an empty one can mean something.
-                Some(outer) if self.outer_is_written_once(name) => self.replace(&binding, format!("{outer} = {{ }};")),
+                Some(outer) if self.outer_is_written_once(name) => {
+                    self.replace(&binding, format!("{outer} = {{ }};"))
+                }
                 _ => self.delete(&binding),
             })
         };
@@ -182,7 +191,8 @@ impl Key {
 
     /// `fix`, unless it makes Nix refuse the file, as by writing a name twice. It parses the whole file.
     pub(in crate::rules) fn if_it_loads(&self, fix: Fix<Span>) -> Option<Fix<Span>> {
-        let text = fixing::splice(&self.source.text, fix.edits.iter().map(|edit| (edit.at.range(), &*edit.text)));
+        let text =
+            fixing::splice(&self.source.text, fix.edits.iter().map(|edit| (edit.at.range(), &*edit.text)));
         let fixed = Source::new(self.source.id, self.source.path.clone(), text);
         (fixed.lowered().problems.len() <= self.source.lowered().problems.len()).then_some(fix)
     }

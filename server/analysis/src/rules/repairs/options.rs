@@ -49,13 +49,21 @@ impl<'a> Cx<'_, 'a> {
             Some(Type::List(element)) if key.inner_names().is_some() => {
                 self.enlist_block(self.flavor.schema.block(element.block()?), def, meant, place)?
             }
-            Some(Type::Map(_) | Type::Block(_)) if matches!(written, Some(NODE_LIST | NODE_STRING | NODE_LITERAL)) => {
+            Some(Type::Map(_) | Type::Block(_))
+                if matches!(written, Some(NODE_LIST | NODE_STRING | NODE_LITERAL)) =>
+            {
                 return None;
             }
-            _ => key.rename(&spelling::attribute(meant))?.safe_if(self.is_unshared(key.first(), def.key, place)),
+            _ => key.rename(&spelling::attribute(meant))?.safe_if(self.is_unshared(
+                key.first(),
+                def.key,
+                place,
+            )),
         };
         let is_rival = |other: &Def<'a>| {
-            other.name != def.name && level.declaration(other.name).is_none() && level.meant(other.name) == Some(meant)
+            other.name != def.name
+                && level.declaration(other.name).is_none()
+                && level.meant(other.name) == Some(meant)
         };
         let is_safe = fix.safe && is_certain && !level.definitions().iter().any(is_rival);
         Some(fix.safe_if(is_safe))
@@ -78,7 +86,8 @@ impl<'a> Cx<'_, 'a> {
         place: &'a Place<'a>,
     ) -> Option<Fix<Span>> {
         let key = self.key(def.key)?;
-        let is_option = |name: &String| element.field(name).is_some() || habits::meant(element, name).is_some();
+        let is_option =
+            |name: &String| element.field(name).is_some() || habits::meant(element, name).is_some();
         // `service.web = { … }` names its block, and a list has no place for the name.
         key.inner_names().filter(|names| names.iter().all(is_option))?;
         Some(key.enlist(list)?.safe_if(self.is_unshared(key.first(), def.key, place)))

@@ -10,7 +10,12 @@ use crate::rules::Cx;
 
 impl Cx<'_, '_> {
     /// Whether `node`, a key or a value, is written in a binding of the option at `place` that nothing else reads.
-    pub(in crate::rules) fn is_unshared<'p>(&self, node: &SyntaxNode, key: Span, place: &'p Place<'p>) -> bool {
+    pub(in crate::rules) fn is_unshared<'p>(
+        &self,
+        node: &SyntaxNode,
+        key: Span,
+        place: &'p Place<'p>,
+    ) -> bool {
         let Some(name) = place.outwards().find_map(Place::name) else { return false };
         let Some(binding) = node.ancestors().find(|outer| is_binding(outer) || passes_on(outer)) else {
             return false;
@@ -25,7 +30,8 @@ impl Cx<'_, '_> {
         }
         let mut files: Vec<_> = place.outwards().map(|place| place.span.file).chain([key.file]).collect();
         files.dedup();
-        let is_read = files.into_iter().filter_map(|file| self.source(file)).any(|source| reads(&source, name));
+        let is_read =
+            files.into_iter().filter_map(|file| self.source(file)).any(|source| reads(&source, name));
         !is_read && !is_in_shared_variable(&binding)
     }
 }
@@ -37,12 +43,25 @@ fn is_binding(node: &SyntaxNode) -> bool {
 /// Whether `node` calls a function other than the module system's own, which may do anything with its argument.
 fn passes_on(node: &SyntaxNode) -> bool {
     const PROPERTIES: [&str; 10] = [
-        "mkAfter", "mkBefore", "mkDefault", "mkForce", "mkIf", "mkMerge", "mkOrder", "mkOverride", "optionalAttrs",
+        "mkAfter",
+        "mkBefore",
+        "mkDefault",
+        "mkForce",
+        "mkIf",
+        "mkMerge",
+        "mkOrder",
+        "mkOverride",
+        "optionalAttrs",
         "optionals",
     ];
-    let function = || std::iter::successors(Some(node.clone()), SyntaxNode::first_child).find(|node| node.kind() != NODE_APPLY);
+    let function = || {
+        std::iter::successors(Some(node.clone()), SyntaxNode::first_child)
+            .find(|node| node.kind() != NODE_APPLY)
+    };
     node.kind() == NODE_APPLY
-        && !function().and_then(|function| function.last_token()).is_some_and(|name| PROPERTIES.contains(&name.text()))
+        && !function()
+            .and_then(|function| function.last_token())
+            .is_some_and(|name| PROPERTIES.contains(&name.text()))
 }
 
 /// The name that `binding` brings into scope, if it is in a `let` or a `rec` set.
@@ -70,7 +89,8 @@ fn is_in_shared_variable(binding: &SyntaxNode) -> bool {
 fn reads(source: &Source, name: &str) -> bool {
     let root = source.parse().root();
     source.text.match_indices(name).any(|(at, _)| {
-        let token = root.token_at_offset((at as u32).into()).right_biased().filter(|token| token.text() == name);
+        let token =
+            root.token_at_offset((at as u32).into()).right_biased().filter(|token| token.text() == name);
         token.and_then(|token| token.parent()).is_some_and(|node| is_read(&node))
     })
 }

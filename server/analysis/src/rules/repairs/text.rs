@@ -15,7 +15,9 @@ pub(in crate::rules) fn suggested(problem: &Problem, source: Arc<Source>) -> Opt
     let (at, meant) = (problem.span, problem.suggestion.as_deref()?);
     let written = source.text.get(at.range())?;
     match problem.fault {
-        Fault::Syntax if written == "\u{feff}" => Some(Fix::replace("Remove the byte order mark", at, meant).safe()),
+        Fault::Syntax if written == "\u{feff}" => {
+            Some(Fix::replace("Remove the byte order mark", at, meant).safe())
+        }
         Fault::Syntax => plain_spaces(&source),
         // A fault inside `lib` is shown at its caller, where something else is written.
         _ if spelling::closest(written.trim_matches('"'), [meant]).is_none() => None,
@@ -42,11 +44,19 @@ fn plain_spaces(source: &Source) -> Option<Fix<Span>> {
             token.text().contains(is_odd).then(|| Edit { at, text: token.text().replace(is_odd, " ") })
         })
         .collect();
-    (!edits.is_empty()).then(|| Fix { title: "Change odd white space to plain spaces".to_owned(), edits, safe: true })
+    (!edits.is_empty()).then(|| Fix {
+        title: "Change odd white space to plain spaces".to_owned(),
+        edits,
+        safe: true,
+    })
 }
 
 /// Puts `escape` before the `${` of `interpolation`.
-pub(in crate::rules) fn escaped(source: &Source, interpolation: &SyntaxNode, escape: &str) -> Option<Fix<Span>> {
+pub(in crate::rules) fn escaped(
+    source: &Source,
+    interpolation: &SyntaxNode,
+    escape: &str,
+) -> Option<Fix<Span>> {
     let quote = interpolation.parent().filter(|string| string.kind() == NODE_STRING)?.first_token()?;
     // As text, a quote inside would end the string.
     if interpolation.to_string().contains(quote.text()) {
@@ -57,6 +67,7 @@ pub(in crate::rules) fn escaped(source: &Source, interpolation: &SyntaxNode, esc
     let unquoted = before.trim_end_matches('\'');
     let quotes = (before.len() - unquoted.len()).saturating_sub(unquoted.ends_with("''\\").into());
     // A lone `'` would join the escape to make `'''`, so it needs one of its own.
-    let (start, text) = if escape == "''" && quotes % 3 == 1 { (at.start - 1, "''\\'''") } else { (at.start, escape) };
+    let (start, text) =
+        if escape == "''" && quotes % 3 == 1 { (at.start - 1, "''\\'''") } else { (at.start, escape) };
     Some(Fix::replace(format!("Escape as `{escape}${{`"), Span { start, end: at.start, ..at }, text))
 }

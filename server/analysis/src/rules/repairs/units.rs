@@ -57,7 +57,9 @@ impl Meaning {
         match (self, name) {
             (Meaning::Flake, "lib") => Some(Meaning::HasTime),
             (Meaning::HasTime, "time") => Some(Meaning::Time),
-            (Meaning::Time, _) => TIME_UNITS.iter().find(|(unit, _)| *unit == name).map(|(unit, _)| Meaning::Unit(unit)),
+            (Meaning::Time, _) => {
+                TIME_UNITS.iter().find(|(unit, _)| *unit == name).map(|(unit, _)| Meaning::Unit(unit))
+            }
             _ => None,
         }
     }
@@ -73,7 +75,8 @@ impl Scope<'_, '_, '_> {
         ROUTES.into_iter().find(|route| {
             let mut names = route.iter().chain([&unit]);
             let first = names.next().and_then(|name| self.variable(at, name, MOST_HOPS));
-            first.and_then(|first| names.try_fold(first, |set, name| set.member(name))) == Some(Meaning::Unit(unit))
+            first.and_then(|first| names.try_fold(first, |set, name| set.member(name)))
+                == Some(Meaning::Unit(unit))
         })
     }
 
@@ -96,9 +99,10 @@ impl Scope<'_, '_, '_> {
         if let Some(binder) = binder(at, name) {
             return self.bound(&binder, name, hops);
         }
-        let opened = at.ancestors().filter(|node| node.next_sibling().is_none()).filter_map(|body| {
-            body.parent().filter(|with| with.kind() == NODE_WITH)?.first_child()
-        });
+        let opened = at
+            .ancestors()
+            .filter(|node| node.next_sibling().is_none())
+            .filter_map(|body| body.parent().filter(|with| with.kind() == NODE_WITH)?.first_child());
         for set in opened.take(MOST_HOPS.into()) {
             if let Some(member) = self.meaning(&set, hops / 2)?.member(name) {
                 return Some(member);
@@ -147,11 +151,16 @@ impl Scope<'_, '_, '_> {
         let span = |node: &SyntaxNode| Span::new(self.source.id, node.text_range());
         let insert = |start: u32, text| Edit { at: Span { file: self.source.id, start, end: start }, text };
         let journal = &self.cx.ev.journal;
-        let function = at.ancestors().find(|node| node.kind() == NODE_LAMBDA && journal.is_module(span(node)));
+        let function =
+            at.ancestors().find(|node| node.kind() == NODE_LAMBDA && journal.is_module(span(node)));
         let is_plain_module = || journal.is_module(Span { file: self.source.id, start: 0, end: 0 });
-        let module = function.clone().or_else(|| at.ancestors().last().filter(|_| is_plain_module())?.first_child())?;
+        let module = function
+            .clone()
+            .or_else(|| at.ancestors().last().filter(|_| is_plain_module())?.first_child())?;
         let is_captured = |node: SyntaxNode| {
-            node.kind() == NODE_IDENT && node.text() == name && node.parent().is_some_and(|it| it.kind() != NODE_ATTRPATH)
+            node.kind() == NODE_IDENT
+                && node.text() == name
+                && node.parent().is_some_and(|it| it.kind() != NODE_ATTRPATH)
         };
         if binder(at, name).is_some() || module.descendants().any(is_captured) {
             return None;
@@ -162,7 +171,10 @@ impl Scope<'_, '_, '_> {
             None => insert(span(&module).start, header + ":\n"),
             Some(unused) if unused.text() == "_" => Edit { at: span(&unused), text: header },
             Some(pattern) => {
-                let dots = pattern.children_with_tokens().find(|child| child.kind() == TOKEN_ELLIPSIS)?.into_token()?;
+                let dots = pattern
+                    .children_with_tokens()
+                    .find(|child| child.kind() == TOKEN_ELLIPSIS)?
+                    .into_token()?;
                 let space = dots.prev_token().filter(|token| token.kind() == TOKEN_WHITESPACE);
                 let space = space.as_ref().map_or(" ", |token| super::last_line(token.text()));
                 insert(dots.text_range().start().into(), format!("{name},{space}"))
@@ -183,7 +195,9 @@ fn binder(at: &SyntaxNode, name: &str) -> Option<SyntaxNode> {
         }
         (NODE_LET_IN, _) | (NODE_ATTR_SET, TOKEN_REC) => outer.children().find(|entry| match entry.kind() {
             NODE_INHERIT => entry.children().any(is_name),
-            NODE_ATTRPATH_VALUE => entry.first_child().and_then(|path| path.first_child()).is_some_and(is_name),
+            NODE_ATTRPATH_VALUE => {
+                entry.first_child().and_then(|path| path.first_child()).is_some_and(is_name)
+            }
             _ => false,
         }),
         _ => None,

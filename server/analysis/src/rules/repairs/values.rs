@@ -32,13 +32,19 @@ impl<'a> Cx<'_, 'a> {
                 None => (self.write_duration(at, Duration::seconds(text.parse().ok()?))?, false),
             },
             (Type::Int(int), _, Some(text)) => {
-                let number = text.parse::<i64>().ok().filter(|&number| number > i64::MIN && (int.signed || number >= 0))?;
-                let written = if number < 0 { in_place_of(&literal, number.to_string()) } else { number.to_string() };
+                let number = text
+                    .parse::<i64>()
+                    .ok()
+                    .filter(|&number| number > i64::MIN && (int.signed || number >= 0))?;
+                let written =
+                    if number < 0 { in_place_of(&literal, number.to_string()) } else { number.to_string() };
                 // A leading zero may stand for octal.
                 (change(written), number.to_string() == text)
             }
             (Type::Bool, _, Some(text @ ("true" | "false"))) => (change(text.to_owned()), true),
-            (Type::Str, Kind::Int(_) | Kind::Float(_) | Kind::Bool(_), _) => (change(format!("\"{literal}\"")), true),
+            (Type::Str, Kind::Int(_) | Kind::Float(_) | Kind::Bool(_), _) => {
+                (change(format!("\"{literal}\"")), true)
+            }
             (Type::List(element), Kind::Str(string), _) if **element == Type::Str => {
                 let may_be_several = string.text.contains([' ', ',', '\n']);
                 (Fix::replace("Put it in a list", at, format!("[ {literal} ]")), !may_be_several)
