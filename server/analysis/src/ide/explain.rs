@@ -13,7 +13,11 @@ pub fn explain(query: &str) -> Result<String, Option<&'static str>> {
         return Ok(format!("# {}\n\n{}", rule.code, rule.to_markdown()));
     }
     if let Some(dialect) = Dialect::ALL.into_iter().find(|dialect| dialect.root() == query) {
-        return Ok(format!("# {query}\n\n{}\n", describe::root(dialect)));
+        return Ok(format!(
+            "# {query}\n\n{}{}\n",
+            describe::root(dialect),
+            options_of(Schema::lenient(dialect).job())
+        ));
     }
     let schema = Schema::lenient(if query.starts_with("job.") { Dialect::Legacy } else { Dialect::Current });
     let parts: Vec<&str> = query.split('.').filter(|part| *part != "*").collect();
@@ -26,7 +30,8 @@ pub fn explain(query: &str) -> Result<String, Option<&'static str>> {
 
     let mut pages: Vec<(Vec<String>, String)> = Vec::new();
     for (path, field) in found {
-        let page = describe::field(schema, field);
+        let inside = field.ty.block().map(|block| options_of(schema.block(block)));
+        let page = describe::field(schema, field) + &inside.unwrap_or_default();
         match pages.iter_mut().find(|(_, other)| *other == page) {
             Some((paths, _)) => paths.push(path),
             None => pages.push((vec![path], page)),
@@ -53,6 +58,12 @@ pub fn explain(query: &str) -> Result<String, Option<&'static str>> {
     }
     let pages = pages.into_iter().map(|(paths, page)| format!("# {}\n\n{page}\n", paths.join("\n# ")));
     Ok(pages.collect::<Vec<_>>().join("\n"))
+}
+
+/// A paragraph that lists what a block takes.
+fn options_of(block: &Block) -> String {
+    let names: Vec<_> = block.fields.iter().map(|option| option.nix).collect();
+    format!("\n\nOptions: `{}`", names.join("`, `"))
 }
 
 #[derive(Clone, Copy)]

@@ -27,7 +27,7 @@ pub(super) fn check_option<'a>(cx: &mut Cx<'_, 'a>, field: &Field, option: Node<
         return None;
     }
     let milliseconds = (count % 1000 == 0).then_some(Duration(count * MILLISECOND));
-    let meant = [Duration::seconds(count)].into_iter().chain(milliseconds);
+    let meant = milliseconds.into_iter().chain([Duration::seconds(count)]);
     let fixes: Vec<_> = meant.filter_map(|meant| cx.write_duration(at, meant)).collect();
 
     let (shown, mut is_reported) = (duration.to_string(), false);

@@ -212,11 +212,11 @@ fn an_overridden_value_is_not_checked() {
 fn a_missing_option_needs_its_block_to_be_known() {
     check(
         r#"
-(task { templates = [ { data = "x"; destination = "local/x"; wait.min = 1; } ]; })
+(task { templates = [ { data = "x"; destination = "local/x"; wait.min = 0; } ]; })
                                                            # ^^^^ error: missing-option"#,
     );
     check_incomplete(
-        r#"(task { templates = [ { data = "x"; destination = "local/x"; wait = hidden // { min = 1; }; } ]; })"#,
+        r#"(task { templates = [ { data = "x"; destination = "local/x"; wait = hidden // { min = 0; }; } ]; })"#,
     );
 }
 
@@ -307,7 +307,7 @@ fn a_finding_on_a_key_is_at_a_definition_that_counts() {
         r#"
 (task { templates = [ (mkMerge [
   { wait = mkIf false { }; data = "x"; destination = "local/x"; }
-  { wait.min = 1; }
+  { wait.min = 0; }
   # ^^^^ error: missing-option
   { wait = mkDefault { }; }
 ]) ]; })

@@ -11,7 +11,7 @@ use nix::{
     },
 };
 
-use super::{last_line, node_at, values::as_operand};
+use super::{last_line, node_at, sharing::is_used_as_variable, values::as_operand};
 use crate::{Edit, Fix, fixing};
 
 /// One attribute of one set. `a.b = 1; a.c = 2;` writes the key `a` twice.
@@ -22,7 +22,7 @@ pub(in crate::rules) struct Key {
 }
 
 impl Key {
-    /// The key whose first place is `at`, unless its name is computed.
+    /// The key whose first place is `at`, unless its name is computed or its `rec` set uses it as a variable.
     pub(in crate::rules) fn at(source: Arc<Source>, at: Span) -> Option<Key> {
         let binding = binding_at(source.lowered().root.as_ref().ok()?, at)?;
         let name = |&span| {
@@ -32,7 +32,7 @@ impl Key {
         let mut names: Vec<_> =
             [&at].into_iter().chain(&binding.more_keys).map(name).collect::<Option<_>>()?;
         names.sort_by_key(|name| name.text_range().start());
-        Some(Key { source, names })
+        (!is_used_as_variable(&names[0])).then_some(Key { source, names })
     }
 
     pub(in crate::rules) fn first(&self) -> &SyntaxNode {

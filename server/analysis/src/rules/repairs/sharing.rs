@@ -71,6 +71,14 @@ fn variable(binding: &SyntaxNode) -> Option<String> {
     Some(binding.first_child()?.first_token()?.text().to_owned())
 }
 
+/// Whether the key `name` is also a variable that its `rec` set reads.
+pub(super) fn is_used_as_variable(name: &SyntaxNode) -> bool {
+    let binding =
+        name.ancestors().find(is_binding).filter(|binding| variable(binding) == Some(name.to_string()));
+    let set = binding.and_then(|binding| binding.parent());
+    set.is_some_and(|set| set.descendants().any(|node| is_read(&node) && node.text() == name.text()))
+}
+
 /// Whether the binding is written right inside `jobs`, where it has no name to be read by.
 fn is_in_place(binding: &SyntaxNode) -> bool {
     let outermost = binding.ancestors().filter(is_binding).last().and_then(|outer| outer.first_token());
