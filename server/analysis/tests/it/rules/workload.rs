@@ -112,7 +112,7 @@ fn paths_may_leave_the_task_but_not_the_allocation() {
         r#"
   dispatchPayload.file = "../../alloc/input";
   artifacts = [
-  { source = "s"; destination = "../alloc"; options.checksum = "\${NOMAD_META_sum}"; }
+  { source = "s"; destination = "../alloc"; options.checksum = "\${meta.sum}"; }
   { source = "s"; destination = "a/../../.."; }
 #                               ^^^^^^^^^^^^ error: file-outside-allocation
   ];
