@@ -89,7 +89,6 @@ pub(crate) fn check<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
     service::check(cx, job);
     workload::check(cx, job);
     interpolation::check(cx, job);
-    // Last, so that an option's own limits are reported rather than those of its integer type.
     // Last, since these rules give way to what a block's own have found.
     check_options(cx, cx.flavor.schema.job(), job.node());
 }
