@@ -65,13 +65,20 @@ pub(super) fn check_sidecar<'a>(cx: &mut Cx<'_, 'a>, sidecar: SidecarTask<'a>) {
     one_default(cx, sidecar.identities());
 }
 
-/// Nomad only warns of these. That a service's identity needs an audience is a rule of services.
+/// Nomad holds a service's identity to few of the rules for a task's, but it must have an audience.
 pub(super) fn check_services<'a>(cx: &mut Cx<'_, 'a>, services: Many<'a, Service<'a>>) {
     for service in services.iter() {
         let Some(identity) = service.identity().set() else { continue };
+        if identity.aud().partial().is_empty() == Some(true) {
+            let message = "a service's identity needs an audience, such as `aud = [ \"consul.io\" ];`";
+            cx.report_key(&MISSING_VALUE, identity.origin, message);
+        }
         // Nomad names the identity of a Consul service itself.
-        let is_consul = service.provider().or_if_empty("consul").is_some_and(|name| name.value == "consul");
-        if is_consul || is_default(identity) == Some(false) {
+        let provider = service.provider().or_if_empty("consul").map(|name| name.value);
+        if provider == Some("nomad") {
+            cx.table(&[*identity], &[Row::required("name")]);
+        }
+        if provider == Some("consul") || is_default(identity) == Some(false) {
             expiry(cx, identity);
         }
         several_audiences(cx, identity);
