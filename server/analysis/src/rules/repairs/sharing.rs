@@ -90,7 +90,7 @@ fn is_in_place(binding: &SyntaxNode) -> bool {
 fn is_in_shared_variable(binding: &SyntaxNode) -> bool {
     binding.ancestors().take_while(|outer| outer.kind() != NODE_LAMBDA).any(|outer| {
         let (Some(name), Some(scope)) = (variable(&outer), outer.parent()) else { return false };
-        scope.descendants().filter(|node| is_read(node) && node.text() == &*name).nth(1).is_some()
+        scope.descendants().filter(|node| is_read(node) && node.text() == name.as_str()).nth(1).is_some()
     })
 }
 
