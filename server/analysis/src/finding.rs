@@ -40,6 +40,11 @@ impl PartialEq for Location {
 }
 
 impl Location {
+    /// The line that it starts on, from 1.
+    pub fn line(&self) -> usize {
+        self.source.text[..self.range.start].matches('\n').count() + 1
+    }
+
     pub fn text(&self) -> &str {
         &self.source.text[self.range.clone()]
     }

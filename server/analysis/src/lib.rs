@@ -22,7 +22,10 @@ mod workspace;
 pub use disk::{Contents, Disk, MemoryDisk};
 pub use finding::{Edit, Finding, Fix, Location, Severity};
 pub use fixing::{Fixed, FixedFile, splice};
-pub use ide::{Completion, CompletionKind, Completions, Hover, explain};
+pub use ide::{
+    Completion, CompletionKind, Completions, Hover, InlayHint, RenderedJob, Symbol, SymbolKind, SymbolMatch,
+    explain,
+};
 pub use render::{RenderError, Selection};
 pub use report::{IncompleteJob, Report};
 pub use settings::SETTINGS_FILE;

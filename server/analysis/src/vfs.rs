@@ -6,7 +6,10 @@ use std::{
 };
 
 use dashmap::DashMap;
-use nix::{EntryKind, FileError, FileId, Files, Source, Span, syntax::Parse};
+use nix::{
+    EntryKind, FileError, FileId, Files, Source, Span,
+    syntax::{Parse, SyntaxKind, tokenize},
+};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::{
@@ -31,7 +34,7 @@ pub(crate) struct Vfs {
 #[derive(Clone)]
 pub(crate) struct Buffer {
     current: Arc<Source>,
-    /// The last text that parsed, while the current one does not. Evaluation uses it, so that findings hold still
+    /// The last text that parsed, while the current one does not or [ends in a dot](ends_in_new_dot). Evaluation uses it, so that findings hold still
     /// while a line is half typed.
     held_back: Option<Arc<Source>>,
 }
@@ -65,7 +68,10 @@ impl Vfs {
         });
         let broken = path.ends_with(".nix") && current.parse().error().is_some();
         let before = self.read_code(&path).ok().filter(|before| before.id == id);
-        let held_back = before.filter(|before| broken && before.parse().error().is_none());
+        let is_half_typed = |before: &Source| {
+            broken || path.ends_with(".nix") && ends_in_new_dot(&before.text, &current.text)
+        };
+        let held_back = before.filter(|before| is_half_typed(before) && before.parse().error().is_none());
         self.buffers.insert(path, Buffer { current, held_back });
     }
 
@@ -87,6 +93,10 @@ impl Vfs {
     /// Drops what is cached of the file or folder at `path`, and of links to it.
     pub(crate) fn forget(&mut self, path: &str) {
         self.saved.retain(|cached, _| !is_within(cached, path));
+        // Text that parses and has been saved is meant as it stands.
+        if let Some(buffer) = self.buffers.get_mut(path) {
+            buffer.held_back.take_if(|_| buffer.current.parse().error().is_none());
+        }
     }
 
     /// Drops the text of a file that is of no interest.
@@ -162,6 +172,19 @@ impl Vfs {
     pub(crate) fn start_of(&self, path: &str) -> Span {
         Span { file: self.intern(path).0, start: 0, end: 0 }
     }
+}
+
+/// Whether all that `new` changes is one line, which now ends in a dot. Nix joins it to the name on the next line,
+/// so `resources.` above `driver = …;` parses, and takes the task's driver away.
+fn ends_in_new_dot(old: &str, new: &str) -> bool {
+    let same = |(old, new): &(&str, &str)| old.trim() == new.trim();
+    let above = old.split('\n').zip(new.split('\n')).take_while(same).count();
+    let below = old.rsplit('\n').zip(new.rsplit('\n')).take_while(same).count();
+    let changed = new.split('\n').take(new.split('\n').count() - below).skip(above);
+    let [line] = changed.filter(|line| !line.trim().is_empty()).collect::<Vec<_>>()[..] else { return false };
+    let end = line.as_ptr() as usize - new.as_ptr() as usize + line.trim_end().len();
+    line.trim_end().ends_with('.')
+        && tokenize(&new[..end]).last().is_some_and(|(kind, _)| kind == SyntaxKind::TOKEN_DOT)
 }
 
 /// Where `range` of `old` is in `new`, taking all that differs between the two as one edit.

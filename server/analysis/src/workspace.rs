@@ -8,7 +8,7 @@ use std::{
 use nix::{EntryKind, Files, syntax::Parse};
 
 use crate::{
-    Completions, Disk, Fixed, FixedFile, Hover, Location, RenderError, Report, Selection,
+    Completions, Disk, Fixed, FixedFile, Hover, InlayHint, Location, RenderError, RenderedJob, Report, Selection, Symbol, SymbolMatch,
     disk::{is_within, parent},
     fixing, ide,
     project::{Project, Root, Roots},
@@ -173,6 +173,40 @@ impl Workspace {
     pub fn definition(&mut self, path: &str, offset: usize) -> Vec<Location> {
         let (project, vfs) = self.project_of_file(path);
         ide::definition(project, vfs, path, offset)
+    }
+
+    pub fn inlay_hints(&mut self, path: &str) -> Vec<InlayHint> {
+        let (project, vfs) = self.project_of_file(path);
+        ide::inlay_hints(project, vfs, path)
+    }
+
+    pub fn document_symbols(&mut self, path: &str) -> Vec<Symbol> {
+        let (project, vfs) = self.project_of_file(path);
+        ide::document_symbols(project, vfs, path)
+    }
+
+    /// The jobs, groups and tasks of the projects at `paths` whose names match `query`, the shortest name first.
+    pub fn search_symbols(&mut self, paths: &[String], query: &str) -> Vec<SymbolMatch> {
+        let roots: BTreeSet<Root> = paths.iter().flat_map(|path| self.roots_within(path)).collect();
+        let mut found = Vec::new();
+        for root in roots {
+            let (project, vfs) = self.project(root);
+            found.extend(ide::project_symbols(project, vfs, query));
+        }
+        found.sort_by_cached_key(|symbol| (symbol.path.last().map(String::len), symbol.path.clone()));
+        found
+    }
+
+    /// The name of the job whose text holds `offset`.
+    pub fn job_at(&mut self, path: &str, offset: usize) -> Option<String> {
+        let (project, vfs) = self.project_of_file(path);
+        ide::job_at(project, vfs, path, offset)
+    }
+
+    /// The JSON of the job at `offset`, or of the file's only job. The error is a sentence for the user.
+    pub fn render_job(&mut self, path: &str, offset: Option<usize>) -> Result<RenderedJob, String> {
+        let (project, vfs) = self.project_of_file(path);
+        ide::render_job(project, vfs, path, offset)
     }
 
     fn project_of_file(&mut self, path: &str) -> (&mut Project, &Vfs) {

@@ -12,11 +12,12 @@ use nix::{
 use schema::{Block, Dialect, Field, Key, KeyKind, KeyType, Type};
 
 use super::{
-    describe, guess,
+    describe, parameters,
     probe::{Found, flavor_for_new_file, probe},
     repair::{Repaired, Role, repair},
     site::{self, Owner, Site},
     snippets::{self, Snippet},
+    units,
 };
 use crate::{project::Project, vfs::Vfs};
 
@@ -60,17 +61,26 @@ pub(crate) fn complete(project: &mut Project, vfs: &Vfs, path: &str, offset: usi
     let Repaired { source, marker, replaced, role } = repair(&real, offset)?;
     let (source, typed) = (Arc::new(source), &real.text[replaced.start..offset]);
     let is_new = !real.text.contains('=') && !path.ends_with("/flake.nix");
+    if let Some(items) = units::attributes(project, vfs, &source, marker) {
+        return Some(Completions { range: replaced, items });
+    }
     let mut items = match role {
         Role::Module if is_new => {
             let items = root_items(flavor_for_new_file(project, vfs, path)?.dialect).into_iter();
             items.map(in_braces).collect()
         }
-        Role::Module => return None,
+        Role::Module | Role::Selected => return None,
         Role::Key { .. } => probe(project, vfs, source.clone(), marker, |found| {
-            if let Some(names) = guess::parameters(&source, marker).filter(|_| found.hit.is_none()) {
-                return Some(names.iter().map(|name| plain_name(name)).collect());
-            }
-            Some(names(&found, &site::find(&found, &source, marker)?, &source, marker, typed))
+            let parameters = parameters::missing(&found, vfs, &source, marker);
+            // A function may also pass its argument on, as in `args@{ name, ... }: defaults // args`.
+            let site =
+                site::find(&found, &source, marker).filter(|_| parameters.is_none() || found.hit.is_some());
+            let Some(site) = site else { return parameters };
+            let (mut items, mut options) =
+                (parameters.unwrap_or_default(), names(&found, &site, &source, marker, typed));
+            options.retain(|option| items.iter().all(|parameter| parameter.label != option.label));
+            items.extend(options);
+            Some(items)
         })
         .or_else(|| {
             let is_outermost = !source.text[..marker.start as usize].ends_with('.');
@@ -78,7 +88,13 @@ pub(crate) fn complete(project: &mut Project, vfs: &Vfs, path: &str, offset: usi
             Some(root_items(flavor.dialect))
         })?,
         Role::Value | Role::InString => probe(project, vfs, source.clone(), marker, |found| {
-            Some(values(&found, &site::find(&found, &source, marker)?, role == Role::InString))
+            let site = site::find(&found, &source, marker);
+            let mut items =
+                site.as_ref().map_or(Vec::new(), |site| values(&found, site, role == Role::InString));
+            if role == Role::Value {
+                items.extend(units::values(&source, marker, found.flavor.dialect, site.as_ref()));
+            }
+            Some(items)
         })?,
     };
     if role == (Role::Key { has_value: true }) {
@@ -162,7 +178,7 @@ fn own_option<'a>(found: &Found<'_, 'a>, declaration: &Declaration<'a>) -> Compl
     }
 }
 
-fn plain_name(name: &str) -> Completion {
+pub(super) fn plain_name(name: &str) -> Completion {
     let text = spelling::attribute(name).into_owned();
     let snippet = Some(format!("{} = ${{1:null}};", snippets::escape(&text)));
     Completion { label: name.to_owned(), text, snippet, ..Completion::default() }

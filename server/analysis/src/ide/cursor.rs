@@ -35,6 +35,11 @@ impl Cursor {
         Some(Cursor { source, offset: moved.start, real, real_offset })
     }
 
+    /// Whether evaluation sees the file as it is now.
+    pub(super) fn is_in_real_text(&self) -> bool {
+        Arc::ptr_eq(&self.source, &self.real)
+    }
+
     /// The empty span at the cursor.
     pub(super) fn place(&self) -> Span {
         Span { file: self.source.id, start: self.offset as u32, end: self.offset as u32 }
@@ -71,4 +76,12 @@ impl Cursor {
         self.real.text.get(range.clone())?;
         Some(Location { source: self.real.clone(), range })
     }
+}
+
+/// The binding that has the name at `key` in its path.
+pub(super) fn binding_of(source: &Source, key: Span) -> Option<SyntaxNode> {
+    source.text.get(key.range()).filter(|_| key.file == source.id)?;
+    let token = source.parse().root().token_at_offset(key.start.into()).right_biased()?;
+    let binding = token.parent_ancestors().find(|node| node.kind() == SyntaxKind::NODE_ATTRPATH_VALUE)?;
+    binding.first_child()?.text_range().contains_range(key.text_range()).then_some(binding)
 }

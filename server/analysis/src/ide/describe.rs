@@ -185,7 +185,7 @@ pub(super) fn code(text: &str) -> String {
 }
 
 /// A user's text, with no link, image or HTML coming of it.
-fn plain(text: &str) -> String {
+pub(super) fn plain(text: &str) -> String {
     let escape = |c: char| {
         ["\\`*_[]<>#!|&~".contains(c).then_some('\\'), Some(c).filter(|c| !c.is_control() || *c == '\n')]
     };

@@ -68,6 +68,11 @@ pub(super) fn parameters(source: &Source, place: Span) -> Option<Vec<String>> {
     (pattern.kind() == SyntaxKind::NODE_PATTERN).then(|| names.filter(|name| !given.contains(name)).collect())
 }
 
+/// The paths of the bindings around `place` as one, outermost first.
+pub(super) fn keys_around(source: &Source, place: Span) -> Vec<String> {
+    bindings_around(source, place).iter().rev().flat_map(keys_of).map(|key| name_of(&key)).collect()
+}
+
 /// What the value of `name` takes. `set` is the one that the name is written in.
 fn step<'a>(
     schema: &'static Schema,

@@ -6,16 +6,33 @@ mod definition;
 mod describe;
 mod explain;
 mod guess;
+mod hints;
 mod hover;
 mod mend;
+mod merged;
+mod parameters;
+mod preview;
 mod probe;
 mod repair;
 mod site;
 mod snippets;
+mod symbols;
+mod units;
 
-pub(crate) use self::{completion::complete, definition::definition, describe::block_title, hover::hover};
+pub(crate) use self::{
+    completion::complete,
+    definition::definition,
+    describe::block_title,
+    hints::inlay_hints,
+    hover::hover,
+    preview::{job_at, render_job},
+    symbols::{document_symbols, project_symbols},
+};
 pub use self::{
     completion::{Completion, CompletionKind, Completions},
     explain::explain,
+    hints::InlayHint,
     hover::Hover,
+    preview::RenderedJob,
+    symbols::{Symbol, SymbolKind, SymbolMatch},
 };

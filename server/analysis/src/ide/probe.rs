@@ -7,7 +7,7 @@ use std::{
 
 use nix::{
     EntryKind, FileError, FileId, Files, Source, Span,
-    eval::{Eval, Heap, Value},
+    eval::{Attr, Eval, Heap, Value},
     modules::{Detail, Entry, Hit},
     syntax::tokenize,
 };
@@ -64,7 +64,7 @@ pub(super) fn probe<T>(
         return None;
     }
     let flavor = found.map(|(flavor, _)| flavor).or(plans.first().map(|plan| plan.flavor))?;
-    answer(Found { ev: &ev, flavor, hit: found.map(|(_, hit)| hit) })
+    answer(Found { ev: &ev, flavor, hit: found.and_then(|(_, hit)| hit) })
 }
 
 /// What a visit is about.
@@ -87,11 +87,20 @@ pub(super) struct Visit<'e, 'a> {
     pub(super) flavor: Flavor,
     /// The job's name and its definitions.
     pub(super) entry: &'e Entry<'a>,
+    /// Null if it is unknown, or has a fault that spoils all of it.
     pub(super) value: Value<'a>,
     /// Whether one of the job's definitions holds the place.
     pub(super) is_around: bool,
     /// Whether the file defines jobs, and all of those have been visited.
     pub(super) is_past_own_jobs: bool,
+    root: Root<'a>,
+}
+
+/// A configuration's own options, and the hits on them from listing its jobs.
+#[derive(Clone, Copy)]
+struct Root<'a> {
+    options: &'a [Attr<'a>],
+    hits: &'a [Hit<'a>],
 }
 
 impl<'a> Visit<'_, 'a> {
@@ -106,6 +115,13 @@ impl<'a> Visit<'_, 'a> {
     pub(super) fn hits(&self) -> Vec<Hit<'a>> {
         _ = self.ev.explore(self.ev.ready(self.value)).and_then(|()| self.ev.check_set_aside());
         self.ev.journal.take_hits()
+    }
+
+    /// Like [`hits`](Self::hits), for the other options of the job's configuration.
+    pub(super) fn hits_outside_jobs(&self) -> Vec<Hit<'a>> {
+        let others = self.root.options.iter().filter(|option| option.name != self.flavor.dialect.root());
+        others.for_each(|option| _ = self.ev.explore(option.value));
+        [self.root.hits, &self.ev.journal.take_hits()].concat()
     }
 }
 
@@ -164,27 +180,32 @@ fn visit_plans<'a, T>(
     mut visit: impl FnMut(&Visit<'_, 'a>) -> ControlFlow<T>,
 ) -> ControlFlow<T> {
     let ev = runner.ev;
-    let mut visit = |plan: &Plan<'a>, entry: &Entry<'a>, is_around, is_past_own_jobs| {
+    let mut visit = |plan: &Plan<'a>, root, entry: &Entry<'a>, is_around, is_past_own_jobs| {
         ev.refuel();
-        let Some((Ok(value), _)) = entry.value(ev) else { return ControlFlow::Continue(()) };
+        let Some((value, _)) = entry.value(ev) else { return ControlFlow::Continue(()) };
+        let value = value.unwrap_or(Value::NULL);
         let (configuration, made_in, flavor) = (plan.name, plan.site.file, plan.flavor);
-        visit(&Visit { ev, configuration, made_in, flavor, entry, value, is_around, is_past_own_jobs })
+        visit(&Visit { ev, configuration, made_in, flavor, entry, value, is_around, is_past_own_jobs, root })
     };
     let (mut own, mut others, mut defines_jobs) = (Vec::new(), Vec::new(), false);
     for plan in plans {
-        let entries = runner.configure(plan, false).entries(ev, plan.flavor.dialect.root());
+        let configuration = runner.configure(plan, false);
+        let entries = configuration.entries(ev, plan.flavor.dialect.root());
+        let options =
+            configuration.config(ev).ok().and_then(Value::as_attrs).map_or(&[][..], |all| all.entries);
+        let root = Root { options, hits: ev.alloc_slice(ev.journal.take_hits()) };
         for entry in entries.into_iter().flat_map(|entries| entries.known) {
             let is_own = entry.defs.iter().any(|def| Some(def.key.file) == file);
             defines_jobs |= is_own;
             if entry.defs.iter().any(|def| ev.is_probed(def.key) || ev.is_probed(def.value.span())) {
-                visit(plan, &entry, true, false)?;
+                visit(plan, root, &entry, true, false)?;
             } else {
-                if is_own { &mut own } else { &mut others }.push((plan, entry));
+                if is_own { &mut own } else { &mut others }.push((plan, root, entry));
             }
         }
     }
-    own.iter().try_for_each(|(plan, entry)| visit(plan, entry, false, false))?;
-    others.iter().try_for_each(|(plan, entry)| visit(plan, entry, false, defines_jobs))
+    own.iter().try_for_each(|(plan, root, entry)| visit(plan, *root, entry, false, false))?;
+    others.iter().try_for_each(|(plan, root, entry)| visit(plan, *root, entry, false, defines_jobs))
 }
 
 fn users_of<'p>(project: &'p Project, source: &Source) -> Vec<&'p Outcome> {
@@ -253,17 +274,18 @@ fn usual_flavor(project: &Project, planner: &Planner<'_, '_>) -> Flavor {
     planner.plans.first().map_or_else(|| planner.unwired(dialect, Span::NONE).flavor, |plan| plan.flavor)
 }
 
+/// `Some(None)` if the place turns out to be a parameter of a function, and reaches no option of the same job.
 fn search<'a>(
     runner: &mut Runner<'_, 'a>,
     plan: &Plan<'a>,
     exhaustive: bool,
     place: Span,
-) -> Option<Hit<'a>> {
+) -> Option<Option<Hit<'a>>> {
     let ev = runner.ev;
     // A value that passes through a user's option before it reaches nix-nomad's is first of all the user's.
     let take_hit = || {
         _ = ev.check_set_aside();
-        ev.journal.take_hits().into_iter().min_by_key(Hit::is_tentative)
+        ev.journal.take_hits().into_iter().min_by_key(Hit::is_tentative).map(Some)
     };
     let configuration = runner.configure(plan, exhaustive);
     let mut jobs = configuration.entries(ev, plan.flavor.dialect.root()).ok()?.known;
@@ -274,8 +296,8 @@ fn search<'a>(
     });
     let in_job = |job: &nix::modules::Entry<'a>| {
         ev.refuel();
-        _ = ev.explore(ev.ready(job.value(ev)?.0.unwrap_or(nix::eval::Value::NULL)));
-        take_hit()
+        _ = ev.explore(ev.ready(job.value(ev)?.0.unwrap_or(Value::NULL)));
+        take_hit().or_else(|| ev.probed_call.get().map(|_| None))
     };
     take_hit().or_else(|| jobs.iter().find_map(in_job)).or_else(|| {
         let config = configuration.config(ev).ok()?.as_attrs()?;

@@ -28,6 +28,8 @@ pub(super) struct Repaired {
 pub(super) enum Role {
     /// A binding's name. `has_value` says that its `=` or the rest of its path is already written.
     Key { has_value: bool },
+    /// An attribute that is taken from a set, as in `set.name`.
+    Selected,
     /// A whole value, which the copy has as a string.
     Value,
     /// The inside of a string without `${…}`.
@@ -138,6 +140,11 @@ fn role_of(marker: &SyntaxToken, ending: &str) -> Option<Role> {
         |node: SyntaxNode| matches!(node.kind(), SyntaxKind::NODE_ROOT | SyntaxKind::NODE_LAMBDA);
     match (parent.kind(), outer.kind()) {
         (SyntaxKind::NODE_IDENT, SyntaxKind::NODE_INHERIT) => Some(Role::Key { has_value: true }),
+        (SyntaxKind::NODE_IDENT, SyntaxKind::NODE_ATTRPATH)
+            if outer.parent()?.kind() == SyntaxKind::NODE_SELECT =>
+        {
+            Some(Role::Selected)
+        }
         (SyntaxKind::NODE_IDENT, SyntaxKind::NODE_ATTRPATH) => {
             let binding =
                 outer.parent().filter(|binding| binding.kind() == SyntaxKind::NODE_ATTRPATH_VALUE)?;

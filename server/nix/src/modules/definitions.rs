@@ -7,7 +7,7 @@ use crate::{
 };
 
 /// The priority of a definition without `mkOverride`. A lower number wins.
-const PLAIN: i64 = 100;
+pub(super) const PLAIN: i64 = 100;
 /// The priority of an option's own default.
 const OPTION_DEFAULT: i64 = 1500;
 /// A definition that is weaker than this never counts.

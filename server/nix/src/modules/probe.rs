@@ -1,6 +1,11 @@
 //! Notes the option that an editor's cursor reaches, however indirectly its text gets there.
 
-use super::{Def, Place, Step, Type, definitions::select, merge, place::Cx};
+use super::{
+    Def, Place, Step, Type,
+    definitions::{PLAIN, select},
+    merge,
+    place::Cx,
+};
 use crate::eval::{Eval, Kind, Res, Value};
 
 /// A place whose name or value is written at the evaluator's probe.
@@ -19,6 +24,8 @@ pub struct Hit<'a> {
 pub struct Merged<'a> {
     pub value: Res<'a>,
     pub winners: &'a [Def<'a>],
+    /// The winners' priority, unless it is that of a plain definition.
+    pub priority: Option<i64>,
 }
 
 impl<'a> Hit<'a> {
@@ -35,7 +42,11 @@ impl<'a> Hit<'a> {
         let selection = select(ev, self.cx, self.defs, self.default)
             .ok()
             .filter(|selection| !selection.is_undefined())?;
-        Some(Merged { value: merge::merge(ev, self.cx, self.ty?, selection), winners: selection.winners })
+        Some(Merged {
+            value: merge::merge(ev, self.cx, self.ty?, selection),
+            winners: selection.winners,
+            priority: Some(selection.priority).filter(|&priority| priority != PLAIN),
+        })
     }
 }
 
