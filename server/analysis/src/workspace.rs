@@ -2,10 +2,10 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    sync::atomic::AtomicBool,
+    sync::{Arc, atomic::AtomicBool},
 };
 
-use nix::{EntryKind, Files, syntax::Parse};
+use nix::{EntryKind, Files, Source, syntax::Parse};
 
 use crate::{
     Completions, Disk, Fixed, FixedFile, Hover, InlayHint, Location, RenderError, RenderedJob, Report, Selection, Symbol, SymbolMatch,
@@ -134,6 +134,9 @@ impl Workspace {
             self.vfs.restore_buffer(path, buffer);
         }
         fixed
+    /// The current text of the file at `path`.
+    pub fn source(&self, path: &str) -> Option<Arc<Source>> {
+        self.vfs.read(path).ok()
     }
 
     /// The folder of the project that the file at `path` belongs to, or the file itself if it stands alone.

@@ -172,6 +172,99 @@ fn helpers() {
 }
 
 #[test]
+fn sets_that_flow_into_a_job() {
+    check(in_tasks(&[
+        ("resources = { cpu = 1; } // { $0 };", "memory"),
+        ("resources = { $0 } // { cpu = 1; };", "memory"),
+        ("resources = lib.recursiveUpdate { cpu = 1; } { $0 };", "memory"),
+        ("resources = builtins.foldl' (a: b: a // b) { } [ { $0 } ];", "memory"),
+        ("resources = lib.mkMerge (lib.optional false { $0 });", "memory"),
+        ("services = map (name: { inherit name; $0 }) [ \"a\" ];", "port"),
+        ("services = map (service: service // { name = \"a\"; }) [ { $0 } ];", "port"),
+        ("services = lib.mapAttrsToList (name: rest: { inherit name; } // rest) { a = { $0 }; };", "port"),
+        ("services = lib.concatMap (name: [ { $0 } ]) [ \"a\" ];", "port"),
+        ("services = lib.optional false { $0 };", "port"),
+        ("services = [ ] ++ lib.optionals false [ { $0 } ];", "port"),
+        ("services = map (name: { $0 }) [ ];", "port"),
+        ("services = lib.forEach [ ] (name: { checks = [ { $0 } ]; });", "interval"),
+        ("services = let all = lib.optional false one; one = { $0 }; in all;", "port"),
+        ("resources = let size = { $0 }; in if true then { } else size;", "cpu"),
+        ("resources = let size = { $0 }; in lib.optionalAttrs false size;", "cpu"),
+    ]));
+    let jobs = |jobs: &str| format!("{{ lib, ... }}: {{ jobs = {jobs}; }}{FLAKE}");
+    let passed = |helper: &str| {
+        let flake = fixture::legacy_flake("b5b7346")
+            .replace("config =", "extraArgs.make = import ./make.nix; config =");
+        format!("{{ make, ... }}: {{ job.a.group.a.task.a = make {{ name = \"a\"; {helper}{flake}")
+    };
+    check([
+        (jobs("lib.genAttrs [ \"a\" ] (name: { $0 })"), "group"),
+        (jobs("builtins.mapAttrs (_: task: { group.g.task.t = task; }) { a = { $0 }; }"), "driver"),
+        (jobs("builtins.mapAttrs (_: n: { group.g = { $0 }; }) { a = 1; }"), "count"),
+        (passed("}; }\n//- make.nix\n{ name }: { $0 }"), "driver"),
+        (passed("$0 }; }\n//- make.nix\n{ name, port ? 80 }: { user = name; }"), "port !name !driver"),
+        (passed("rest = { $0 }; }; }\n//- make.nix\n{ name, rest }: { user = name; } // rest"), "driver"),
+        (
+            passed("$0 }; }\n//- make.nix\nall@{ name, port, ... }: removeAttrs all [ \"port\" ]"),
+            "port driver",
+        ),
+    ]);
+}
+
+#[test]
+fn parameters_of_a_helper_in_another_file() {
+    let helper = "//- make.nix\n{ megabytes ? 256, image, other }: { driver = \"docker\"; config = { inherit image; }; resources.memory = megabytes; }";
+    let project = format!("{{ jobs.a.group.a.task.a = import ./make.nix {{ $0 }}; }}\n{helper}{FLAKE}");
+    let items = complete(&project).unwrap().items.into_iter().map(|item| {
+        let title = item.documentation.unwrap_or_default().lines().next().unwrap_or_default().to_owned();
+        format!("{}; {}; {title}", item.label, item.detail.unwrap())
+    });
+    assert_eq!(
+        items.collect::<Vec<_>>(),
+        [
+            "image; required parameter; `image`: string",
+            "other; required parameter; ",
+            "megabytes; parameter, 256 by default; `memory`: integer"
+        ]
+    );
+}
+
+#[test]
+fn units_of_time() {
+    check(in_tasks(&[
+        ("killTimeout = 5 * time.$0", "second week"),
+        ("killTimeout = 5 * nix-nomad.time.mi$0;", "minute"),
+        ("killTimeout = lib.time.$0\n      user = \"x\";", "hour"),
+        ("killTimeout = with lib.time; 5 * $0;", "second"),
+        ("killTimeout = let inherit (lib.time) $0; in 1;", "second"),
+        ("killTimeout = config.time.$0;", ""),
+        ("user = \"time.$0\";", ""),
+        ("user = with lib.time; $0;", ""),
+    ]));
+    check([("{ time, ... }: { a = time.$0; }", "")]);
+    let rows = [
+        ("{ nix-nomad, ... }:", "$0", "30 * nix-nomad.time.second"),
+        ("{ nix-nomad, ... }: with nix-nomad.time;", "$0", "30 * second"),
+        ("{ nix-nomad, ... }: let inherit (nix-nomad) time; in", "$0", "30 * time.second"),
+        (
+            "{ nix-nomad, lib, ... }: let inherit (nix-nomad.time) second; in",
+            "lib.mkForce $0",
+            "(30 * second)",
+        ),
+        ("{ nix-nomad, ... }:", "2 * $0", "nix-nomad.time.second"),
+        ("{ lib, ... }:", "$0", "30000000000"),
+    ];
+    let first = |project: String| complete(&project).unwrap().items.swap_remove(0).text;
+    for (head, value, wanted) in rows {
+        assert_eq!(
+            first(task(&format!("killTimeout = {value};")).replace("{ lib, ... }:", head) + FLAKE),
+            wanted
+        );
+    }
+    assert_eq!(first(task("killTimeout = $0").replace("jobs.", "job.")), "30 * lib.time.second");
+}
+
+#[test]
 fn options_of_the_user() {
     let module = |rest: &str| {
         format!(

@@ -130,7 +130,7 @@ pub(crate) fn check(text: &str) -> Report {
 
 /// The line of a place, from 1.
 pub(crate) fn line(at: &Location) -> usize {
-    at.source.text[..at.range.start].matches('\n').count() + 1
+    at.line()
 }
 
 fn place(at: &Location) -> String {

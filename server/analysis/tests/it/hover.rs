@@ -22,6 +22,8 @@ fn pages() {
     expect![[r#"
         port => `port`: string
 
+        **Value:** `"http"`, set here
+
         The port to register, as a label from the group's `networks` or, with the `alloc` and `driver` address modes or a sidecar proxy, a number in a string. On a group service, a wrong label passes validation and fails on the client.
 
         - HCL: `port`, JSON: `PortLabel`
@@ -29,6 +31,8 @@ fn pages() {
         [Nomad's documentation](https://developer.hashicorp.com/nomad/docs/job-specification/service#port)"#]].assert_eq(&hover(&task("services = [ { po$0rt = \"http\"; } ];")));
     expect![[r#"
         mode => `mode`: string
+
+        **Value:** `"fail"`, set here
 
         What follows once `attempts` are used up. `fail` fails the allocation so that `reschedule` can replace it; `delay` waits out the `interval` and tries again, so the task never leaves its node.
 
@@ -40,6 +44,8 @@ fn pages() {
     expect![[r#"
         killTimeout => `killTimeout`: duration
 
+        **Value:** `1ns`, set here
+
         How long the task may take to exit after it gets `killSignal`, before Nomad kills it outright. The client caps this at its `max_kill_timeout`, 30 seconds unless the operator raised it.
 
         - Unit: nanoseconds; write `30 * nix-nomad.time.second`
@@ -49,6 +55,8 @@ fn pages() {
         [Nomad's documentation](https://developer.hashicorp.com/nomad/docs/job-specification/task#kill_timeout)"#]].assert_eq(&hover(&task("killT$0imeout = 1;")));
     expect![[r#"
         image => `image`: string
+
+        **Value:** `"x"`, set here
 
         Image to run, such as `"redis:7"` or `"ghcr.io/acme/web@sha256:…"`; the only required key. With no tag or `latest` it is pulled at every start, otherwise only when the client lacks it.
 
@@ -91,7 +99,7 @@ fn every_way_to_write_a_key() {
         (task("").replace("task.server", "task.ser$0ver"), "server => `server`: the name of this task"),
         (task("lead\n      us$0er = \"x\";"), "user => `user`"),
         (task("us$0er = \"x\";\n      resources = {"), "user => `user`"),
-        (task("env.us$0er = \"x\";"), ""),
+        (task("env.us$0er = \"x\";"), "user => `user`\n\n**Value:** `\"x\"`, set here"),
         (task("user = \"us$0er\";"), ""),
         (task("nothi$0ng = 1;"), ""),
     ];
@@ -133,4 +141,90 @@ fn the_text_of_a_users_option_stays_text() {
 
         - Default: `` "a`b" ``"#]]
     .assert_eq(&hover(&(module.to_owned() + FLAKE)));
+}
+
+/// The paragraphs of a hover that are about values.
+fn value(project: &str) -> String {
+    let page = hover(project);
+    let mut paragraphs = page.split("\n\n").skip_while(|paragraph| !paragraph.starts_with("**Value"));
+    paragraphs.next().map_or(String::new(), |first| match first.ends_with(":**") {
+        true => format!("{first}\n{}", paragraphs.next().unwrap()),
+        false => first.to_owned(),
+    })
+}
+
+#[test]
+fn merged_values() {
+    let rows = [
+        "kill$0Timeout = 90000000000;",
+        "us$0er = lib.mkDefault \"a`b\";",
+        "us$0er = lib.mkOverride 7 \"a\";",
+        "us$0er = hidden.user;",
+        "e$0nv = { A = \"1\"; \"b c\" = \"2\"; };",
+        "config.ar$0gs = builtins.genList toString 20;",
+        "resources = if true then { } else { c$0pu = 1; };",
+        "reso$0urces.cpu = 1;",
+    ];
+    let values = rows.map(|body| value(&(task(body).replace("lib,", "lib, hidden,") + FLAKE)));
+    expect![[r#"
+        **Value:** `1m30s`, set here
+        **Value:** `` "a`b" ``, set here with `mkDefault`
+        **Value:** `"a"`, set here with priority 7
+        **Value:** unknown, as it depends on the flake input `unseen`
+        **Value:** `{ A = "1"; "b c" = "2"; }`, set here
+        **Value:** `[ "0" "1" "2" "3" "4" "5" … ]`, set here
+
+    "#]].assert_eq(&values.join("\n"));
+}
+
+#[test]
+fn values_by_configuration() {
+    let project = r#"{ lib, ... }: {
+  options.tier = lib.mkOption { type = lib.types.str; };
+  config = { tier = lib.mkDefault "tin"; jobs.web = { datacenters = [ "a" ]; type = "batch"; group.app.count = 1; }; };
+}
+//- prod.nix
+{ lib, ... }: { tier = "gold"; jobs.web = { datacenters = [ "b" ]; group.app.count = lib.mkForce 5; }; }
+//- flake.nix
+{
+  inputs.nix-nomad.url = "github:tristanpemble/nix-nomad";
+  outputs = { nix-nomad, ... }: {
+    nomadConfigurations = builtins.mapAttrs (_: modules: nix-nomad.lib.nomadConfiguration { inherit modules; }) {
+      dev = [ ./job.nix ]; test = [ ./job.nix ]; prod = [ ./job.nix ./prod.nix ];
+    };
+  };
+}"#;
+    let keys = ["count", "type = \"", "datacenters", "tier = lib.mkDefault"];
+    let values = keys.map(|key| value(&project.replacen(key, &format!("$0{key}"), 1)));
+    expect![[r#"
+        **Values:**
+        - `1`, set here (configurations `dev` and `test`)
+        - `5`, set at `prod.nix:1` with `mkForce` (configuration `prod`)
+        **Value:** `"batch"`, set here
+        **Values:**
+        - `[ "a" ]`, set here (configurations `dev` and `test`)
+        - `[ "a" "b" ]`, set here and at `prod.nix:1` (configuration `prod`)
+        **Values:**
+        - `"tin"`, set here with `mkDefault` (configurations `dev` and `test`)
+        - `"gold"`, set at `prod.nix:1` (configuration `prod`)"#]].assert_eq(&values.join("\n"));
+}
+
+#[test]
+fn values_in_a_helper_of_many_jobs_are_summed_up() {
+    let project = |count: &str| {
+        format!(
+            "{{ lib, ... }}: let make = n: lib.nameValuePair \"j${{toString n}}\" {{ group.g.cou$0nt = {count}; }}; in
+            {{ jobs = builtins.listToAttrs (builtins.genList make 300); }}{FLAKE}"
+        )
+    };
+    expect![[r#"
+        **Value in its first 100 uses:** `1`, set here
+        **Values in its first 100 uses:**
+        - `0`, set here (jobs `j0` and `j1`)
+        - `1`, set here (jobs `j10`, `j11`, `j12` and 6 more)
+        - `10`, set here (jobs `j100`, `j101`, `j102` and 7 more)
+        - `11`, set here (jobs `j110`, `j111`, `j112` and 7 more)
+        - `12`, set here (jobs `j120`, `j121`, `j122` and 7 more)
+        - `13`, set here (jobs `j130`, `j131`, `j132` and 7 more)
+        - and 5 more"#]].assert_eq(&["1", "n / 10"].map(|count| value(&project(count))).join("\n"));
 }

@@ -9,6 +9,7 @@ mod fixture;
 mod hover;
 mod merge;
 mod messages;
+mod navigation;
 mod policy;
 mod projects;
 mod rules;

@@ -4,6 +4,8 @@ use nix::syntax::Encoding;
 use serde_json::json;
 use tower_lsp::lsp_types::{notification::Notification, *};
 
+use super::commands;
+
 /// The client's capabilities that change what the server sends.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Features {
@@ -12,6 +14,11 @@ pub(super) struct Features {
     pub(super) snippets: bool,
     pub(super) markdown_in_completion: bool,
     pub(super) markdown_in_hover: bool,
+    pub(super) nested_symbols: bool,
+    pub(super) progress: bool,
+    pub(super) show_document: bool,
+    pub(super) configuration_requests: bool,
+    pub(super) hint_refresh: bool,
 }
 
 impl Features {
@@ -22,6 +29,8 @@ impl Features {
         let document = client.text_document.as_ref();
         let item = document.and_then(|document| document.completion.as_ref()?.completion_item.as_ref());
         let hover = document.and_then(|document| document.hover.as_ref());
+        let symbols = document.and_then(|document| document.document_symbol.as_ref());
+        let (window, workspace) = (client.window.as_ref(), client.workspace.as_ref());
         let has_markdown = |formats: &Option<Vec<MarkupKind>>| {
             formats.as_ref().is_some_and(|formats| formats.contains(&MarkupKind::Markdown))
         };
@@ -34,6 +43,15 @@ impl Features {
             snippets: item.is_some_and(|item| item.snippet_support == Some(true)),
             markdown_in_completion: item.is_some_and(|item| has_markdown(&item.documentation_format)),
             markdown_in_hover: hover.is_some_and(|hover| has_markdown(&hover.content_format)),
+            nested_symbols: symbols
+                .is_some_and(|symbols| symbols.hierarchical_document_symbol_support == Some(true)),
+            progress: window.is_some_and(|window| window.work_done_progress == Some(true)),
+            show_document: window
+                .and_then(|window| window.show_document.as_ref())
+                .is_some_and(|show| show.support),
+            configuration_requests: workspace.is_some_and(|workspace| workspace.configuration == Some(true)),
+            hint_refresh: workspace.and_then(|workspace| workspace.inlay_hint.as_ref()?.refresh_support)
+                == Some(true),
         }
     }
 }
@@ -60,6 +78,16 @@ pub(super) fn of_server(features: Features) -> InitializeResult {
             ..Default::default()
         })),
         hover_provider: Some(true.into()),
+        inlay_hint_provider: Some(OneOf::Left(true)),
+        document_symbol_provider: Some(OneOf::Right(DocumentSymbolOptions {
+            label: Some("Nomad jobs".to_owned()),
+            work_done_progress_options: Default::default(),
+        })),
+        workspace_symbol_provider: Some(OneOf::Left(true)),
+        execute_command_provider: Some(ExecuteCommandOptions {
+            commands: [commands::RENDER_JOB, commands::SHOW_JOB].map(String::from).into(),
+            ..Default::default()
+        }),
         workspace: Some(workspace()),
         ..Default::default()
     };

@@ -5,16 +5,21 @@
 
 use std::sync::{Arc, OnceLock};
 
+use serde_json::{Value, json};
+use tokio::runtime::Handle;
 use tower_lsp::{Client, LanguageServer, jsonrpc::Result, lsp_types::*};
 
 use super::{
     actions,
     capabilities::{self, Features},
+    commands::{self, Previews, Target},
     convert,
     lifetime::Lifetime,
+    preferences::{self, Preferences},
     queue::Queue,
     requests,
     session::Session,
+    symbols,
 };
 
 pub(super) struct Handlers {
@@ -22,11 +27,46 @@ pub(super) struct Handlers {
     queue: Queue,
     lifetime: Arc<Lifetime>,
     features: OnceLock<Features>,
+    /// From `initializationOptions`. They hold wherever later settings are silent.
+    initial_preferences: OnceLock<Preferences>,
+    previews: Previews,
 }
 
 impl Handlers {
-    pub(super) fn new(client: Client, lifetime: Arc<Lifetime>) -> Handlers {
-        Handlers { queue: Queue::start(client.clone()), client, lifetime, features: OnceLock::new() }
+    pub(super) fn new(client: Client, runtime: Handle, lifetime: Arc<Lifetime>) -> Handlers {
+        let (queue, (features, initial_preferences, previews)) =
+            (Queue::start(client.clone(), runtime), Default::default());
+        Handlers { client, queue, lifetime, features, initial_preferences, previews }
+    }
+
+    fn features(&self) -> Features {
+        self.features.get().copied().unwrap_or_default()
+    }
+
+    /// Applies the settings that the client `sent`, or asks it for them if they leave out this server's section.
+    fn configure(&self, sent: Value) {
+        let (client, queue, runtime) = (self.client.clone(), self.queue.clone(), Handle::current());
+        let (initial, features) =
+            (self.initial_preferences.get().copied().unwrap_or_default(), self.features());
+        let must_ask = features.configuration_requests && sent.get(preferences::SECTION).is_none();
+        let apply = move |settings: Value| {
+            let preferences = initial.with(&settings);
+            queue.push(move |session| {
+                if features.hint_refresh && preferences.inlay_hints != session.preferences.inlay_hints {
+                    runtime.spawn(async move { client.inlay_hint_refresh().await });
+                }
+                session.set_preferences(preferences);
+            });
+        };
+        if !must_ask {
+            return apply(sent);
+        }
+        let (client, section) = (self.client.clone(), Some(preferences::SECTION.to_owned()));
+        tokio::spawn(async move {
+            let answer = client.configuration(vec![ConfigurationItem { scope_uri: None, section }]).await;
+            let section = answer.ok().and_then(|mut sections| sections.pop());
+            apply(section.filter(Value::is_object).unwrap_or(sent));
+        });
     }
 
     fn files_changed(&self, uris: impl Iterator<Item = impl AsRef<str>>) {
@@ -44,6 +84,9 @@ impl LanguageServer for Handlers {
             folders.extend(params.root_uri.as_ref().and_then(convert::path));
         }
         self.queue.push(move |session| session.initialize(features, folders));
+        let preferences = Preferences::default().with(&params.initialization_options.unwrap_or_default());
+        _ = self.initial_preferences.set(preferences);
+        self.queue.push(move |session| session.preferences = preferences);
         if let Some(editor) = params.process_id {
             let lifetime = self.lifetime.clone();
             tokio::spawn(async move { lifetime.end_with_process(editor).await });
@@ -53,7 +96,8 @@ impl LanguageServer for Handlers {
 
     async fn initialized(&self, _: InitializedParams) {
         self.queue.push(Session::schedule_check);
-        if self.features.get().is_some_and(|features| features.file_watchers) {
+        self.configure(Value::Null);
+        if self.features().file_watchers {
             let (client, queue) = (self.client.clone(), self.queue.clone());
             tokio::spawn(async move {
                 if client.register_capability(vec![capabilities::file_watcher()]).await.is_ok() {
@@ -88,6 +132,10 @@ impl LanguageServer for Handlers {
         self.queue.push(move |session| session.change_folders(added, &removed));
     }
 
+    async fn did_change_configuration(&self, params: DidChangeConfigurationParams) {
+        self.configure(params.settings);
+    }
+
     async fn did_change_watched_files(&self, params: DidChangeWatchedFilesParams) {
         self.files_changed(params.changes.iter().map(|event| &event.uri));
     }
@@ -106,6 +154,31 @@ impl LanguageServer for Handlers {
 
     async fn completion(&self, params: CompletionParams) -> Result<Option<CompletionResponse>> {
         self.queue.ask(requests::completion, params).await
+    }
+
+    async fn inlay_hint(&self, params: InlayHintParams) -> Result<Option<Vec<InlayHint>>> {
+        self.queue.ask(requests::inlay_hints, params).await
+    }
+
+    async fn document_symbol(&self, params: DocumentSymbolParams) -> Result<Option<DocumentSymbolResponse>> {
+        self.queue.ask(symbols::of_document, params).await
+    }
+
+    async fn symbol(&self, params: WorkspaceSymbolParams) -> Result<Option<Vec<SymbolInformation>>> {
+        self.queue.ask(symbols::of_workspace, params).await
+    }
+
+    async fn execute_command(&self, params: ExecuteCommandParams) -> Result<Option<Value>> {
+        let job = self.queue.ask(commands::render_job, Target::of(&params)?).await??;
+        if params.command == commands::RENDER_JOB {
+            return Ok(Some(json!(job)));
+        }
+        tokio::spawn(commands::show(
+            self.client.clone(),
+            self.previews.write(&job)?,
+            self.features().show_document,
+        ));
+        Ok(None)
     }
 
     async fn goto_definition(&self, params: GotoDefinitionParams) -> Result<Option<GotoDefinitionResponse>> {

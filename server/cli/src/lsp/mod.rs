@@ -5,14 +5,18 @@
 
 mod actions;
 mod capabilities;
+mod commands;
 mod convert;
 mod diagnostics;
 mod guard;
 mod handlers;
 mod lifetime;
+mod preferences;
+mod progress;
 mod queue;
 mod requests;
 mod session;
+mod symbols;
 
 use std::{process::ExitCode, sync::Arc};
 
@@ -28,7 +32,8 @@ pub(crate) fn serve() -> ExitCode {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
     let runtime = runtime.expect("the system refused to start a runtime");
     let lifetime = Arc::new(Lifetime::default());
-    let (service, socket) = LspService::new(|client| Handlers::new(client, lifetime.clone()));
+    let (service, socket) =
+        LspService::new(|client| Handlers::new(client, runtime.handle().clone(), lifetime.clone()));
     let server = Server::new(tokio::io::stdin(), tokio::io::stdout(), socket);
     let serving = server.concurrency_level(PENDING_REQUESTS).serve(Guard::new(service, lifetime.clone()));
     runtime.block_on(async {

@@ -9,10 +9,10 @@ use std::{
     },
 };
 
-use tokio::sync::oneshot;
+use tokio::{runtime::Handle, sync::oneshot};
 use tower_lsp::{Client, jsonrpc};
 
-use super::session::Session;
+use super::{progress::Progress, session::Session};
 
 type Task = Box<dyn FnOnce(&mut Session) + Send>;
 
@@ -24,13 +24,14 @@ pub(super) struct Queue {
 }
 
 impl Queue {
-    pub(super) fn start(client: Client) -> Queue {
+    pub(super) fn start(client: Client, runtime: Handle) -> Queue {
         let (tasks, receiver) = mpsc::channel();
         let queue = Queue { tasks, cancel: Arc::default() };
         let cancel = queue.cancel.clone();
+        let progress = Progress::new(client.clone(), runtime);
         nix::limits::thread()
             .name("analysis".to_owned())
-            .spawn(move || work(Session::new(client), &receiver, &cancel))
+            .spawn(move || work(Session::new(client, progress), &receiver, &cancel))
             .expect("the system refused to start a thread");
         queue
     }

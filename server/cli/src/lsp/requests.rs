@@ -30,3 +30,21 @@ pub(super) fn definition(
     let locations: Vec<_> = found.iter().filter_map(|at| places.location(at)).collect();
     (!locations.is_empty()).then(|| locations.into())
 }
+
+pub(super) fn inlay_hints(session: &mut Session, params: InlayHintParams) -> Option<Vec<InlayHint>> {
+    let path = convert::path(&params.text_document.uri).filter(|_| session.preferences.inlay_hints)?;
+    let hints = session.workspace.inlay_hints(&path).into_iter().filter_map(|hint| {
+        let position = session.places().in_open_file(&path, &(hint.offset..hint.offset))?.start;
+        (params.range.start..=params.range.end).contains(&position).then(|| InlayHint {
+            position,
+            label: hint.label.into(),
+            kind: None,
+            text_edits: None,
+            tooltip: None,
+            padding_left: Some(true),
+            padding_right: None,
+            data: None,
+        })
+    });
+    Some(hints.collect()).filter(|hints: &Vec<_>| !hints.is_empty())
+}

@@ -14,6 +14,8 @@ use super::{
     capabilities::Features,
     convert::{self, Places},
     diagnostics::Publisher,
+    preferences::Preferences,
+    progress::Progress,
     queue::survive,
 };
 use crate::disk::RealDisk;
@@ -24,13 +26,17 @@ const BUSY_FOLDERS: [&str; 4] = [".git", ".direnv", "target", "node_modules"];
 pub(super) struct Session {
     pub(super) workspace: Workspace,
     pub(super) features: Features,
+    pub(super) preferences: Preferences,
     open: OpenFiles,
     /// The open files whose edits the workspace has not seen.
     edited: BTreeSet<String>,
     folders: Vec<String>,
     has_watchers: bool,
     needs_check: bool,
+    /// Whether the next check may have a project to read for the first time.
+    is_loading: bool,
     publisher: Publisher,
+    progress: Progress,
 }
 
 /// By path, since one file's URI has many spellings.
@@ -44,22 +50,30 @@ pub(super) struct OpenFile {
 }
 
 impl Session {
-    pub(super) fn new(client: Client) -> Session {
+    pub(super) fn new(client: Client, progress: Progress) -> Session {
         Session {
             workspace: Workspace::new(RealDisk),
             features: Features::default(),
+            preferences: Preferences::default(),
             open: OpenFiles::new(),
             edited: BTreeSet::new(),
             folders: Vec::new(),
             has_watchers: false,
             needs_check: false,
+            is_loading: true,
             publisher: Publisher::new(client),
+            progress,
         }
     }
 
     pub(super) fn initialize(&mut self, features: Features, folders: Vec<String>) {
         self.workspace.set_folders(folders.clone());
         (self.features, self.folders) = (features, folders);
+    }
+
+    pub(super) fn set_preferences(&mut self, preferences: Preferences) {
+        self.needs_check |= preferences.syntax_errors != self.preferences.syntax_errors;
+        self.preferences = preferences;
     }
 
     pub(super) fn rely_on_watchers(&mut self) {
@@ -72,6 +86,7 @@ impl Session {
         added.iter().for_each(|folder| self.workspace.disk_changed(folder));
         self.folders.extend(added);
         self.workspace.set_folders(self.folders.clone());
+        self.is_loading = true;
         self.schedule_check();
     }
 
@@ -79,6 +94,7 @@ impl Session {
         let Some(path) = convert::path(&uri) else { return };
         self.reread_unless_watched(&path);
         self.open.insert(path.clone(), OpenFile { uri, version, document: Document::new(&text) });
+        self.is_loading = true;
         self.text_changed(path);
         // If the first edit breaks the syntax, this is the text whose findings stay.
         self.flush_edits();
@@ -184,18 +200,26 @@ impl Session {
         // Cleared first, so that a check that panics is not tried again until something changes.
         self.needs_check = false;
         self.flush_edits();
+        if self.is_loading && self.features.progress {
+            self.progress.begin();
+        }
         let paths = self.paths_to_check();
         // After a panic, no findings are better than ones that no longer follow the text.
         let report =
             survive(|| self.workspace.check(&paths, cancel)).unwrap_or_else(|| Ok(Report::default()));
-        let published = report.and_then(|report| {
+        let published = report.and_then(|mut report| {
+            self.is_loading = false;
+            self.progress.end();
+            report
+                .findings
+                .retain(|finding| self.preferences.syntax_errors || finding.code != "syntax-error");
             let places = Places::new(&self.open, self.features.encoding);
             self.publisher.publish(&report.findings, &self.open, places, cancel)
         });
         self.needs_check = published.is_err();
     }
 
-    fn paths_to_check(&self) -> Vec<String> {
+    pub(super) fn paths_to_check(&self) -> Vec<String> {
         let projects = self.open.keys().filter_map(|path| {
             Some(self.workspace.project_path(path)).filter(|project| project != path || is_nix(path))
         });

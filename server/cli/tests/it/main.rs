@@ -4,5 +4,6 @@ mod cli;
 mod lsp_actions;
 mod lsp_client;
 mod lsp_editing;
+mod lsp_features;
 mod lsp_lifecycle;
 mod lsp_projects;

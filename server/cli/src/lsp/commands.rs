@@ -1,0 +1,122 @@
+//! The commands that give and show a job's JSON.
+
+use std::{fs, io, path::PathBuf, sync::Mutex};
+
+use nix::syntax;
+use ropey::Rope;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use tempfile::TempDir;
+use tower_lsp::{
+    Client,
+    jsonrpc::{self, ErrorCode},
+    lsp_types::*,
+};
+
+use super::{convert, session::Session};
+use crate::terminal;
+
+pub(super) const RENDER_JOB: &str = "nix-nomad-ls.renderJob";
+pub(super) const SHOW_JOB: &str = "nix-nomad-ls.showJob";
+pub(super) const SHOW_JOB_ACTION: CodeActionKind = CodeActionKind::new("source.showJob.nix-nomad-ls");
+
+/// LSP's code for a valid request that cannot be met.
+const REQUEST_FAILED: ErrorCode = ErrorCode::ServerError(-32803);
+const LONGEST_FILE_STEM: usize = 100;
+
+/// The one argument of both commands.
+#[derive(Deserialize)]
+pub(super) struct Target {
+    uri: Url,
+    position: Option<Position>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Rendered {
+    name: String,
+    json: String,
+}
+
+impl Target {
+    pub(super) fn of(
+        ExecuteCommandParams { command, arguments, .. }: &ExecuteCommandParams,
+    ) -> jsonrpc::Result<Target> {
+        if ![RENDER_JOB, SHOW_JOB].contains(&&**command) {
+            return Err(jsonrpc::Error::invalid_params(format!("There is no command `{command}`.")));
+        }
+        let usage = format!("`{command}` takes one argument, with a `uri` and an optional `position`.");
+        let target = if let [argument] = &arguments[..] { Target::deserialize(argument).ok() } else { None };
+        target.ok_or_else(|| jsonrpc::Error::invalid_params(usage))
+    }
+}
+
+pub(super) fn render_job(
+    session: &mut Session,
+    Target { uri, position }: Target,
+) -> jsonrpc::Result<Rendered> {
+    let path = convert::path(&uri).ok_or_else(|| failure("Save the file first."))?;
+    let offset = position.and_then(|position| {
+        let in_open_file =
+            session.cursor(&TextDocumentPositionParams::new(TextDocumentIdentifier { uri }, position));
+        in_open_file.map(|(_, offset)| offset).or_else(|| {
+            let rope = Rope::from_str(&session.workspace.source(&path)?.text);
+            Some(syntax::offset_of(&rope, convert::position(position), session.features.encoding))
+        })
+    });
+    let job = session.workspace.render_job(&path, offset).map_err(failure)?;
+    Ok(Rendered { name: job.name, json: terminal::printable_json(&job.json).map_err(failure)? })
+}
+
+/// The action that shows the job at `at`.
+pub(super) fn show_job_action(session: &mut Session, at: &TextDocumentPositionParams) -> Option<CodeAction> {
+    let (path, offset) = session.cursor(at)?;
+    let title = format!(
+        "Show the JSON of job {}",
+        session.workspace.job_at(&path, offset)?.replace(char::is_control, " ")
+    );
+    let argument = json!({ "uri": at.text_document.uri, "position": at.position });
+    let command = Command::new(title.clone(), SHOW_JOB.to_owned(), Some(vec![argument]));
+    Some(CodeAction { title, kind: Some(SHOW_JOB_ACTION), command: Some(command), ..Default::default() })
+}
+
+/// A folder for JSON files that only the user can read, as jobs hold secrets. It goes when the server ends.
+#[derive(Default)]
+pub(super) struct Previews(Mutex<Option<TempDir>>);
+
+impl Previews {
+    pub(super) fn write(&self, job: &Rendered) -> jsonrpc::Result<PathBuf> {
+        let safe = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
+        let stem: String = job.name.chars().take(LONGEST_FILE_STEM).map(safe).collect();
+        let written = self.folder().and_then(|folder| {
+            let file = folder.join(format!("{stem}.nomad.json"));
+            fs::write(&file, &job.json).map(|()| file)
+        });
+        written.map_err(|error| failure(format!("Cannot write a temporary file: {error}")))
+    }
+
+    fn folder(&self) -> io::Result<PathBuf> {
+        let mut folder = self.0.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        if let Some(known) = folder.as_ref().filter(|known| known.path().is_dir()) {
+            return Ok(known.path().to_owned());
+        }
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        Ok(folder.insert(builder.prefix("nix-nomad-ls-").tempdir()?).path().to_owned())
+    }
+}
+
+/// Has the client open `file`, or else says where it is. This waits for the client, so it needs a task of its own.
+pub(super) async fn show(client: Client, file: PathBuf, can_open: bool) {
+    if let Some(uri) = Url::from_file_path(&file).ok().filter(|_| can_open) {
+        let params = ShowDocumentParams { uri, external: None, take_focus: Some(true), selection: None };
+        if client.show_document(params).await == Ok(true) {
+            return;
+        }
+    }
+    client.show_message(MessageType::INFO, format!("The job's JSON is in {}", file.display())).await;
+}
+
+fn failure(message: impl ToString) -> jsonrpc::Error {
+    jsonrpc::Error { code: REQUEST_FAILED, message: message.to_string().into(), data: None }
+}
