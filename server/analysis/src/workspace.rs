@@ -8,7 +8,8 @@ use std::{
 use nix::{EntryKind, Files, Source, syntax::Parse};
 
 use crate::{
-    Completions, Disk, Fixed, FixedFile, Hover, InlayHint, Location, RenderError, RenderedJob, Report, Selection, Symbol, SymbolMatch,
+    Completions, Disk, Fixed, FixedFile, Hover, InlayHint, Location, RenderError, RenderedJob, Report,
+    Selection, Symbol, SymbolMatch,
     disk::{is_within, parent},
     fixing, ide,
     project::{Project, Root, Roots},
@@ -134,6 +135,8 @@ impl Workspace {
             self.vfs.restore_buffer(path, buffer);
         }
         fixed
+    }
+
     /// The current text of the file at `path`.
     pub fn source(&self, path: &str) -> Option<Arc<Source>> {
         self.vfs.read(path).ok()

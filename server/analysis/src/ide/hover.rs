@@ -1,4 +1,4 @@
-//! Explains the option or driver key under the cursor.
+//! Explains the option, driver key or value under the cursor.
 
 use std::ops::Range;
 
@@ -8,6 +8,7 @@ use super::{
     cursor::Cursor,
     describe, guess, merged,
     probe::{Found, probe},
+    schedule,
     site::{self, Owner},
 };
 use crate::{project::Project, vfs::Vfs};
@@ -20,7 +21,7 @@ pub struct Hover {
 
 pub(crate) fn hover(project: &mut Project, vfs: &Vfs, path: &str, offset: usize) -> Option<Hover> {
     let cursor = Cursor::new(vfs, path, offset)?;
-    of_option(project, vfs, &cursor)
+    of_option(project, vfs, &cursor).or_else(|| schedule::hover(project, vfs, &cursor))
 }
 
 fn of_option(project: &mut Project, vfs: &Vfs, cursor: &Cursor) -> Option<Hover> {

@@ -12,7 +12,7 @@ use schema::{Field, Type};
 
 use super::{
     cursor::Cursor,
-    describe::{code, plain, short_value},
+    describe::{code, listed, plain, short_value},
     probe::{Focus, Visit, visit_jobs},
 };
 use crate::{job::Duration, project::Project, vfs::Vfs};
@@ -167,11 +167,6 @@ fn distinct<T: Clone + Eq + std::hash::Hash>(items: impl Iterator<Item = T>) -> 
 
 /// "a, b and c", or "a, b, c and 4 more".
 fn some_of(names: &[String]) -> String {
-    match names {
-        _ if names.len() > MOST_NAMES => {
-            format!("{} and {} more", names[..MOST_NAMES].join(", "), names.len() - MOST_NAMES)
-        }
-        [first @ .., last] if !first.is_empty() => format!("{} and {last}", first.join(", ")),
-        _ => names.concat(),
-    }
+    let more = (names.len() > MOST_NAMES).then(|| format!("{} more", names.len() - MOST_NAMES));
+    listed(&names.iter().take(MOST_NAMES).cloned().chain(more).collect::<Vec<_>>())
 }

@@ -14,6 +14,7 @@ mod parameters;
 mod preview;
 mod probe;
 mod repair;
+mod schedule;
 mod site;
 mod snippets;
 mod symbols;

@@ -173,7 +173,7 @@ fn helpers() {
 
 #[test]
 fn sets_that_flow_into_a_job() {
-    check(in_tasks(&[
+    let rows = [
         ("resources = { cpu = 1; } // { $0 };", "memory"),
         ("resources = { $0 } // { cpu = 1; };", "memory"),
         ("resources = lib.recursiveUpdate { cpu = 1; } { $0 };", "memory"),
@@ -190,7 +190,8 @@ fn sets_that_flow_into_a_job() {
         ("services = let all = lib.optional false one; one = { $0 }; in all;", "port"),
         ("resources = let size = { $0 }; in if true then { } else size;", "cpu"),
         ("resources = let size = { $0 }; in lib.optionalAttrs false size;", "cpu"),
-    ]));
+    ];
+    check(rows.map(|(body, wanted)| (task(body) + FLAKE, wanted)));
     let jobs = |jobs: &str| format!("{{ lib, ... }}: {{ jobs = {jobs}; }}{FLAKE}");
     let passed = |helper: &str| {
         let flake = fixture::legacy_flake("b5b7346")

@@ -174,7 +174,8 @@ fn merged_values() {
         **Value:** `{ A = "1"; "b c" = "2"; }`, set here
         **Value:** `[ "0" "1" "2" "3" "4" "5" … ]`, set here
 
-    "#]].assert_eq(&values.join("\n"));
+    "#]]
+    .assert_eq(&values.join("\n"));
 }
 
 #[test]
@@ -206,7 +207,8 @@ fn values_by_configuration() {
         - `[ "a" "b" ]`, set here and at `prod.nix:1` (configuration `prod`)
         **Values:**
         - `"tin"`, set here with `mkDefault` (configurations `dev` and `test`)
-        - `"gold"`, set at `prod.nix:1` (configuration `prod`)"#]].assert_eq(&values.join("\n"));
+        - `"gold"`, set at `prod.nix:1` (configuration `prod`)"#]]
+    .assert_eq(&values.join("\n"));
 }
 
 #[test]
@@ -226,5 +228,27 @@ fn values_in_a_helper_of_many_jobs_are_summed_up() {
         - `11`, set here (jobs `j110`, `j111`, `j112` and 7 more)
         - `12`, set here (jobs `j120`, `j121`, `j122` and 7 more)
         - `13`, set here (jobs `j130`, `j131`, `j132` and 7 more)
-        - and 5 more"#]].assert_eq(&["1", "n / 10"].map(|count| value(&project(count))).join("\n"));
+        - and 5 more"#]]
+    .assert_eq(&["1", "n / 10"].map(|count| value(&project(count))).join("\n"));
+}
+
+#[test]
+fn cron_expressions_in_words() {
+    let job = |body: &str| hover(&format!("{{ jobs.a = {{ {body} }}; }}{FLAKE}"));
+    let expressions = [
+        "@daily",
+        "* * * * *",
+        "*/15 9-17 * * mon-fri",
+        "30 */2 * * *",
+        "0,30 6,18 1,15,L * *",
+        "5 4 13 jan-mar fri#2,5L",
+        "15 30 2 * * * 2030",
+        "*/10 * * * * * *",
+        "0 22-2 */2 * *",
+        "0 24 * * *",
+    ];
+    let mut pages = expressions.map(|text| job(&format!("periodic.crons = [ \"$0{text}\" ];"))).to_vec();
+    pages.push(job("periodic = { cron = \"0 3$0 * * 0\"; timeZone = \"Europe/Berlin\"; };"));
+    expect![[r#""#]].assert_eq(&pages.join("\n"));
+    assert_eq!(job("meta.cron = \"@da$0ily\";"), "");
 }

@@ -1,4 +1,4 @@
-//! Code actions: the quick fixes in a range, and all of a file's safe fixes at once.
+//! Code actions: the quick fixes in a range, all of a file's safe fixes at once, and showing a job's JSON.
 
 use std::{collections::HashMap, ops, sync::atomic::AtomicBool};
 
@@ -7,6 +7,7 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 use tower_lsp::lsp_types::*;
 
 use super::{
+    commands,
     convert::{self, Places},
     session::Session,
 };
@@ -35,6 +36,12 @@ pub(super) fn code_actions(session: &mut Session, params: CodeActionParams) -> O
         && findings.iter().any(|finding| finding.safe_fix().is_some())
     {
         actions.extend(fix_all(session, path));
+    }
+    if is_wanted(&context, &commands::SHOW_JOB_ACTION) && !is_idle {
+        actions.extend(commands::show_job_action(
+            session,
+            &TextDocumentPositionParams::new(text_document, range.start),
+        ));
     }
     Some(actions.into_iter().map(CodeActionOrCommand::from).collect())
 }

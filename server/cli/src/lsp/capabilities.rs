@@ -74,7 +74,11 @@ pub(super) fn of_server(features: Features) -> InitializeResult {
         }),
         definition_provider: Some(OneOf::Left(true)),
         code_action_provider: Some(CodeActionProviderCapability::Options(CodeActionOptions {
-            code_action_kinds: Some(vec![CodeActionKind::QUICKFIX, super::actions::FIX_ALL]),
+            code_action_kinds: Some(vec![
+                CodeActionKind::QUICKFIX,
+                super::actions::FIX_ALL,
+                commands::SHOW_JOB_ACTION,
+            ]),
             ..Default::default()
         })),
         hover_provider: Some(true.into()),

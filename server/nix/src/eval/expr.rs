@@ -8,6 +8,9 @@ use crate::{
     syntax::ir::{Bindings, Expr, ExprKind, Key, Operator, Part},
 };
 
+/// How many names and lists may lie between a condition and the probe that it gives way to.
+const NAMES_FOLLOWED: u8 = 3;
+
 impl<'a> Eval<'a> {
     /// Evaluates an expression whose result is then operated on.
     pub(super) fn eval(&self, expr: &'a Expr, env: &'a Env<'a>) -> Res<'a> {
@@ -85,7 +88,7 @@ impl<'a> Eval<'a> {
     }
 
     fn conditional(&self, [condition, yes, no]: &'a [Expr; 3], env: &'a Env<'a>) -> Res<'a> {
-        if let Some(asked) = [yes, no].into_iter().find(|branch| self.gives_way(branch.span)) {
+        if let Some(asked) = [yes, no].into_iter().find(|branch| self.gives_way(branch, env)) {
             return self.eval_tail(asked, env);
         }
         match self.condition(condition, env) {
@@ -105,9 +108,25 @@ impl<'a> Eval<'a> {
         self.probe.is_some_and(|probe| span.contains(probe))
     }
 
-    /// Whether code at `span` is to be evaluated even if its condition is false.
-    pub fn gives_way(&self, span: Span) -> bool {
-        !self.only_watches && self.is_probed(span)
+    /// Whether `branch` is to be evaluated even if its condition is false.
+    pub(super) fn gives_way(&self, branch: &'a Expr, env: &'a Env<'a>) -> bool {
+        self.probe.is_some() && !self.only_watches && self.leads_to_probe(branch, env, NAMES_FOLLOWED)
+    }
+
+    /// Whether a user's `expr` holds the probe, or names something that does.
+    fn leads_to_probe(&self, expr: &'a Expr, env: &'a Env<'a>, depth: u8) -> bool {
+        self.charge(1);
+        match (&expr.kind, depth.checked_sub(1)) {
+            _ if self.is_probed(expr.span) => true,
+            (&ExprKind::Local { up, index, .. }, Some(depth)) if expr.span.is_written() => {
+                let named = env.slot(up, index).and_then(Thunk::code);
+                named.is_some_and(|(expr, env)| self.leads_to_probe(expr, env, depth))
+            }
+            (ExprKind::List(items), Some(depth)) => {
+                items.iter().any(|item| self.leads_to_probe(item, env, depth))
+            }
+            _ => false,
+        }
     }
 
     fn interpolate(&self, parts: &'a [Part], coercion: Coercion, env: &'a Env<'a>) -> Res<'a> {

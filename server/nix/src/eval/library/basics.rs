@@ -45,7 +45,8 @@ pub(super) const STRINGS: Table = &[
 /// `yes` if the first argument holds or an editor asks about the second, and otherwise `no`.
 pub(super) fn when<'a>(ev: &Eval<'a>, call: Call<'a>, yes: Thunk<'a>, no: Value<'a>) -> Res<'a> {
     let [condition, value] = call.unpack();
-    match if ev.gives_way(value.span()) { Ok(true) } else { ev.bool(condition) } {
+    let is_asked = value.code().is_some_and(|(expr, env)| ev.gives_way(expr, env));
+    match if is_asked { Ok(true) } else { ev.bool(condition) } {
         Ok(true) => ev.force_keeping_branches(yes),
         Ok(false) => Ok(no),
         Err(Stop::Unknown(why)) => Err(ev.either(why, [yes, ev.ready(no.or_at(call.span))])),

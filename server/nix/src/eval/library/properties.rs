@@ -50,7 +50,7 @@ fn ranked<'a>(ev: &Eval<'a>, kind: &'static str, priority: Thunk<'a>, content: T
 
 fn option<'a>(ev: &Eval<'a>, call: Call<'a>) -> Res<'a> {
     let given = open_attrs(ev, call.args[0])?;
-    let is_wrong = |attr: &&Attr<'a>| !OPTION_ARGUMENTS.contains(&attr.name) && !ev.gives_way(attr.key);
+    let is_wrong = |attr: &&Attr<'a>| !OPTION_ARGUMENTS.contains(&attr.name) && !ev.is_probed(attr.key);
     if let Some(extra) = given.entries.iter().find(is_wrong) {
         let message = format!("`mkOption` takes no argument `{}`", extra.name);
         let problem = Problem::new(Fault::BadArguments, extra.key, message);
