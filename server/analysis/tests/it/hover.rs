@@ -249,6 +249,17 @@ fn cron_expressions_in_words() {
     ];
     let mut pages = expressions.map(|text| job(&format!("periodic.crons = [ \"$0{text}\" ];"))).to_vec();
     pages.push(job("periodic = { cron = \"0 3$0 * * 0\"; timeZone = \"Europe/Berlin\"; };"));
-    expect![[r#""#]].assert_eq(&pages.join("\n"));
+    expect![[r#"
+        @daily => Runs at 00:00, every day (UTC).
+        * * * * * => Runs every minute, every day (UTC).
+        */15 9-17 * * mon-fri => Runs every 15th minute of every hour from 9 to 17, on Monday to Friday (UTC).
+        30 */2 * * * => Runs at minute 30 of every 2nd hour, every day (UTC).
+        0,30 6,18 1,15,L * * => Runs at 06:00, 06:30, 18:00 and 18:30, on the 1st, the 15th and the last day of the month (UTC).
+        5 4 13 jan-mar fri#2,5L => Runs at 04:05, on the 13th of the month and also on the 2nd Friday of the month and the last Friday of the month, in January to March (UTC).
+        15 30 2 * * * 2030 => Runs at 02:30:15, every day, in 2030 (UTC).
+        */10 * * * * * * => Runs every 10th second, every day (UTC).
+        0 22-2 */2 * * => Runs at minute 0 of no hour (a range cannot wrap around), on every 2nd day from the 1st to the 31st of the month (UTC).
+
+        0 3 * * 0 => Runs at 03:00, on Sunday (`Europe/Berlin`)."#]].assert_eq(&pages.join("\n"));
     assert_eq!(job("meta.cron = \"@da$0ily\";"), "");
 }

@@ -37,7 +37,10 @@ pub(super) fn code_actions(session: &mut Session, params: CodeActionParams) -> O
     {
         actions.extend(fix_all(session, path));
     }
-    if is_wanted(&context, &commands::SHOW_JOB_ACTION) && !is_idle {
+    // Editors also run the `source` actions on saving, which should open nothing.
+    if is_wanted(&context, &commands::SHOW_JOB_ACTION)
+        && context.trigger_kind != Some(CodeActionTriggerKind::AUTOMATIC)
+    {
         actions.extend(commands::show_job_action(
             session,
             &TextDocumentPositionParams::new(text_document, range.start),
