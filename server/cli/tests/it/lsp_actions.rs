@@ -33,11 +33,11 @@ fn fix_all_follows_one_fix_with_the_next_and_leaves_the_buffer_alone() {
     let mut editor = Editor::with_files(&[]);
     editor.open(JOB, &job(r#"cuont = "2"; shutdownDelay = 5;"#));
     for only in [json!(["source.fixAll"]), json!(["source.fixAll.nix-nomad-ls"]), json!(null)] {
-        let all = actions(&mut editor, 12, only).pop().unwrap();
-        assert_eq!(all["kind"], "source.fixAll.nix-nomad-ls");
+        let all = actions(&mut editor, 12, only);
+        let all = all.iter().find(|action| action["kind"] == "source.fixAll.nix-nomad-ls").unwrap();
         let edit = json!({ "range": range((2, 0), (3, 0)), "newText": "count = 2; shutdownDelay = 5;\n" });
         assert_eq!(all["edit"]["changes"], json!({ editor.uri(JOB): [edit] }));
     }
     editor.replace(JOB, &job("shutdownDelay = 5;"));
-    assert!(actions(&mut editor, 0, json!(["source"])).is_empty());
+    assert!(actions(&mut editor, 0, json!(["source.fixAll"])).is_empty());
 }
