@@ -2,7 +2,7 @@
 # Tests the shipped languages.toml in Helix, by reading its screen in tmux. Start it through ./run.
 set -euo pipefail
 
-patience=120
+patience=8
 passed=0
 failed=0
 

@@ -9,7 +9,7 @@ import {
 
 import { locateServer } from "./locate";
 import { showError } from "./notify";
-import { SECTION, SERVER_PATH, serverPath, serverSettings } from "./settings";
+import { openServerPathSetting, SECTION, serverPath, serverSettings } from "./settings";
 
 export interface RenderedJob {
   name: string;
@@ -99,6 +99,6 @@ export class Server {
 
 async function offerSetting(problem: string): Promise<void> {
   if (await showError(problem, "Open Setting")) {
-    await vscode.commands.executeCommand("workbench.action.openSettings", SERVER_PATH);
+    await openServerPathSetting();
   }
 }

@@ -14,7 +14,9 @@ export function snippetTests(): Record<string, () => void> {
       const file = path.join(fs.mkdtempSync(path.join(os.tmpdir(), "snippet-")), "job.nix");
       fs.writeFileSync(file, body.join("\n").replaceAll(/\$\{\d+:([^}]*)\}|\$0/g, "$1"));
       const { stdout } = spawnSync("nix-nomad-ls", ["--check", "--output-format=json", file]);
-      assert.deepEqual(JSON.parse(stdout.toString()), { findings: [], jobs: { checked: 1, incomplete: 0 } });
+      const { findings, jobs } = JSON.parse(stdout.toString()) as Record<string, unknown>;
+      assert.deepEqual(findings, []);
+      assert.deepEqual(jobs, { checked: 1, incomplete: 0 });
     };
     return [`the snippet ${prefix} passes --check`, test] as const;
   });
