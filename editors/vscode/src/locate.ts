@@ -17,7 +17,8 @@ export type Located = { program: string } | { problem: string };
 export async function locateServer({ setting, extension, workspace }: Places): Promise<Located> {
   if (setting !== "") {
     const program = await executable(expand(setting, workspace));
-    return program ? { program } : { problem: `The ${PROGRAM} server path "${setting}" is not a program.` };
+    const fault = isBare(setting) ? "is not on PATH" : "is not a program";
+    return program ? { program } : { problem: `The ${PROGRAM} server path "${setting}" ${fault}.` };
   }
   const program = (await executable(path.join(extension, "server", PROGRAM))) ?? (await executable(PROGRAM));
   return program ? { program } : { problem: `${PROGRAM} is not on PATH. Install it, or set its path.` };
@@ -27,9 +28,13 @@ function executable(name: string): Promise<string | null> {
   return which(name, { nothrow: true });
 }
 
+function isBare(setting: string): boolean {
+  return path.basename(setting) === setting;
+}
+
 /** A bare name is left to be looked up on PATH. */
 function expand(setting: string, workspace: string | undefined): string {
-  if (path.basename(setting) === setting) {
+  if (isBare(setting)) {
     return setting;
   }
   if (/^~[/\\]/.test(setting)) {

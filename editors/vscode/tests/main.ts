@@ -1,6 +1,7 @@
 // Runs the extension's tests. Start it through editors/tests/run, which provides a scratch home and project.
 
 import { editorTests } from "./editor";
+import { locateTests } from "./locate";
 import { snippetTests } from "./snippets";
 import { Workbench } from "./workbench";
 
@@ -9,7 +10,8 @@ async function main(): Promise<void> {
   let [passed, failed] = [0, 0];
   try {
     await workbench.start();
-    for (const [name, test] of Object.entries({ ...snippetTests(), ...editorTests(workbench) })) {
+    const tests = { ...locateTests, ...snippetTests(), ...editorTests(workbench) };
+    for (const [name, test] of Object.entries(tests)) {
       try {
         await test();
         passed += 1;
