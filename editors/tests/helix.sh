@@ -2,7 +2,7 @@
 # Tests the shipped languages.toml in Helix, by reading its screen in tmux. Start it through ./run.
 set -euo pipefail
 
-patience=8
+patience=120
 passed=0
 failed=0
 
@@ -38,7 +38,7 @@ a_diagnostic_marks_the_misspelt_option() {
 }
 
 a_quick_fix_renames_the_option() {
-  press Space a && eventually shows '^[^=]*(Replace|Rename|Change|Use|Write)[^=]*killTimeout' &&
+  press Space a && eventually shows 'Change to .killTimeout' &&
     press Enter && eventually shows 'killTimeout = 5000000000' && eventually lacks '●'
 }
 

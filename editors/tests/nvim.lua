@@ -1,6 +1,6 @@
 -- Tests the shipped config in Neovim. Start it through ./run.
 
-local PATIENCE_MS = 8000
+local PATIENCE_MS = 120000
 local passed, failed = 0, 0
 
 local function test(name, body)

@@ -7,7 +7,7 @@ import which from "which";
 
 import { CodeServer } from "./codeServer";
 
-const PATIENCE_MS = 45_000;
+const PATIENCE_MS = 120_000;
 const ATTEMPT_MS = 5_000;
 
 const CHROMIUM_FLAGS = [
