@@ -72,12 +72,14 @@ export function editorTests(code: Workbench): Record<string, () => Promise<void>
       await code.find(LINE, /shutdownDelay\s=\s.*;/).waitFor();
     },
 
-    async "syntax errors go when their setting is turned off"() {
-      await code.page.keyboard.type("= =");
-      const syntaxError = code.find(PROBLEM, "syntax");
+    async "syntax errors follow their setting"() {
+      await code.page.keyboard.insertText("=");
+      const syntaxError = code.find(PROBLEM, "syntax-error");
       await syntaxError.waitFor();
       setWorkspaceSettings({ "nix-nomad-ls.syntaxErrors": false });
       await syntaxError.waitFor({ state: "detached" });
+      setWorkspaceSettings({});
+      await syntaxError.waitFor();
     },
   };
 }
