@@ -66,8 +66,9 @@ pub(crate) fn complete(project: &mut Project, vfs: &Vfs, path: &str, offset: usi
     }
     let mut items = match role {
         Role::Module if is_new => {
-            let items = root_items(flavor_for_new_file(project, vfs, path)?.dialect).into_iter();
-            items.map(in_braces).collect()
+            let dialect = flavor_for_new_file(project, vfs, path)?.dialect;
+            let header = if real.text[..replaced.start].contains(':') { "" } else { module_header(dialect) };
+            root_items(dialect).into_iter().map(|item| in_braces(header, item)).collect()
         }
         Role::Module | Role::Selected => return None,
         Role::Key { .. } => probe(project, vfs, source.clone(), marker, |found| {
@@ -112,7 +113,10 @@ fn names<'a>(
     typed: &str,
 ) -> Vec<Completion> {
     let mut items = match site.owner {
-        Owner::Options(block, level) => options(found, block, level, typed),
+        Owner::Options(block, level) => {
+            let second = units::second_at(source, marker, found.flavor.dialect);
+            options(found, block, level, typed, second.as_deref())
+        }
         Owner::DriverKeys(keys) => {
             let mut keys: Vec<_> =
                 keys.iter().filter(|key| key.exists_in(found.flavor.schema.version())).collect();
@@ -139,6 +143,7 @@ fn options<'a>(
     block: Option<&'static Block>,
     level: Option<&'a Level<'a>>,
     typed: &str,
+    second: Option<&str>,
 ) -> Vec<Completion> {
     let mut fields: Vec<_> = block.into_iter().flat_map(|block| &block.fields).collect();
     fields.retain(|field| !field.label || field.block == "Job");
@@ -151,11 +156,11 @@ fn options<'a>(
         false if declaration.name == found.flavor.dialect.root() => root_items(found.flavor.dialect),
         false => Vec::new(),
     })
-    .chain(fields.into_iter().map(|field| option(found, field, typed)))
+    .chain(fields.into_iter().map(|field| option(found, field, typed, second)))
     .collect()
 }
 
-fn option(found: &Found<'_, '_>, field: &'static Field, typed: &str) -> Completion {
+fn option(found: &Found<'_, '_>, field: &'static Field, typed: &str, second: Option<&str>) -> Completion {
     let schema = found.flavor.schema;
     Completion {
         label: field.nix.to_owned(),
@@ -163,7 +168,7 @@ fn option(found: &Found<'_, '_>, field: &'static Field, typed: &str) -> Completi
         detail: Some(describe::field_type(&field.ty)),
         documentation: Some(describe::field(schema, field)),
         text: field.nix.to_owned(),
-        snippet: Some(Snippet::default().field(schema, field)),
+        snippet: Some(Snippet::new(second).field(schema, field)),
         // Someone who types `kill_t` is spelling it as HCL does.
         filter_text: (typed.contains('_') && field.hcl.contains('_')).then(|| field.hcl.to_owned()),
         deprecated: field.deprecated.or(field.deprecated_by_nomad).is_some(),
@@ -203,9 +208,14 @@ fn root_items(dialect: Dialect) -> Vec<Completion> {
     ]
 }
 
+/// Brings the units of time into scope, which nearly every job comes to need.
+fn module_header(dialect: Dialect) -> &'static str {
+    if dialect == Dialect::Legacy { "{ time, ... }:\n" } else { "{ nix-nomad, ... }:\n" }
+}
+
 /// For a file that has no set yet.
-fn in_braces(item: Completion) -> Completion {
-    let wrap = |binding: &str| format!("{{\n\t{}\n}}", snippets::indent(binding));
+fn in_braces(header: &str, item: Completion) -> Completion {
+    let wrap = |binding: &str| format!("{header}{{\n\t{}\n}}", snippets::indent(binding));
     let text =
         if item.label == WHOLE_JOB { wrap(&item.text) } else { wrap(&format!("{} = {{ }};", item.text)) };
     Completion { text, snippet: item.snippet.as_deref().map(wrap), ..item }

@@ -2,10 +2,13 @@
 
 use schema::{Doc, Field, Key, KeyKind, KeyType, Schema, Type};
 
+use crate::job::Duration;
+
 /// The options that a new block nearly always needs, beyond those that nix-nomad requires.
-const STARTERS: [(&str, &[&str]); 13] = [
+const STARTERS: [(&str, &[&str]); 14] = [
     ("Affinity", &["attribute", "operator", "value", "weight"]),
     ("Constraint", &["attribute", "operator", "value"]),
+    ("NetworkResource", &["port"]),
     ("PeriodicConfig", &["crons"]),
     ("Resources", &["cpu", "memory"]),
     ("Secret", &["provider", "path"]),
@@ -21,12 +24,20 @@ const STARTERS: [(&str, &[&str]); 13] = [
 
 /// Numbers the tab stops of one snippet.
 #[derive(Default)]
-pub(super) struct Snippet(u32);
+pub(super) struct Snippet<'s> {
+    stops: u32,
+    /// How nix-nomad's `second` is written where the snippet goes, if it is in scope.
+    second: Option<&'s str>,
+}
 
-impl Snippet {
+impl<'s> Snippet<'s> {
+    pub(super) fn new(second: Option<&'s str>) -> Self {
+        Snippet { stops: 0, second }
+    }
+
     fn stop(&mut self) -> u32 {
-        self.0 += 1;
-        self.0
+        self.stops += 1;
+        self.stops
     }
 
     pub(super) fn field(&mut self, schema: &'static Schema, field: &Field) -> String {
@@ -46,7 +57,8 @@ impl Snippet {
             Type::Str if name == "data" => format!("{name} = ''\n\t${}\n'';", self.stop()),
             Type::Str => format!("{name} = {};", self.string(values)),
             Type::Bool => format!("{name} = {};", self.boolean()),
-            Type::Int(_) | Type::Duration => format!("{name} = {};", self.number(field.doc())),
+            Type::Int(_) => format!("{name} = {};", self.number(field.doc())),
+            Type::Duration => format!("{name} = {};", self.duration(field.doc())),
             Type::Any => format!("{name} = ${{{}:null}};", self.stop()),
         }
     }
@@ -96,10 +108,19 @@ impl Snippet {
         }
     }
 
-    /// Starts from the default, where that is a plain number.
+    /// Starts from the default, where its description opens with a number.
     fn number(&mut self, doc: Option<&Doc>) -> String {
-        let default = doc.and_then(|doc| doc.default.as_ref()?.trim_matches('`').parse::<i64>().ok());
+        let default = doc
+            .and_then(|doc| doc.default.as_ref()?.strip_prefix('`')?.split('`').next()?.parse::<i64>().ok());
         format!("${{{}:{}}}", self.stop(), default.unwrap_or(0))
+    }
+
+    /// A count of seconds, since a number typed alone would be nanoseconds.
+    fn duration(&mut self, doc: Option<&Doc>) -> String {
+        let second = Duration::seconds(1).0;
+        let default = doc.and_then(|doc| Duration::parse(doc.default.as_ref()?));
+        let count = default.map(|default| default.0 / second).filter(|count| *count > 0).unwrap_or(10);
+        format!("${{{}:{count}}} * {}", self.stop(), self.second.map_or(second.to_string(), str::to_owned))
     }
 
     fn boolean(&mut self) -> String {

@@ -72,6 +72,10 @@ pub(super) fn values(
     }
 }
 
+pub(super) fn second_at(source: &Source, marker: Span, dialect: Dialect) -> Option<String> {
+    in_scope(&node_at(source, marker)?, "second", dialect)
+}
+
 fn units(spell: impl Fn(&str) -> Option<String>) -> Vec<Completion> {
     let mut units = TIME_UNITS;
     let rank = |unit| EXAMPLES.iter().position(|(_, common)| *common == unit).unwrap_or(EXAMPLES.len());

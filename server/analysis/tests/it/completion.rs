@@ -354,6 +354,22 @@ fn fill(snippet: &str) -> String {
 }
 
 #[test]
+fn snippets_start_from_values_that_work() {
+    let inserted = |module: &str, label: &str| {
+        let items = complete(&format!("{module}{FLAKE}")).unwrap().items;
+        fill(&items.into_iter().find(|item| item.label == label).unwrap().snippet.unwrap())
+    };
+    let task = "{ jobs.a.group.a.task.a = { $0 }; }";
+    assert_eq!(inserted(task, "killTimeout"), "killTimeout = 5 * 1000000000;");
+    let with_units = format!("{{ nix-nomad, ... }}: {task}");
+    assert_eq!(inserted(&with_units, "killTimeout"), "killTimeout = 5 * nix-nomad.time.second;");
+    assert!(inserted(task, "resources").contains("cpu = 100;"));
+    assert!(inserted("{ jobs.a.group.a = { $0 }; }", "networks").contains("port.name = {"));
+    assert!(inserted("$0", "jobs").starts_with("{ nix-nomad, ... }:\n{"));
+    assert!(inserted("{ lib, ... }: $0", "jobs").starts_with("{\n"));
+}
+
+#[test]
 fn every_snippet_parses() {
     let (mut pending, mut seen) = (vec!["jobs.a = { $0 };".to_owned()], std::collections::BTreeSet::new());
     for driver in ["docker", "exec", "raw_exec", "java", "qemu", "podman"] {
