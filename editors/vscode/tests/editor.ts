@@ -74,7 +74,7 @@ export function editorTests(code: Workbench): Record<string, () => Promise<void>
 
     async "syntax errors follow their setting"() {
       await code.page.keyboard.insertText("=");
-      const syntaxError = code.find(PROBLEM, "syntax-error");
+      const syntaxError = code.find(PROBLEM, "expected a value, found `=`");
       await syntaxError.waitFor();
       setWorkspaceSettings({ "nix-nomad-ls.syntaxErrors": false });
       await syntaxError.waitFor({ state: "detached" });
