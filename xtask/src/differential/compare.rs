@@ -2,7 +2,7 @@
 
 use std::sync::{LazyLock, atomic::AtomicBool};
 
-use analysis::rules::{self, Stage};
+use analysis::rules::{self, Rule, Stage};
 use analysis::{Finding, MemoryDisk, Selection, Severity, Workspace};
 use regex::Regex;
 
@@ -22,6 +22,9 @@ const CLUSTER: &[&str] = &[
 
 /// Nomad's one message for both ends of the range, of which the upper is the server's choice.
 const PRIORITY: &str = "job priority must be between";
+
+/// It warns of what only Nomad 2.0 refuses, so an older server cannot confirm it.
+const NEWER_RULE: &str = "unusable-max-run-duration";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Outcome {
@@ -88,9 +91,11 @@ fn ours(module: &str) -> (Vec<Finding>, Option<Jobs>) {
 }
 
 fn outcome<'a>(findings: &'a [Finding], jobs: Option<&Jobs>, real: &'a Verdict) -> (Outcome, &'a str) {
+    // An error rule that is lowered to a warning speaks of something that the real tools let through.
     let found = |severity, stage| {
-        let is_of_stage =
-            |finding: &&Finding| rules::find(&finding.code).is_some_and(|rule| rule.stage == stage);
+        let is_meant =
+            |rule: &Rule| rule.stage == stage && rule.severity <= severity && rule.code != NEWER_RULE;
+        let is_of_stage = |finding: &&Finding| rules::find(&finding.code).is_some_and(is_meant);
         findings
             .iter()
             .filter(is_of_stage)

@@ -57,7 +57,12 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
         cron_and_crons(cx, job.periodic().inside());
     }
     for group in job.group().iter() {
-        let task_networks = group.task().iter().flat_map(|task| task.resources().inside().networks().iter());
+        // nix-nomad transforms a `sidecarTask` whether Nomad uses it or not.
+        let sidecars =
+            group.services().iter().chain(group.task().iter().flat_map(|task| task.services().iter()));
+        let sidecars = sidecars.map(|service| service.connect().inside().sidecar_task().inside().resources());
+        let resources = group.task().iter().map(|task| task.resources()).chain(sidecars);
+        let task_networks = resources.flat_map(|resources| resources.inside().networks().iter());
         for network in group.networks().iter().chain(task_networks) {
             match cx.flavor.static_ports_work {
                 Some(true) => reserved_ports(cx, *network),

@@ -70,6 +70,23 @@ impl<'a> Group<'a> {
         self.task().iter().map(move |view| Task { group: self, view: view.value })
     }
 
+    /// The `sidecarTask` blocks that Nomad merges into a task of its own making. It makes none where the group brings
+    /// its own proxy, by `kind`.
+    pub(crate) fn sidecar_tasks(self) -> impl Iterator<Item = views::SidecarTask<'a>> + Clone {
+        self.services().iter().filter_map(move |service| {
+            let connect = service.connect().inside();
+            let sidecar = connect.sidecar_task().set()?;
+            let has_proxy = connect.sidecar_service().is_set()? || connect.gateway().is_set()?;
+            (has_proxy && self.tasks().all(|task| task.kind().is_blank() == Some(true))).then_some(*sidecar)
+        })
+    }
+
+    /// The deprecated `networks` of each task, sidecars included.
+    pub(crate) fn task_networks(self) -> impl Iterator<Item = Many<'a, NetworkResource<'a>>> {
+        let resources = self.tasks().map(|task| task.resources());
+        resources.chain(self.sidecar_tasks().map(|task| task.resources())).map(|all| all.inside().networks())
+    }
+
     pub(crate) fn effective_count(self) -> Option<At<i64>> {
         self.count().or_inherit(self.scaling().inside().min()).or(1)
     }

@@ -15,8 +15,11 @@ use crate::{
         Cx,
         network::ports::is_static,
         registry::rules,
-        service::{Service, addresses::unknown_port},
-        table::{Row, alternatives},
+        service::{
+            Service,
+            addresses::{UNKNOWN_SERVICE_PORT, unknown_port},
+        },
+        table::alternatives,
     },
 };
 
@@ -97,13 +100,19 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, service: Service<'a>, sidecar: At<C
     }
     let proxy = sidecar.proxy().inside();
     for upstream in proxy.upstreams().iter() {
-        cx.table(&[*upstream], &[Row::between("localBindPort", 0, 65535)]);
+        if let Some(port) = upstream.local_bind_port().set().filter(|port| u16::try_from(port.value).is_err())
+        {
+            let message = format!("the proxy cannot listen on port {port}; write a number from 1 to 65535");
+            cx.report(&INCOMPLETE_UPSTREAM, port.origin, message);
+        }
         incomplete_upstream(cx, *upstream);
         mesh_gateway_mode(cx, *upstream);
     }
     for path in proxy.expose().inside().paths().iter() {
-        cx.table(&[*path], &[Row::required("listenerPort")]);
-        if let Some(label) = path.listener_port().set().filter(|label| !label.contains("${")) {
+        if path.listener_port().is_blank() == Some(true) {
+            let message = "an exposed path needs `listenerPort`, the label of one of the group's ports";
+            cx.report_key(&UNKNOWN_SERVICE_PORT, path.origin, message);
+        } else if let Some(label) = path.listener_port().set().filter(|label| !label.contains("${")) {
             unknown_port(cx, &service.group.ports(), label);
         }
     }

@@ -68,7 +68,7 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
             mode(cx, group);
             hostname_support(cx, group);
         }
-        for networks in group.tasks().map(|task| task.resources().inside().networks()) {
+        for networks in group.task_networks() {
             if networks.iter().next().is_some() {
                 let message = "a task's own `networks` are deprecated; move them to the group's `networks`";
                 cx.report_key(&TASK_NETWORK, networks.node().origin, message);

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::{
     job::{
-        At, Origin, View,
+        At, Many, Origin, View,
         effective::{self, Group, Ports},
         views::{NetworkResource, Port},
     },
@@ -51,7 +51,7 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) {
             ignore_collision(cx, *network, port);
         }
     }
-    let task_networks = group.tasks().flat_map(|task| task.resources().inside().networks().iter());
+    let task_networks = group.task_networks().flat_map(Many::iter);
     for port in task_networks.flat_map(|network| in_order(*network, is_one_list)) {
         cx.table(&[port], &[STATIC]);
         collision(cx, &mut taken, port, false);
@@ -111,7 +111,7 @@ fn labels<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) {
         }
     }
     // Two tasks may each have a label, as long as the group does not.
-    for port in group.tasks().flat_map(|task| Ports::of(task.resources().inside().networks()).known) {
+    for port in group.task_networks().flat_map(|networks| Ports::of(networks).known) {
         if let Some(&first) = seen.get(&*port.label) {
             duplicate(cx, &port, first);
         }

@@ -18,7 +18,7 @@ rules! {
     }
 
     /// A task's service or check takes a number for `port` only with `addressMode = "driver"`, which a check does not
-    /// inherit from its service. Wherever a number is allowed, it is positive.
+    /// inherit from its service. A check's number is positive.
     NUMERIC_SERVICE_PORT = "numeric-service-port", Validate, Error, Task {
         bad: r#"services = [ { port = "8080"; } ];"#,
         good: r#"services = [ { port = "8080"; addressMode = "driver"; } ];"#,
@@ -42,11 +42,17 @@ rules! {
         good: r#"networks = [ { mode = "bridge"; } ]; services = [ { addressMode = "alloc"; } ];"#,
     }
 
-    /// A service's `address` replaces the one that `addressMode` would choose. Nomad refuses the two together on a
-    /// service, and the client does when the mode is on one of its checks.
+    /// A service's `address` replaces the one that `addressMode` would choose. Nomad refuses the two together.
     ADDRESS_WITH_ADDRESS_MODE = "address-with-address-mode", Validate, Error, Group {
         bad: r#"services = [ { address = "db.example.com"; addressMode = "host"; } ];"#,
         good: r#"services = [ { address = "db.example.com"; } ];"#,
+    }
+
+    /// Nomad accepts the service, but the client finds no address to register: a check has an `addressMode` although
+    /// its service has an `address`, a group's check asks for a driver's address, or a port's number is not positive.
+    UNRESOLVABLE_ADDRESS = "unresolvable-address", Runtime, Error, Group {
+        bad: r#"services = [ { port = "0"; } ];"#,
+        good: r#"services = [ { port = "8080"; } ];"#,
     }
 }
 
@@ -54,7 +60,7 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, service: Service<'a>) {
     let ports = service.owner.map_or_else(|| service.group.ports(), |task| task.ports());
     let mode = service.address_mode().or_if_empty("auto");
     if let Some(mode) = mode {
-        address_mode(cx, service, mode, true);
+        address_mode(cx, service, None, mode, true);
     }
     if let Some(label) = service.port().set().filter(|label| !label.is_empty()) {
         port(cx, service, &ports, label, mode, false);
@@ -73,7 +79,7 @@ fn check_address<'a>(
     let (kind, mode) = (check.r#type().set()?, check.address_mode().or_if_empty("auto"));
     let connects = matches!(*kind, "http" | "tcp" | "grpc") && !cx.is_faulted(kind);
     if let Some(mode) = mode {
-        address_mode(cx, service, mode, connects);
+        address_mode(cx, service, Some(check), mode, connects);
     }
     if !connects {
         return None;
@@ -94,13 +100,21 @@ fn check_address<'a>(
 fn address_mode<'a>(
     cx: &mut Cx<'_, 'a>,
     service: Service<'a>,
+    check: Option<Check<'a>>,
     mode: At<&'a str>,
     is_used: bool,
 ) -> Option<()> {
     let is_alloc = matches!(*mode, "alloc" | "alloc_ipv6");
     if *mode == "driver" && service.owner.is_none() {
+        // Nomad validates the mode of a group's check only if the check is tied to a task.
+        let is_validated = match check {
+            Some(check) => !(check.task().is_blank()? && service.task().is_blank()?),
+            None => true,
+        };
+        let rule =
+            if is_validated { &MISPLACED_ADDRESS_MODE } else { is_used.then_some(&UNRESOLVABLE_ADDRESS)? };
         let message = "only a task's services and checks can use the `\"driver\"` address; write `\"alloc\"` or `\"host\"`, or move the service into the task";
-        cx.report(&MISPLACED_ADDRESS_MODE, mode.origin, message);
+        cx.report(rule, mode.origin, message);
     } else if is_alloc && service.owner.is_some() {
         let message = format!(
             "only a group's services and checks can use the {mode} address; write `\"driver\"` or `\"host\"`, or move the service to the group"
@@ -113,7 +127,8 @@ fn address_mode<'a>(
     if let Some(address) = service.address().partial().set().filter(|address| !address.text().is_empty()) {
         let message =
             format!("`addressMode` cannot be {mode} when the service has an `address`; remove one of them");
-        cx.report_pair(&ADDRESS_WITH_ADDRESS_MODE, mode, address, message);
+        let rule = if check.is_some() { &UNRESOLVABLE_ADDRESS } else { &ADDRESS_WITH_ADDRESS_MODE };
+        cx.report_pair(rule, mode, address, message);
     }
     if is_alloc {
         let network = service.group.network_mode().filter(|network| network.value == "host")?;
@@ -141,17 +156,16 @@ fn port<'a>(
     if !(in_task && is_check || ports.lacks(*label)) {
         return None;
     }
-    let message = if in_task && *mode? != "driver" {
+    if in_task && *mode? != "driver" {
         let what = if is_check { "check" } else { "service" };
-        format!(
+        let message = format!(
             "a task's {what} takes the number {label} only with its own `addressMode = \"driver\";`; set that, or write a port's label"
-        )
+        );
+        cx.report(&NUMERIC_SERVICE_PORT, label.origin, message);
     } else if number <= 0 && (in_task || service.address().is_blank()?) {
-        format!("the port {label} must be above zero")
-    } else {
-        return None;
-    };
-    cx.report(&NUMERIC_SERVICE_PORT, label.origin, message);
+        let rule = if in_task && is_check { &NUMERIC_SERVICE_PORT } else { &UNRESOLVABLE_ADDRESS };
+        cx.report(rule, label.origin, format!("the port {label} must be above zero"));
+    }
     Some(())
 }
 

@@ -13,10 +13,15 @@ use crate::{
 rules! {
     page = "job-specification/template";
 
-    /// A template's text is either in `data` or in the file that `source` names. Nomad refuses a template with neither,
-    /// and a client fails the task if there are both.
-    NOT_ONE_TEXT = "template-data-or-source", Validate, Error, Task {
+    /// A template's text is either in `data` or in the file that `source` names. Nomad refuses a template with neither.
+    NO_TEXT = "template-without-text", Validate, Error, Task {
         bad: r#"templates = [ { destination = "local/motd"; } ];"#,
+        good: r#"templates = [ { destination = "local/motd"; data = "hello"; } ];"#,
+    }
+
+    /// Nomad accepts a template with both `data` and `source`, and then the client fails the task.
+    TWO_TEXTS = "template-data-and-source", Runtime, Error, Task {
+        bad: r#"templates = [ { destination = "local/motd"; data = "hello"; source = "local/motd.tpl"; } ];"#,
         good: r#"templates = [ { destination = "local/motd"; data = "hello"; } ];"#,
     }
 
@@ -93,15 +98,15 @@ fn not_one_text<'a>(cx: &mut Cx<'_, 'a>, template: Template<'a>) -> Option<()> {
         [None, None] => {
             let message = "this template has no text; set `data`, or `source` for a file on the client";
             match data.or(source) {
-                Some(empty) => cx.report(&NOT_ONE_TEXT, empty.origin, message),
-                None => cx.report_key(&NOT_ONE_TEXT, template.origin(), message),
+                Some(empty) => cx.report(&NO_TEXT, empty.origin, message),
+                None => cx.report_key(&NO_TEXT, template.origin(), message),
             };
         }
         [Some(data), Some(source)]
             if [data, source].iter().all(|text| text.text().contains(|c| c != HOLE)) =>
         {
             let message = "a client fails a template that has both `source` and `data`; remove one";
-            cx.report_pair(&NOT_ONE_TEXT, source, data, message);
+            cx.report_pair(&TWO_TEXTS, source, data, message);
         }
         _ => {}
     }

@@ -3,7 +3,7 @@
 use super::{
     is_on,
     jobs::{BATCH_TYPES, NOTHING_TO_RUN},
-    sidecar_tasks, unique_names,
+    unique_names,
 };
 use crate::{
     Severity,
@@ -69,7 +69,7 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) {
     cx.table(&[*group], ROWS);
     cx.table(&[group.ephemeral_disk().inside()], &[Row::at_least("size", 10)]);
     cx.table(&[group.scaling().inside()], SCALING_ROWS);
-    let names = group.tasks().map(|task| task.name()).chain(sidecar_tasks(group).map(|task| task.name()));
+    let names = group.tasks().map(|task| task.name()).chain(group.sidecar_tasks().map(|task| task.name()));
     unique_names(cx, "task of the group", Severity::Error, names);
     system_count(cx, group);
     scaling(cx, group);

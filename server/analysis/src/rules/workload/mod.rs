@@ -21,11 +21,7 @@ use super::{
 use crate::{
     Severity,
     finding::Draft,
-    job::{
-        At, Opt, Origin,
-        effective::Group,
-        views::{Job, SidecarTask},
-    },
+    job::{At, Opt, Origin, views::Job},
 };
 
 rules! {
@@ -66,24 +62,13 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
             identities::check(cx, task);
             credentials::check(cx, task);
         }
-        for sidecar in sidecar_tasks(group) {
+        for sidecar in group.sidecar_tasks() {
             tasks::check_sidecar(cx, sidecar);
             resources::check_sidecar(cx, group, sidecar);
             identities::check_sidecar(cx, sidecar);
         }
         identities::check_services(cx, group.services());
     }
-}
-
-/// The `sidecarTask` blocks that Nomad merges into a task of its own making. It makes none where the group brings
-/// its own proxy, by `kind`.
-fn sidecar_tasks(group: Group<'_>) -> impl Iterator<Item = SidecarTask<'_>> + Clone {
-    group.services().iter().filter_map(move |service| {
-        let connect = service.connect().inside();
-        let sidecar = connect.sidecar_task().set()?;
-        let has_proxy = connect.sidecar_service().is_set()? || connect.gateway().is_set()?;
-        (has_proxy && group.tasks().all(|task| task.kind().is_blank() == Some(true))).then_some(*sidecar)
-    })
 }
 
 fn is_on(option: Opt<'_, bool>) -> Option<At<bool>> {

@@ -2,7 +2,7 @@
 
 use nix::spelling;
 
-use super::{is_on, report_word, sidecar_tasks};
+use super::{is_on, report_word};
 use crate::{
     Severity,
     job::{
@@ -95,7 +95,7 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) {
 }
 
 fn mounts(group: Group<'_>) -> impl Iterator<Item = At<VolumeMount<'_>>> {
-    let of_sidecars = sidecar_tasks(group).map(|sidecar| sidecar.volume_mounts());
+    let of_sidecars = group.sidecar_tasks().map(|sidecar| sidecar.volume_mounts());
     group.tasks().map(|task| task.volume_mounts()).chain(of_sidecars).flat_map(|mounts| mounts.iter())
 }
 

@@ -30,7 +30,7 @@ fn ports_of_a_groups_services() {
     { port = "8080"; }
     { port = "\${meta.port}"; }
     { port = "0"; }
-#            ^^^ error: numeric-service-port
+#            ^^^ error: unresolvable-address
     { port = "late"; }
 #            ^^^^^^ error: unknown-service-port
     { port = "htpt"; checks = [ { type = "tcp"; interval = second; timeout = second; } ]; }

@@ -24,7 +24,7 @@ fn options_have_nomads_bounds() {
         (r#"changeMode = "";"#, "unknown-choice"),
         (r#"changeMode = "script";"#, "missing-value"),
         (r#"changeSignal = "usr1";"#, "unknown-template-signal"),
-        (r#"source = "local/b";"#, "template-data-or-source"),
+        (r#"source = "local/b";"#, "template-data-and-source"),
         (r#"source = "${hidden}";"#, ""),
     ] {
         assert_eq!(codes(options), wanted, "{options}");
