@@ -99,6 +99,12 @@ impl Draft {
         self
     }
 
+    /// Every place that it names.
+    pub(crate) fn spans_mut(&mut self) -> impl Iterator<Item = &mut Span> {
+        let edits = self.fixes.iter_mut().flat_map(|fix| &mut fix.edits).map(|edit| &mut edit.at);
+        [&mut self.at].into_iter().chain(self.related.iter_mut().map(|(at, _)| at)).chain(edits)
+    }
+
     /// Resolves the places. The finding goes if its own is gone, and a fix if any of its places is.
     pub(crate) fn resolve(self, locate: impl Fn(Span) -> Option<Location>) -> Option<Finding> {
         let Finding { code, severity, at, message, related, fixes, link, is_mandatory } = self;

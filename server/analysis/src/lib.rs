@@ -3,6 +3,7 @@
 //! [`Workspace`] is the way in. It takes paths and byte offsets, gives plain data back, and reads only through
 //! [`Disk`]. Call it on a thread from [`nix::limits::thread`].
 
+mod change;
 mod configuration;
 mod disk;
 mod finding;

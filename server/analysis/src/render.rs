@@ -53,7 +53,8 @@ pub(crate) fn render(
 
     let mut drafts = Vec::new();
     ev.take_imported();
-    let mut entries = runner.list_jobs(&plan, &mut drafts).unwrap_or_default();
+    let configuration = runner.configure(&plan, false);
+    let mut entries = runner.list_jobs(&plan, configuration, &mut drafts).unwrap_or_default();
     if let Some(wanted) = &selection.job {
         let names = entries.known.iter().map(|entry| entry.name.to_owned()).collect();
         entries.known.retain(|entry| entry.name == wanted);
@@ -118,7 +119,9 @@ fn candidates<'a>(
     path: &str,
 ) -> Vec<Plan<'a>> {
     let rooted = |path: &str| planner.rooted(path, vfs.start_of(path));
-    let mut is_genuine = |plan: &Plan<'a>| !plan.is_guess || matches!(runner.check(plan), Ok(Some(_)));
+    let mut is_genuine = |plan: &Plan<'a>| {
+        !plan.is_guess || matches!(runner.check(plan, &Default::default(), &|_, _| true), Ok(Some(_)))
+    };
     let is_folder = vfs.kind(path) == Some(EntryKind::Directory);
     let made_here = |plan: &Plan<'a>| {
         is_folder || path.ends_with("/flake.nix") || vfs.path(plan.site.file).as_deref() == Some(path)

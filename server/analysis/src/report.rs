@@ -1,8 +1,11 @@
 //! Gathers what the configurations of a project found into one list without repeats.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
-use nix::{FileId, Files, Span};
+use nix::{FileId, Source, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
@@ -30,46 +33,60 @@ pub struct IncompleteJob {
     pub causes: Vec<(Location, String)>,
 }
 
-impl Report {
-    /// Adds what one project's `outcomes` say about the files in `paths`.
-    pub(crate) fn add(&mut self, vfs: &Vfs, settings: &Settings, outcomes: &[Outcome], paths: &[String]) {
-        let is_asked =
-            |path: &str| paths.iter().any(|asked| is_within(path, asked)) && !settings.excludes(path);
-        let files: FxHashSet<FileId> = outcomes.iter().flat_map(|outcome| &outcome.files).copied().collect();
-        let asked: FxHashSet<FileId> = files
-            .iter()
-            .copied()
-            .filter(|&file| vfs.path(file).is_some_and(|path| is_asked(&path)))
-            .collect();
-
-        let mut drafts = collapse(outcomes);
+/// The findings of one project's `outcomes` that lie in `paths`.
+pub(crate) fn findings(
+    vfs: &Vfs,
+    settings: &Settings,
+    outcomes: &[Outcome],
+    paths: &[String],
+) -> Vec<Finding> {
+    let mut drafts = collapse(outcomes);
+    let commented: FxHashSet<FileId> =
+        outcomes.iter().flat_map(|outcome| &outcome.commented).copied().collect();
+    for source in commented.into_iter().filter_map(|file| vfs.code(file)) {
         // Where a job is incomplete, the finding that a comment is there for may be out of sight.
-        let is_decided = |file| {
-            let undecided = |outcome: &Outcome| outcome.jobs.iter().any(|job| !job.unknowns.is_empty());
-            !outcomes.iter().any(|outcome| outcome.files.contains(&file) && undecided(outcome))
-        };
-        let commented = asked.iter().filter_map(|&file| vfs.read_code(&vfs.path(file)?).ok());
-        commented.for_each(|source| suppression::apply(&source, &mut drafts, || is_decided(source.id)));
-        let drafts = drafts
-            .into_iter()
-            .filter_map(|draft| settings.adjust(draft))
-            .chain(settings.findings.iter().cloned());
-        let findings = drafts.filter_map(|draft| draft.resolve(|span| vfs.locate(span)));
-        let broken = asked.iter().filter_map(|&file| vfs.broken_buffer(file)).filter_map(|source| {
-            let draft = rules::from_problem(source.lowered().root.as_ref().err()?, &|_| Some(source.clone()));
-            draft.resolve(|span| Some(Location { source: source.clone(), range: span.range() }))
-        });
-        let shown = |finding: &Finding| {
-            // Mistakes in these mean that the asked files were not checked as they should be.
-            is_asked(&finding.at.source.path)
-                || Some(finding.at.source.id) == settings.file
-                || finding.code == rules::BAD_POLICY.code
-        };
-        self.findings.extend(findings.chain(broken).filter(shown));
-        self.count_jobs(vfs, outcomes, &asked);
+        let is_decided =
+            || outcomes.iter().filter(|outcome| outcome.files.contains(&source.id)).all(Outcome::is_complete);
+        suppression::apply(&source, &mut drafts, is_decided);
     }
+    let drafts = drafts
+        .into_iter()
+        .filter_map(|draft| settings.adjust(draft))
+        .chain(settings.findings.iter().cloned());
+    let findings = drafts.filter_map(|draft| draft.resolve(|span| vfs.locate(span)));
+    let is_used = |source: &Arc<Source>| {
+        outcomes.iter().any(|outcome| outcome.files.contains(&source.id))
+            || settings.policies.iter().any(|(path, _)| **path == *source.path)
+    };
+    let broken = vfs.broken_buffers().into_iter().filter(is_used).filter_map(|source| {
+        let draft = rules::from_problem(source.lowered().root.as_ref().err()?, &|_| Some(source.clone()));
+        draft.resolve(|span| Some(Location { source: source.clone(), range: span.range() }))
+    });
+    // A mistake in the settings or a policy means that the asked files were not checked as they should be.
+    let is_shown = |Finding { at, code, .. }: &Finding| {
+        is_asked(settings, paths, &at.source.path)
+            || Some(at.source.id) == settings.file
+            || code == rules::BAD_POLICY.code
+    };
+    findings.chain(broken).filter(is_shown).collect()
+}
 
-    fn count_jobs(&mut self, vfs: &Vfs, outcomes: &[Outcome], asked: &FxHashSet<FileId>) {
+fn is_asked(settings: &Settings, paths: &[String], path: &str) -> bool {
+    paths.iter().any(|asked| is_within(path, asked)) && !settings.excludes(path)
+}
+
+impl Report {
+    /// Counts the jobs of one project's `outcomes` that the files in `paths` bear on.
+    pub(crate) fn count_jobs(
+        &mut self,
+        vfs: &Vfs,
+        settings: &Settings,
+        outcomes: &[Outcome],
+        paths: &[String],
+    ) {
+        let mut asked: FxHashSet<FileId> =
+            outcomes.iter().flat_map(|outcome| &outcome.files).copied().collect();
+        asked.retain(|&file| vfs.path(file).is_some_and(|path| is_asked(settings, paths, &path)));
         let several =
             outcomes.iter().filter_map(|outcome| outcome.name.as_ref()).collect::<BTreeSet<_>>().len() > 1;
         let mut jobs = BTreeMap::new();
@@ -130,7 +147,7 @@ impl Report {
 fn collapse(outcomes: &[Outcome]) -> Vec<Draft> {
     let mut same: FxHashMap<(Span, &str, &str), (&Draft, BTreeSet<&str>)> = FxHashMap::default();
     for outcome in outcomes {
-        for draft in &outcome.findings {
+        for draft in outcome.all_findings() {
             let (kept, names) =
                 same.entry((draft.at, &draft.code, &draft.message)).or_insert((draft, BTreeSet::new()));
             *kept = if draft.severity > kept.severity { draft } else { kept };

@@ -13,7 +13,7 @@ use crate::{
     rules::{self, UNUSED_SUPPRESSION},
 };
 
-const PREFIX: &str = "nix-nomad-ls:";
+pub(crate) const PREFIX: &str = "nix-nomad-ls:";
 
 struct Suppression<'s> {
     comment: Range<usize>,
@@ -26,7 +26,7 @@ struct Suppression<'s> {
 /// Drops the findings that the comments in `source` silence, and adds one for each comment that silences none.
 /// `is_decided` says whether all that bears on the file could be checked.
 pub(crate) fn apply(source: &Source, drafts: &mut Vec<Draft>, is_decided: impl Fn() -> bool) {
-    if !source.text.contains(PREFIX) || source.parse().error().is_some() {
+    if source.parse().error().is_some() {
         return;
     }
     let span =

@@ -1,9 +1,6 @@
 //! The files as analysis sees them: an editor's buffers over a cache of the disk.
 
-use std::{
-    ops::Range,
-    sync::{Arc, RwLock},
-};
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use dashmap::DashMap;
 use nix::{
@@ -14,6 +11,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::{
     Contents, Disk, Location,
+    change::{Change, follow_edit},
     disk::{is_within, join, parent},
 };
 
@@ -25,7 +23,7 @@ const MOST_LINKS: u32 = 40;
 
 pub(crate) struct Vfs {
     disk: Box<dyn Disk>,
-    buffers: FxHashMap<Arc<str>, Buffer>,
+    buffers: RwLock<FxHashMap<Arc<str>, Buffer>>,
     saved: DashMap<Arc<str>, Result<Arc<Source>, FileError>, FxBuildHasher>,
     ids: DashMap<Arc<str>, FileId, FxBuildHasher>,
     paths: RwLock<Vec<Arc<str>>>,
@@ -45,6 +43,14 @@ impl Vfs {
         Vfs { disk, buffers, saved, ids, paths }
     }
 
+    fn buffers(&self) -> RwLockReadGuard<'_, FxHashMap<Arc<str>, Buffer>> {
+        self.buffers.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn buffers_mut(&self) -> RwLockWriteGuard<'_, FxHashMap<Arc<str>, Buffer>> {
+        self.buffers.write().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn intern(&self, path: &str) -> (FileId, Arc<str>) {
         let entry = self.ids.entry(path.into());
         let path = entry.key().clone();
@@ -60,7 +66,7 @@ impl Vfs {
         self.paths.read().ok()?.get(file.0 as usize).cloned()
     }
 
-    pub(crate) fn set_buffer(&mut self, path: &str, text: String, parse: Option<Parse>) {
+    pub(crate) fn set_buffer(&self, path: &str, text: String, parse: Option<Parse>) {
         let (id, path) = self.intern(path);
         let current = Arc::new(match parse {
             Some(parse) => Source::parsed(id, path.clone(), text, parse),
@@ -72,26 +78,26 @@ impl Vfs {
             broken || path.ends_with(".nix") && ends_in_new_dot(&before.text, &current.text)
         };
         let held_back = before.filter(|before| is_half_typed(before) && before.parse().error().is_none());
-        self.buffers.insert(path, Buffer { current, held_back });
+        self.buffers_mut().insert(path, Buffer { current, held_back });
     }
 
     pub(crate) fn buffer(&self, path: &str) -> Option<Buffer> {
-        self.buffers.get(path).cloned()
+        self.buffers().get(path).cloned()
     }
 
     /// Undoes what was set since [`buffer`](Self::buffer) gave `buffer`.
-    pub(crate) fn restore_buffer(&mut self, path: Arc<str>, buffer: Option<Buffer>) {
-        self.buffers.remove(&path);
-        self.buffers.extend(buffer.map(|buffer| (path, buffer)));
+    pub(crate) fn restore_buffer(&self, path: Arc<str>, buffer: Option<Buffer>) {
+        self.buffers_mut().remove(&path);
+        self.buffers_mut().extend(buffer.map(|buffer| (path, buffer)));
     }
 
-    pub(crate) fn close_buffer(&mut self, path: &str) {
-        self.buffers.remove(path);
+    pub(crate) fn close_buffer(&self, path: &str) {
+        self.buffers_mut().remove(path);
         self.forget(path);
     }
 
     /// Drops what is cached of the file or folder at `path`, and of links to it.
-    pub(crate) fn forget(&mut self, path: &str) {
+    pub(crate) fn forget(&self, path: &str) {
         self.saved.retain(|cached, _| !is_within(cached, path));
         // Text that parses and has been saved is meant as it stands.
         if let Some(buffer) = self.buffers.get_mut(path) {
@@ -108,7 +114,7 @@ impl Vfs {
     pub(crate) fn nix_files(&self, folder: &str) -> Vec<String> {
         let mut files = self.disk.nix_files(folder);
         files.extend(
-            self.buffers
+            self.buffers()
                 .keys()
                 .filter(|path| path.ends_with(".nix") && is_within(path, folder))
                 .map(|path| path.to_string()),
@@ -119,7 +125,7 @@ impl Vfs {
     }
 
     fn read_following(&self, path: &str, links_left: u32) -> Result<Arc<Source>, FileError> {
-        if let Some(buffer) = self.buffers.get(path) {
+        if let Some(buffer) = self.buffers().get(path) {
             let too_large = buffer.current.text.len() > nix::limits::FILE_BYTES;
             return if too_large { Err(FileError::TooLarge) } else { Ok(buffer.current.clone()) };
         }
@@ -146,12 +152,18 @@ impl Vfs {
         self.saved.entry(path).or_insert(source).clone()
     }
 
-    /// The file's current text, if evaluation is using an older one.
-    pub(crate) fn broken_buffer(&self, file: FileId) -> Option<&Arc<Source>> {
-        self.buffers
+    /// The current texts of the files of which evaluation is using an older one.
+    pub(crate) fn broken_buffers(&self) -> Vec<Arc<Source>> {
+        self.buffers()
             .values()
-            .find(|buffer| buffer.current.id == file && buffer.held_back.is_some())
-            .map(|buffer| &buffer.current)
+            .filter(|buffer| buffer.held_back.is_some())
+            .map(|buffer| buffer.current.clone())
+            .collect()
+    }
+
+    /// The text that the spans of `file` refer to.
+    pub(crate) fn code(&self, file: FileId) -> Option<Arc<Source>> {
+        self.read_code(&self.path(file)?).ok()
     }
 
     /// Where a span that evaluation gave is now. It is nowhere if its text has since been edited.
@@ -160,7 +172,7 @@ impl Vfs {
         let source = self
             .read(&path)
             .unwrap_or_else(|_| Arc::new(Source::new(span.file, path.clone(), String::new())));
-        let range = match self.buffers.get(&path).and_then(|buffer| buffer.held_back.as_ref()) {
+        let range = match self.buffers().get(&path).and_then(|buffer| buffer.held_back.as_ref()) {
             Some(old) => follow_edit(span.range(), &old.text, &source.text)?,
             None => span.range(),
         };
@@ -177,6 +189,10 @@ impl Vfs {
 /// Whether all that `new` changes is one line, which now ends in a dot. Nix joins it to the name on the next line,
 /// so `resources.` above `driver = …;` parses, and takes the task's driver away.
 fn ends_in_new_dot(old: &str, new: &str) -> bool {
+    let start = new[..Change::between(old, new).deleted.start].rfind('\n').map_or(0, |end| end + 1);
+    if !new[start..].lines().take(3).any(|line| line.trim_end().ends_with('.')) {
+        return false;
+    }
     let same = |(old, new): &(&str, &str)| old.trim() == new.trim();
     let above = old.split('\n').zip(new.split('\n')).take_while(same).count();
     let below = old.rsplit('\n').zip(new.rsplit('\n')).take_while(same).count();
@@ -187,17 +203,6 @@ fn ends_in_new_dot(old: &str, new: &str) -> bool {
         && tokenize(&new[..end]).last().is_some_and(|(kind, _)| kind == SyntaxKind::TOKEN_DOT)
 }
 
-/// Where `range` of `old` is in `new`, taking all that differs between the two as one edit.
-pub(crate) fn follow_edit(range: Range<usize>, old: &str, new: &str) -> Option<Range<usize>> {
-    let prefix = old.bytes().zip(new.bytes()).take_while(|(a, b)| a == b).count();
-    let suffix = old.bytes().rev().zip(new.bytes().rev()).take_while(|(a, b)| a == b).count();
-    if range.end <= prefix {
-        return Some(range);
-    }
-    (old.len().checked_sub(range.start)? <= suffix)
-        .then(|| range.start + new.len() - old.len()..range.end + new.len() - old.len())
-}
-
 impl Files for Vfs {
     fn read(&self, path: &str) -> Result<Arc<Source>, FileError> {
         self.read_following(path, MOST_LINKS)
@@ -205,13 +210,13 @@ impl Files for Vfs {
 
     fn read_code(&self, path: &str) -> Result<Arc<Source>, FileError> {
         let source = self.read(path)?;
-        Ok(self.buffers.get(&source.path).and_then(|buffer| buffer.held_back.clone()).unwrap_or(source))
+        Ok(self.buffers().get(&source.path).and_then(|buffer| buffer.held_back.clone()).unwrap_or(source))
     }
 
     fn read_dir(&self, path: &str) -> Result<Vec<(String, EntryKind)>, FileError> {
         let mut entries = self.disk.read_dir(path)?;
         for name in self
-            .buffers
+            .buffers()
             .keys()
             .filter(|buffer| parent(buffer) == path)
             .filter_map(|buffer| buffer.rsplit('/').next())
@@ -224,6 +229,6 @@ impl Files for Vfs {
     }
 
     fn kind(&self, path: &str) -> Option<EntryKind> {
-        if self.buffers.contains_key(path) { Some(EntryKind::Regular) } else { self.disk.kind(path) }
+        if self.buffers().contains_key(path) { Some(EntryKind::Regular) } else { self.disk.kind(path) }
     }
 }

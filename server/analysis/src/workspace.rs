@@ -8,12 +8,12 @@ use std::{
 use nix::{EntryKind, Files, Source, syntax::Parse};
 
 use crate::{
-    Completions, Disk, Fixed, FixedFile, Hover, InlayHint, Location, RenderError, RenderedJob, Report,
+    Completions, Disk, Finding, Fixed, FixedFile, Hover, InlayHint, Location, RenderError, RenderedJob, Report,
     Selection, Symbol, SymbolMatch,
     disk::{is_within, parent},
     fixing, ide,
-    project::{Project, Root, Roots},
-    render,
+    project::{Live, Project, Root, Roots},
+    render, report, rules,
     vfs::Vfs,
 };
 
@@ -26,10 +26,12 @@ pub struct Cancelled;
 
 /// Paths are absolute and [normalized](nix::normalize_path). Offsets are bytes of a file's current text.
 pub struct Workspace {
-    vfs: Vfs,
+    vfs: Arc<Vfs>,
     folders: Vec<String>,
     settings_file: Option<String>,
     projects: BTreeMap<Root, Project>,
+    /// Apart from the projects, which threads share.
+    live: BTreeMap<Root, Option<Live>>,
     /// The projects that each path given to [`check`](Self::check) has files of.
     roots_within: BTreeMap<String, BTreeSet<Root>>,
 }
@@ -37,10 +39,11 @@ pub struct Workspace {
 impl Workspace {
     pub fn new(disk: impl Disk + 'static) -> Workspace {
         Workspace {
-            vfs: Vfs::new(Box::new(disk)),
+            vfs: Arc::new(Vfs::new(Box::new(disk))),
             folders: Vec::new(),
             settings_file: None,
             projects: BTreeMap::new(),
+            live: BTreeMap::new(),
             roots_within: BTreeMap::new(),
         }
     }
@@ -59,11 +62,14 @@ impl Workspace {
 
     /// Puts an editor's text in place of the file on disk. `parse` saves parsing it again.
     pub fn set_buffer(&mut self, path: &str, text: String, parse: Option<Parse>) {
-        let before = self.vfs.read(path).ok();
-        let unchanged = before.as_ref().is_some_and(|before| before.text == text);
+        let is_new = self.vfs.read(path).is_err();
+        let evaluated = self.vfs.read_code(path).ok();
         self.vfs.set_buffer(path, text, parse);
+        // While the text is broken, evaluation goes on using the last one that parsed.
+        let unchanged =
+            evaluated.zip(self.vfs.read_code(path).ok()).is_some_and(|(old, new)| old.text == new.text);
         let unlisted = path.ends_with(".nix") && !self.projects.values().any(|project| project.lists(path));
-        if before.is_none() || unlisted || Roots::is_marker(path) && !unchanged {
+        if is_new || unlisted || Roots::is_marker(path) && !unchanged {
             self.forget_layout();
         } else if !unchanged {
             self.projects.values_mut().for_each(|project| project.file_changed(path));
@@ -89,25 +95,62 @@ impl Workspace {
 
     fn forget_layout(&mut self) {
         self.projects.clear();
+        self.live.clear();
         self.roots_within.clear();
     }
 
-    /// Judges each of `paths` within its project, and gives the findings that lie in them.
+    /// Judges each of `paths` within its project, and gives the findings that lie in them and the jobs' counts.
     pub fn check(&mut self, paths: &[String], cancel: &AtomicBool) -> Result<Report, Cancelled> {
-        let roots: BTreeSet<Root> = paths.iter().flat_map(|path| self.roots_within(path)).collect();
-        let mut report = Report::default();
-        for root in roots {
+        let mut report = Report { findings: self.findings(paths, cancel)?, ..Report::default() };
+        for root in self.roots_of(paths) {
+            let (project, vfs) = self.project(root);
+            report.count_jobs(vfs, &project.settings, project.outcomes(), paths);
+        }
+        Ok(report)
+    }
+
+    /// The findings of a [`check`](Self::check). After a local edit, this takes no longer in a large project.
+    pub fn findings(&mut self, paths: &[String], cancel: &AtomicBool) -> Result<Vec<Finding>, Cancelled> {
+        let mut findings = Vec::new();
+        for root in self.roots_of(paths) {
             // A file that is asked for by name is checked even where a walk would pass it over.
             let is_own_file = |path: &&String| {
                 self.roots_within[*path].contains(&root) && self.vfs.kind(path) == Some(EntryKind::Regular)
             };
             let named: Vec<_> = paths.iter().filter(is_own_file).collect();
-            let (project, vfs) = self.project(root);
+            let (project, vfs) = self.project(root.clone());
             named.into_iter().for_each(|path| project.adopt(vfs, path));
+            self.refresh_locally(&root);
+            let (project, vfs) = self.project(root);
             project.refresh(vfs, cancel)?;
-            report.add(vfs, &project.settings, project.outcomes(), paths);
+            findings.extend(report::findings(vfs, &project.settings, project.outcomes(), paths));
         }
-        Ok(report.sorted())
+        Ok(Report { findings, ..Report::default() }.sorted().findings)
+    }
+
+    /// The likely findings of the file at `path`, from a few of the jobs that use it. `None` unless the file was
+    /// edited and so many jobs use it that the real ones will take a while.
+    pub fn preview(&mut self, path: &str, cancel: &AtomicBool) -> Option<Vec<Finding>> {
+        let root = Roots::new(&self.vfs, &self.folders).of_folder(parent(path));
+        if self.refresh_locally(&root) {
+            return None;
+        }
+        let (project, vfs) = (self.projects.get(&root)?, &*self.vfs);
+        let outcomes = project.sample(vfs, vfs.read(path).ok()?.id, cancel)?;
+        let mut findings = report::findings(vfs, &project.settings, &outcomes, &[path.to_owned()]);
+        findings.retain(|finding| {
+            *finding.at.source.path == *path && finding.code != rules::UNUSED_SUPPRESSION.code
+        });
+        Some(Report { findings, ..Report::default() }.sorted().findings)
+    }
+
+    fn refresh_locally(&mut self, root: &Root) -> bool {
+        let live = self.live.entry(root.clone()).or_default();
+        self.projects.get_mut(root).is_some_and(|project| project.refresh_locally(&self.vfs, live))
+    }
+
+    fn roots_of(&mut self, paths: &[String]) -> BTreeSet<Root> {
+        paths.iter().flat_map(|path| self.roots_within(path)).collect()
     }
 
     /// What the files in `paths` would be after their safe fixes, and after those that come to light in turn.

@@ -2,18 +2,20 @@
 
 mod evidence;
 mod options;
+mod outcome;
 mod usage;
 
-use std::sync::Arc;
+use std::cell::Cell;
 
 use nix::{
-    FileId, Files, Source, Span,
+    FileId, Source, Span,
     eval::{Eval, Res, Stop, Unknown},
     limits::Limit,
     modules::{Configuration, Entries, Entry, Setup},
 };
 use rustc_hash::FxHashSet;
 
+pub(crate) use self::outcome::{JobOutcome, Outcome};
 use self::{evidence::Evidence, options::Options, usage::Usage};
 use crate::{
     Cancelled, Severity,
@@ -25,28 +27,9 @@ use crate::{
         policy::{self, Policy},
     },
     settings::Settings,
+    suppression,
     vfs::Vfs,
 };
-
-/// What checking one configuration came to. It holds nothing of the heap.
-#[derive(Default)]
-pub(crate) struct Outcome {
-    pub(crate) name: Option<String>,
-    /// The file that makes the configuration.
-    pub(crate) made_in: Option<FileId>,
-    /// The Nix files that it uses.
-    pub(crate) files: FxHashSet<FileId>,
-    pub(crate) jobs: Vec<JobOutcome>,
-    pub(crate) findings: Vec<Draft>,
-}
-
-pub(crate) struct JobOutcome {
-    /// `None` stands for the jobs whose names are unknown.
-    pub(crate) name: Option<String>,
-    pub(crate) defined_in: Vec<FileId>,
-    /// What kept rules from deciding.
-    pub(crate) unknowns: Vec<(Span, String)>,
-}
 
 pub(crate) struct Runner<'e, 'a> {
     pub(crate) ev: &'e Eval<'a>,
@@ -56,8 +39,8 @@ pub(crate) struct Runner<'e, 'a> {
     options: Vec<(Flavor, Options<'a>)>,
     usage: Usage<'a>,
     policies: Vec<Policy<'a>>,
-    /// The files of the configurations that are surely nix-nomad's. Their jobs say nothing about a file in doubt.
-    vouched: FxHashSet<FileId>,
+    /// See [`Outcome::is_entangled`].
+    is_entangled: Cell<bool>,
 }
 
 /// One job, evaluated and checked.
@@ -78,14 +61,16 @@ impl<'e, 'a> Runner<'e, 'a> {
             options: Vec::new(),
             usage: Usage::default(),
             policies: Vec::new(),
-            vouched: FxHashSet::default(),
+            is_entangled: Cell::new(false),
         }
     }
 
-    /// Has the settings' policies applied to each job from now on. Their own mistakes go to `outcome`.
-    pub(crate) fn load_policies(&mut self, outcome: &mut Outcome) {
+    /// Has the settings' policies applied to each job from now on, and gives their own mistakes.
+    pub(crate) fn load_policies(&mut self) -> Vec<Draft> {
+        let mut mistakes = Vec::new();
+        self.policies = policy::load(self.ev, &self.settings.policies, &mut mistakes);
         self.usage.begin(self.ev);
-        self.policies = policy::load(self.ev, &self.settings.policies, &mut outcome.findings);
+        mistakes
     }
 
     /// See [`Setup::exhaustive`].
@@ -119,22 +104,31 @@ impl<'e, 'a> Runner<'e, 'a> {
 
     /// Loads the modules and lists the jobs. What is wrong so far goes to `findings`.
     pub(crate) fn list_jobs(
-        &mut self,
+        &self,
         plan: &Plan<'a>,
+        configuration: Configuration<'a>,
         findings: &mut Vec<Draft>,
     ) -> Result<Entries<'a>, Cancelled> {
         let ev = self.ev;
-        let entries = self.configure(plan, false).entries(ev, plan.flavor.dialect.root());
+        let entries = configuration.entries(ev, plan.flavor.dialect.root());
         let entries = entries.and_then(|entries| ev.check_set_aside().map(|()| entries));
         findings.extend(self.take_findings(plan.flavor, None));
+        // No job is charged with these.
+        self.is_entangled.set(false);
         entries.or_else(|stop| {
             let open = Some(self.absorb(stop, plan.site, findings)?);
             Ok(Entries { known: Vec::new(), open })
         })
     }
 
-    /// The outcome, or `None` if the plan turns out not to be about nix-nomad.
-    pub(crate) fn check(&mut self, plan: &Plan<'a>) -> Result<Option<Outcome>, Cancelled> {
+    /// Checks the jobs that are `wanted`, given their position. Gives `None` if the plan turns out not to be about
+    /// nix-nomad. `vouched` are the files of the configurations that surely are; their jobs say nothing about it.
+    pub(crate) fn check(
+        &mut self,
+        plan: &Plan<'a>,
+        vouched: &FxHashSet<FileId>,
+        wanted: &dyn Fn(usize, &Entry<'a>) -> bool,
+    ) -> Result<Option<Outcome>, Cancelled> {
         self.usage.begin(self.ev);
         let mut outcome = Outcome {
             name: plan.name.map(str::to_owned),
@@ -142,50 +136,83 @@ impl<'e, 'a> Runner<'e, 'a> {
             ..Outcome::default()
         };
         let mut evidence = plan.is_guess.then(Evidence::default);
-        let entries = self.list_jobs(plan, &mut outcome.findings)?;
-        let describe = |why: &Unknown<'a>| (why.span.or(plan.site), why.to_string());
-        for entry in &entries.known {
-            let is_in_doubt = entry.defs.iter().any(|def| !self.vouched.contains(&def.key.file));
-            let evidence = evidence.as_mut().filter(|_| is_in_doubt);
-            let Some(job) = self.check_job(plan.flavor, entry, evidence)? else { continue };
-            outcome.findings.extend(job.findings);
-            let unknowns = job.doubts.all().into_iter().filter(|_| !plan.is_base).map(describe).collect();
-            let defined_in = entry.defs.iter().map(|def| def.key.file).collect();
-            outcome.jobs.push(JobOutcome { name: Some(entry.name.to_owned()), defined_in, unknowns });
+        let configuration = self.configure(plan, false);
+        let entries = self.list_jobs(plan, configuration, &mut outcome.findings)?;
+        for (_, entry) in entries.known.iter().enumerate().filter(|(index, entry)| wanted(*index, entry)) {
+            let is_in_doubt = || entry.defs.iter().any(|def| !vouched.contains(&def.key.file));
+            outcome.jobs.extend(self.job_outcome(
+                plan,
+                entry,
+                evidence.as_mut().filter(|_| is_in_doubt()),
+            )?);
         }
         // A stray file is open only in that its own jobs may be defined elsewhere too.
-        let explained =
-            plan.unseen.definitions.is_some() || outcome.jobs.iter().any(|job| !job.unknowns.is_empty());
+        let explained = plan.unseen.definitions.is_some() || !outcome.is_complete();
         if let Some(why) = entries.open.filter(|why| why.is_outside() && !explained && !plan.is_guess) {
-            outcome.jobs.push(JobOutcome {
-                name: None,
-                defined_in: Vec::new(),
-                unknowns: vec![describe(why)],
-            });
+            let unknowns = vec![(why.span.or(plan.site), why.to_string())];
+            outcome
+                .jobs
+                .insert(0, JobOutcome { name: None, defined_in: Vec::new(), unknowns, findings: Vec::new() });
         }
+        outcome.is_entangled = self.is_entangled(plan, configuration);
 
         let defining: FxHashSet<FileId> =
-            outcome.jobs.iter().flat_map(|job| job.defined_in.clone()).collect();
-        let caller = self.code(plan.site.file).filter(|source| source.path.ends_with(".nix"));
-        let used = self.usage.end(self.ev, plan, &defining);
-        for source in
-            used.into_iter().chain(caller.as_deref()).filter(|source| outcome.files.insert(source.id))
-        {
-            outcome.findings.extend(source.lowered().problems.iter().map(|problem| self.draft(problem)));
-            outcome.findings.extend(rules::silent_interpolations(source));
-            let is_stray = source.id == plan.site.file && plan.site.range().is_empty();
-            if is_stray || defining.contains(&source.id) && !self.vouched.contains(&source.id) {
-                evidence.iter_mut().for_each(|evidence| evidence.add_file(source));
+            entries.known.iter().flat_map(|entry| entry.defs).map(|def| def.key.file).collect();
+        let caller = self.vfs.code(plan.site.file).filter(|source| source.path.ends_with(".nix"));
+        for source in self.usage.end(self.ev, plan, &defining).into_iter().chain(caller.as_deref()) {
+            if outcome.files.insert(source.id) {
+                self.check_text(source, &mut outcome);
+                let is_stray = source.id == plan.site.file && plan.site.range().is_empty();
+                if is_stray || defining.contains(&source.id) && !vouched.contains(&source.id) {
+                    evidence.iter_mut().for_each(|evidence| evidence.add_file(source));
+                }
             }
-        }
-        if evidence.is_none() {
-            self.vouched.extend(&outcome.files);
         }
         Ok(evidence.is_none_or(|evidence| evidence.is_convincing(plan.flavor)).then_some(outcome))
     }
 
-    fn code(&self, file: FileId) -> Option<Arc<Source>> {
-        self.vfs.read_code(&self.vfs.path(file)?).ok()
+    /// Whether, since they were listed, a job has read another or caused a finding outside itself.
+    pub(crate) fn is_entangled(&self, plan: &Plan<'a>, configuration: Configuration<'a>) -> bool {
+        self.is_entangled.get() || configuration.is_read(self.ev, plan.flavor.dialect.root())
+    }
+
+    /// Adds what the file's text shows without being evaluated.
+    pub(crate) fn check_text(&self, source: &Source, outcome: &mut Outcome) {
+        outcome.findings.extend(source.lowered().problems.iter().map(|problem| self.draft(problem)));
+        outcome.findings.extend(rules::silent_interpolations(source));
+        outcome.commented.extend(source.text.contains(suppression::PREFIX).then_some(source.id));
+    }
+
+    /// Checks one job of a configuration that is surely nix-nomad's.
+    pub(crate) fn recheck(
+        &self,
+        plan: &Plan<'a>,
+        entry: &Entry<'a>,
+    ) -> Result<Option<JobOutcome>, Cancelled> {
+        self.job_outcome(plan, entry, None)
+    }
+
+    fn job_outcome(
+        &self,
+        plan: &Plan<'a>,
+        entry: &Entry<'a>,
+        evidence: Option<&mut Evidence>,
+    ) -> Result<Option<JobOutcome>, Cancelled> {
+        let Some(CheckedJob { findings, doubts, .. }) = self.check_job(plan.flavor, entry, evidence)? else {
+            return Ok(None);
+        };
+        let unknowns = doubts
+            .all()
+            .into_iter()
+            .filter(|_| !plan.is_base)
+            .map(|why| (why.span.or(plan.site), why.to_string()));
+        let defined_in = entry.defs.iter().flat_map(|def| [def.key.file, def.value.span().file]).collect();
+        Ok(Some(JobOutcome {
+            name: Some(entry.name.to_owned()),
+            defined_in,
+            unknowns: unknowns.collect(),
+            findings,
+        }))
     }
 
     /// The job, or `None` if no definition of it applies.
@@ -240,6 +267,8 @@ impl<'e, 'a> Runner<'e, 'a> {
             Stop::Unknown(why) => why,
             Stop::Limit(Limit::Cancelled, _) => return Err(Cancelled),
             Stop::Limit(limit, at) => {
+                // How far a job gets depends on what earlier ones have computed.
+                self.is_entangled.set(true);
                 findings.push(rules::from_limit(limit, at));
                 ev.unknown(nix::eval::Cause::Outside("code that goes past a limit"), at)
             }
@@ -251,7 +280,7 @@ impl<'e, 'a> Runner<'e, 'a> {
     }
 
     pub(crate) fn draft(&self, problem: &nix::Problem) -> Draft {
-        rules::from_problem(problem, &|file| self.code(file))
+        rules::from_problem(problem, &|file| self.vfs.code(file))
     }
 
     /// What the module system has reported since the last call.
@@ -261,6 +290,11 @@ impl<'e, 'a> Runner<'e, 'a> {
         for report in self.ev.journal.take_reports() {
             evidence.iter_mut().for_each(|evidence| evidence.add_report(flavor, &report));
             rules::from_report(&mut cx, &report);
+            // An option outside the jobs is merged once, for whichever job reads it first.
+            if report.place.outwards().filter_map(|place| place.name()).last() != Some(flavor.dialect.root())
+            {
+                self.is_entangled.set(true);
+            }
         }
         self.ev.journal.clear();
         findings

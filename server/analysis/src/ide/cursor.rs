@@ -8,10 +8,7 @@ use nix::{
 };
 
 use super::mend::Draft;
-use crate::{
-    Location,
-    vfs::{Vfs, follow_edit},
-};
+use crate::{Location, change::follow_edit, vfs::Vfs};
 
 pub(super) struct Cursor {
     /// The file itself, its last text that parsed, or a patched copy.

@@ -6,28 +6,30 @@ mod discovery;
 mod flake;
 mod flavor;
 mod hidden;
+mod live;
 mod origin;
+mod parallel;
 mod plan;
 mod roots;
+mod run;
 mod strays;
 mod survey;
 mod unparsed;
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     sync::{Arc, atomic::AtomicBool},
 };
 
-use nix::{
-    FileError, Files, Source, Span,
-    eval::{Eval, Heap},
-};
+use nix::{FileError, FileId, Files, Source, Span};
 use rustc_hash::FxHashSet;
 use schema::Dialect;
 
+use self::run::Results;
 pub(crate) use self::{
     api::{TIME_UNITS, time},
     flavor::Flavor,
+    live::Live,
     plan::{Plan, Planner},
     roots::{Root, Roots},
     survey::{Survey, literal_paths},
@@ -35,7 +37,7 @@ pub(crate) use self::{
 };
 use crate::{
     Cancelled, SETTINGS_FILE,
-    configuration::{Outcome, Runner},
+    configuration::Outcome,
     disk::{ancestors, is_within, join},
     rules,
     settings::Settings,
@@ -49,9 +51,13 @@ pub(crate) struct Project {
     files: BTreeMap<String, Option<Survey>>,
     declares_options: bool,
     extends_types: bool,
-    outcomes: Vec<Outcome>,
-    /// Whether a file changed since `outcomes` were made.
-    is_stale: bool,
+    /// Whether any file lacks its survey.
+    has_unsurveyed: bool,
+    results: Results,
+    /// The files that changed since `results` were made. `None` when there are no results worth keeping.
+    changed: Option<BTreeSet<String>>,
+    /// How many full runs there have been.
+    runs: u64,
 }
 
 impl Project {
@@ -68,8 +74,10 @@ impl Project {
             files: files.into_iter().map(|path| (path, None)).collect(),
             declares_options: false,
             extends_types: false,
-            outcomes: Vec::new(),
-            is_stale: true,
+            has_unsurveyed: true,
+            results: Results::default(),
+            changed: None,
+            runs: 0,
         }
     }
 
@@ -81,33 +89,24 @@ impl Project {
     pub(crate) fn adopt(&mut self, vfs: &Vfs, path: &str) {
         if !self.lists(path) && is_within(path, self.root.path()) && vfs.read(path).is_ok() {
             self.files.insert(path.to_owned(), None);
-            self.is_stale = true;
+            (self.has_unsurveyed, self.changed) = (true, None);
         }
     }
 
     pub(crate) fn file_changed(&mut self, path: &str) {
         if let Some(survey) = self.files.get_mut(path) {
-            *survey = None;
+            (*survey, self.has_unsurveyed) = (None, true);
         }
-        self.is_stale = true;
+        self.changed.iter_mut().for_each(|changed| _ = changed.insert(path.to_owned()));
     }
 
     pub(crate) fn survey_changes(&mut self, vfs: &Vfs) {
-        for (path, survey) in self.files.iter_mut().filter(|(_, survey)| survey.is_none()) {
-            let new = match vfs.read_code(path) {
-                // A link to a file of the project is surveyed under that file's path.
-                Ok(source) if *source.path == **path || !is_within(&source.path, self.root.path()) => {
-                    Survey::of(&source)
-                }
-                other => {
-                    Survey { is_too_large: matches!(other, Err(FileError::TooLarge)), ..Survey::default() }
-                }
-            };
-            if !new.is_of_interest() {
-                vfs.release(path);
-            }
-            *survey = Some(new);
+        if !std::mem::take(&mut self.has_unsurveyed) {
+            return;
         }
+        let root = self.root.path();
+        let mut pending: Vec<_> = self.files.iter_mut().filter(|(_, survey)| survey.is_none()).collect();
+        parallel::for_each(&mut pending, |(path, survey)| **survey = Some(survey_of(vfs, root, path)));
         let any = |test: fn(&Survey) -> bool| self.surveys().any(|(_, survey)| test(survey));
         (self.declares_options, self.extends_types) =
             (any(|survey| survey.declares_options), any(|survey| survey.extends_types));
@@ -165,37 +164,34 @@ impl Project {
 
     /// The results of the last [`refresh`](Self::refresh). Empty before the first.
     pub(crate) fn outcomes(&self) -> &[Outcome] {
-        &self.outcomes
+        &self.results.outcomes
     }
 
-    /// Checks every configuration, unless nothing changed since the last time.
+    /// Checks every configuration, unless the outcomes are up to date.
     pub(crate) fn refresh(&mut self, vfs: &Vfs, cancel: &AtomicBool) -> Result<(), Cancelled> {
-        if !self.is_stale {
-            return Ok(());
+        if !self.changed.as_ref().is_some_and(BTreeSet::is_empty) {
+            self.survey_changes(vfs);
+            self.results = run::check_all(self, vfs, cancel)?;
+            (self.changed, self.runs) = (Some(BTreeSet::new()), self.runs + 1);
         }
-        self.survey_changes(vfs);
-        let heap = Heap::default();
-        let mut ev = Eval::new(&heap, vfs);
-        ev.cancel = Some(cancel);
-        let planner = Planner::new(&ev, self);
-        let mut runner = Runner::new(&ev, vfs, &self.settings);
-        let (mut outcomes, mut apart) = (Vec::new(), self.unusable_files(vfs));
-        runner.load_policies(&mut apart);
-        for plan in &planner.plans {
-            outcomes.extend(runner.check(plan)?);
-        }
-        let reached: FxHashSet<_> =
-            outcomes.iter().flat_map(|outcome| &outcome.files).filter_map(|&file| vfs.path(file)).collect();
-        for plan in planner.strays(&|path| reached.contains(path)) {
-            outcomes.extend(runner.check(&plan)?);
-        }
-        outcomes.push(apart);
-        // Discovery gives up quietly on a cancellation, so a complete run proves nothing.
-        if cancel.load(std::sync::atomic::Ordering::Relaxed) {
-            return Err(Cancelled);
-        }
-        (self.outcomes, self.is_stale) = (outcomes, false);
         Ok(())
+    }
+
+    /// Brings the outcomes up to date if that takes only the jobs of the changed files, and says whether it did.
+    /// `live` is kept from one call to the next.
+    pub(crate) fn refresh_locally(&mut self, vfs: &Arc<Vfs>, live: &mut Option<Live>) -> bool {
+        self.survey_changes(vfs);
+        // Whatever goes wrong from here on, a full run follows.
+        let Some(changed) = self.changed.take() else { return false };
+        let mut results = std::mem::take(&mut self.results);
+        let is_done = changed.iter().all(|path| live::recheck(self, vfs, live, &mut results, path).is_some());
+        (self.results, self.changed) = (results, is_done.then(BTreeSet::new));
+        is_done
+    }
+
+    /// The outcomes of the few jobs that most likely have findings in `file`, if checking all would take a while.
+    pub(crate) fn sample(&self, vfs: &Vfs, file: FileId, cancel: &AtomicBool) -> Option<Vec<Outcome>> {
+        run::check_sample(self, vfs, file, cancel)
     }
 
     /// Files that may hold jobs or their wiring, but cannot be evaluated at all.
@@ -217,4 +213,16 @@ impl Project {
         }
         outcome
     }
+}
+
+fn survey_of(vfs: &Vfs, root: &str, path: &str) -> Survey {
+    let survey = match vfs.read_code(path) {
+        // A link to a file of the project is surveyed under that file's path.
+        Ok(source) if *source.path == *path || !is_within(&source.path, root) => Survey::of(&source),
+        other => Survey { is_too_large: matches!(other, Err(FileError::TooLarge)), ..Survey::default() },
+    };
+    if !survey.is_of_interest() {
+        vfs.release(path);
+    }
+    survey
 }

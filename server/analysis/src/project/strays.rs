@@ -158,7 +158,7 @@ fn may_reach(plan: &Plan<'_>, path: &str) -> bool {
 /// A stray file as a module. It may be a function that is called by hand to give one.
 fn as_module<'a>(ev: &Eval<'a>, source: &'a Source) -> Res<'a> {
     let path = Kind::Path(&source.path).into();
-    let value = ev.import(&source.path, Span::NONE)?;
+    let value = ev.force(ev.import_lazily(&source.path, Span::NONE)?.1)?;
     let Kind::Lambda(lambda, _) = value.kind else { return Ok(path) };
     let takes_any = lambda.pattern.as_ref().is_none_or(|pattern| pattern.ellipsis);
     if takes_any && !matches!(lambda.body.kind, ExprKind::Lambda(_)) {

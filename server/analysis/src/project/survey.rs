@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use nix::{
     Source,
-    syntax::ir::{Binding, Bound, Expr, ExprKind},
+    syntax::ir::{Binding, Bindings, Bound, Expr, ExprKind},
 };
 use regex::Regex;
 use schema::Dialect;
@@ -34,6 +34,8 @@ pub(crate) struct Survey {
     pub(crate) equips_modules: bool,
     pub(crate) extends_types: bool,
     pub(crate) is_too_large: bool,
+    /// Whether it is a module with [nothing but jobs](job_bindings).
+    pub(super) only_defines_jobs: bool,
 }
 
 impl Survey {
@@ -62,6 +64,7 @@ impl Survey {
                 Err(_) => survey.dialect = unparsed::dialect(&source.text),
             }
         }
+        survey.only_defines_jobs = survey.dialect.is_some() && job_bindings(source).is_some();
         survey
     }
 
@@ -86,6 +89,11 @@ impl Survey {
         }
     }
 
+    /// How many jobs it defines at the least.
+    pub(super) fn least_jobs(&self) -> usize {
+        self.jobs.len().max(usize::from(self.dialect.is_some()))
+    }
+
     pub(crate) fn is_module(&self) -> bool {
         self.dialect.is_some() || self.has_imports
     }
@@ -98,6 +106,27 @@ impl Survey {
     /// Whether evaluation is likely to need the file.
     pub(crate) fn is_of_interest(&self) -> bool {
         self.dialect.is_some() || self.may_call_entry_point || self.names_nix_nomad
+    }
+}
+
+/// The set of jobs, if the module is `{ jobs = { … }; }` and no more, apart from its arguments, `let` and `with`.
+/// Then nothing else in the file can refer to a job.
+pub(super) fn job_bindings(source: &Source) -> Option<&Bindings> {
+    let mut expr = source.lowered().root.as_ref().ok()?;
+    if let ExprKind::Lambda(lambda) = &expr.kind {
+        expr = lambda.pattern.as_ref().is_none_or(|pattern| pattern.ellipsis).then_some(&lambda.body)?;
+    }
+    let module = literal_set(expr).filter(|module| module.dynamic.is_empty())?;
+    let [Binding { value: Bound::Expr(jobs), .. }] = &module.named[..] else { return None };
+    literal_set(jobs)
+}
+
+fn literal_set(expr: &Expr) -> Option<&Bindings> {
+    match &expr.kind {
+        ExprKind::Let(_, body) => literal_set(body),
+        ExprKind::With(parts) => literal_set(&parts[1]),
+        ExprKind::Set(bindings) if !bindings.recursive => Some(bindings),
+        _ => None,
     }
 }
 

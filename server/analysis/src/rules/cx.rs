@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use nix::{FileId, Files, Source, Span, eval::Eval};
+use nix::{FileId, Source, Span, eval::Eval};
 
 use super::Rule;
 use crate::{
@@ -112,6 +112,6 @@ impl<'c, 'a> Cx<'c, 'a> {
 
     /// The text that the spans of `file` refer to.
     pub(super) fn source(&self, file: FileId) -> Option<Arc<Source>> {
-        self.vfs.read_code(&self.vfs.path(file)?).ok()
+        self.vfs.code(file)
     }
 }

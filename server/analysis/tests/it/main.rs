@@ -7,6 +7,7 @@ mod explain;
 mod fixes;
 mod fixture;
 mod hover;
+mod incremental;
 mod merge;
 mod messages;
 mod navigation;

@@ -35,6 +35,11 @@ impl Publisher {
         self.owed.insert(path);
     }
 
+    /// The files whose new text has not been published yet.
+    pub(super) fn owed(&self) -> Vec<String> {
+        self.owed.iter().cloned().collect()
+    }
+
     /// Makes `findings` all that the client shows, starting with the open files.
     pub(super) fn publish(
         &mut self,
@@ -55,17 +60,27 @@ impl Publisher {
             if cancel.load(Ordering::Relaxed) {
                 return Err(Cancelled);
             }
-            let diagnostics = findings.into_iter().map(|finding| convert::diagnostic(finding, &mut places));
-            let diagnostics = diagnostics.collect();
-            // A file that is closed keeps the spelling under which the client has its diagnostics.
-            let shown_uri =
-                self.shown.get(&path).filter(|_| !open.contains_key(&path)).map(|(uri, _)| uri.clone());
-            if let Some(uri) = shown_uri.or_else(|| places.uri(&path)) {
-                let version = open.get(&path).map(|file| file.version);
-                self.update(path, uri, diagnostics, version);
-            }
+            self.publish_file(path, findings, open, &mut places);
         }
         Ok(())
+    }
+
+    pub(super) fn publish_file(
+        &mut self,
+        path: String,
+        findings: Vec<&Finding>,
+        open: &OpenFiles,
+        places: &mut Places<'_>,
+    ) {
+        let diagnostics = findings.into_iter().map(|finding| convert::diagnostic(finding, places));
+        let diagnostics = diagnostics.collect();
+        // A file that is closed keeps the spelling under which the client has its diagnostics.
+        let shown_uri =
+            self.shown.get(&path).filter(|_| !open.contains_key(&path)).map(|(uri, _)| uri.clone());
+        if let Some(uri) = shown_uri.or_else(|| places.uri(&path)) {
+            let version = open.get(&path).map(|file| file.version);
+            self.update(path, uri, diagnostics, version);
+        }
     }
 
     fn update(&mut self, path: String, uri: Url, diagnostics: Vec<Diagnostic>, version: Option<i32>) {

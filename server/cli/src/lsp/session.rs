@@ -6,7 +6,7 @@ use std::{
     sync::atomic::AtomicBool,
 };
 
-use analysis::{Report, Workspace};
+use analysis::{Finding, Workspace};
 use nix::syntax::{self, Document};
 use tower_lsp::{Client, lsp_types::*};
 
@@ -204,20 +204,33 @@ impl Session {
             self.progress.begin();
         }
         let paths = self.paths_to_check();
+        self.preview(cancel);
         // After a panic, no findings are better than ones that no longer follow the text.
-        let report =
-            survive(|| self.workspace.check(&paths, cancel)).unwrap_or_else(|| Ok(Report::default()));
-        let published = report.and_then(|mut report| {
-            self.is_loading = false;
-            self.progress.end();
-            report
-                .findings
-                .retain(|finding| self.preferences.syntax_errors || finding.code != "syntax-error");
+        let findings = survive(|| self.workspace.findings(&paths, cancel)).unwrap_or_else(|| Ok(Vec::new()));
+        let published = findings.and_then(|mut findings| {
+self.is_loading = false;
+self.progress.end();
+findings.retain(|finding| self.shows(finding));
             let places = Places::new(&self.open, self.features.encoding);
-            self.publisher.publish(&report.findings, &self.open, places, cancel)
+            self.publisher.publish(&findings, &self.open, places, cancel)
         });
         self.needs_check = published.is_err();
     }
+
+    /// Shows an edited helper's own findings before the many jobs that use it are checked.
+    fn preview(&mut self, cancel: &AtomicBool) {
+        for path in self.publisher.owed() {
+            if let Some(findings) = survive(|| self.workspace.preview(&path, cancel)).flatten() {
+let findings = findings.iter().filter(|finding| self.shows(finding)).collect();
+let mut places = Places::new(&self.open, self.features.encoding);
+                self.publisher.publish_file(path, findings, &self.open, &mut places);
+            }
+        }
+    }
+
+    fn shows(&self, finding: &Finding) -> bool {
+ self.preferences.syntax_errors || finding.code != "syntax-error"
+}
 
     pub(super) fn paths_to_check(&self) -> Vec<String> {
         let projects = self.open.keys().filter_map(|path| {

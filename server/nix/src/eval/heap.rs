@@ -11,11 +11,11 @@ use std::{
 
 use bumpalo::Bump;
 use elsa::FrozenVec;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Attrs, Cause, Env, Failure, Kind, List, Res, Stop, Unknown, Value};
 use crate::{
-    Fault, Files, Problem, Source, Span,
+    Fault, FileId, Files, Problem, Source, Span,
     limits::{self, Limit},
     modules::Journal,
     syntax::ir::{Expr, Pattern},
@@ -27,6 +27,13 @@ pub struct Heap {
     bump: Bump,
     sources: FrozenVec<Arc<Source>>,
     problems: FrozenVec<Box<Problem>>,
+}
+
+impl Heap {
+    /// The memory that its values take.
+    pub fn bytes(&self) -> usize {
+        self.bump.allocated_bytes()
+    }
 }
 
 pub struct Eval<'a> {
@@ -45,6 +52,8 @@ pub struct Eval<'a> {
     pub(super) imports: RefCell<FxHashMap<&'a str, (&'a Source, Thunk<'a>)>>,
     /// Every file that was imported, in order.
     pub(super) imported: RefCell<Vec<&'a Source>>,
+    /// The files that were imported for their value, rather than loaded as modules.
+    pub(super) used_as_values: RefCell<FxHashSet<FileId>>,
     pub(super) builtins: OnceCell<Value<'a>>,
     pub(super) lib: OnceCell<Thunk<'a>>,
     pub(super) regexes:
@@ -120,6 +129,7 @@ impl<'a> Eval<'a> {
             probed_call: Cell::new(None),
             imports: RefCell::default(),
             imported: RefCell::default(),
+            used_as_values: RefCell::default(),
             builtins: OnceCell::new(),
             lib: OnceCell::new(),
             regexes: RefCell::default(),

@@ -1,12 +1,24 @@
 //! Loads Nix files.
 
 use super::{Eval, Failure, Res, Stop, Thunk};
-use crate::{EntryKind, Fault, FileError, Problem, Source, Span};
+use crate::{EntryKind, Fault, FileError, FileId, Problem, Source, Span};
 
 impl<'a> Eval<'a> {
     /// The value of the file at `path`, or of a folder's `default.nix`. `span` names the path.
     pub fn import(&self, path: &'a str, span: Span) -> Res<'a> {
-        self.force(self.import_lazily(path, span)?.1)
+        let (source, value) = self.import_lazily(path, span)?;
+        self.used_as_values.borrow_mut().insert(source.id);
+        self.force(value)
+    }
+
+    /// The files that were [`import`](Self::import)ed since the last call. Other code may hold on to parts of them.
+    pub fn take_used_as_values(&self) -> impl Iterator<Item = FileId> + use<> {
+        self.used_as_values.take().into_iter()
+    }
+
+    /// Has the next import of `path` read the file again.
+    pub fn forget_import(&self, path: &str) {
+        self.imports.borrow_mut().remove(path);
     }
 
     /// The file that `path` stands for, and its value.

@@ -97,6 +97,22 @@ impl<'a> Configuration<'a> {
         self.root.checked_config(ev)
     }
 
+    /// Whether any module has read the root option `name` through `config`.
+    pub fn is_read(self, ev: &Eval<'a>, name: &str) -> bool {
+        let option = self.root.config(ev).ok().and_then(|config| config.as_attrs()?.get(name));
+        option.is_none_or(|option| option.value.peek().is_some())
+    }
+
+    /// What the module at `path` gives in this configuration, without merging it.
+    pub fn module(self, ev: &Eval<'a>, path: &'a str) -> Res<'a> {
+        let module = ev.force(ev.import_lazily(path, Span::NONE)?.1)?;
+        if module.is_callable() {
+            ev.call(module, self.root.arguments(ev, module)?, module.span)
+        } else {
+            Ok(module)
+        }
+    }
+
     /// The attributes of the root option `name`, each apart from the others, so that one's failure hides no other.
     pub fn entries(self, ev: &Eval<'a>, name: &'a str) -> Res<'a, Entries<'a>> {
         let config = self.config(ev)?;
@@ -151,6 +167,14 @@ impl<'a> Entry<'a> {
     /// Where the name is written: once the value is merged, at a definition that counts.
     pub fn key(&self) -> Span {
         self.key.get().or(self.cx.place.span)
+    }
+
+    /// The entry with `attr` in place of the definition at `index`.
+    pub fn redefined(&self, ev: &Eval<'a>, index: usize, attr: &Attr<'a>) -> Entry<'a> {
+        let def = |(at, def): (usize, &Def<'a>)| if at == index { Def::of(attr, None) } else { *def };
+        let defs = ev.alloc_slice(self.defs.iter().enumerate().map(def));
+        let place = ev.alloc(Place { span: first_key(defs), ..*self.cx.place });
+        Entry { defs, cx: Cx { place, ..self.cx }, key: ev.alloc(Cell::new(place.span)), ..*self }
     }
 
     /// The merged value, or `None` if no definition applies. When all its definitions hang on one unknown

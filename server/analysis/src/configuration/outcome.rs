@@ -1,0 +1,63 @@
+//! What checking a configuration came to. It holds nothing of the heap.
+
+use nix::{FileId, Span};
+use rustc_hash::FxHashSet;
+
+use crate::finding::Draft;
+
+#[derive(Default)]
+pub(crate) struct Outcome {
+    pub(crate) name: Option<String>,
+    /// The file that makes the configuration.
+    pub(crate) made_in: Option<FileId>,
+    /// The position of its plan among the project's.
+    pub(crate) plan: usize,
+    /// The Nix files that it uses.
+    pub(crate) files: FxHashSet<FileId>,
+    /// Those of them that have suppression comments.
+    pub(crate) commented: FxHashSet<FileId>,
+    /// Sorted by name.
+    pub(crate) jobs: Vec<JobOutcome>,
+    /// The findings of no job in particular.
+    pub(crate) findings: Vec<Draft>,
+    /// Whether one job may bear on another's findings, so that none can be checked again by itself.
+    pub(crate) is_entangled: bool,
+}
+
+pub(crate) struct JobOutcome {
+    /// `None` stands for the jobs whose names are unknown.
+    pub(crate) name: Option<String>,
+    pub(crate) defined_in: Vec<FileId>,
+    /// What kept rules from deciding.
+    pub(crate) unknowns: Vec<(Span, String)>,
+    pub(crate) findings: Vec<Draft>,
+}
+
+impl Outcome {
+    pub(crate) fn all_findings(&self) -> impl Iterator<Item = &Draft> {
+        self.findings.iter().chain(self.jobs.iter().flat_map(|job| &job.findings))
+    }
+
+    pub(crate) fn is_complete(&self) -> bool {
+        self.jobs.iter().all(|job| job.unknowns.is_empty())
+    }
+
+    /// Adds what another thread found in other jobs of the same configuration.
+    pub(crate) fn absorb(&mut self, other: Outcome) {
+        self.files.extend(other.files);
+        self.commented.extend(other.commented);
+        self.findings.extend(other.findings);
+        self.is_entangled |= other.is_entangled;
+        self.jobs.extend(other.jobs);
+        self.jobs.sort_by(|a, b| a.name.cmp(&b.name));
+        self.jobs.dedup_by(|a, b| a.name == b.name);
+        if self.jobs.iter().any(|job| job.name.is_some() && !job.unknowns.is_empty()) {
+            self.jobs.retain(|job| job.name.is_some());
+        }
+    }
+
+    /// The position of the job `name`, or else where it would be.
+    pub(crate) fn find_job(&self, name: &str) -> Result<usize, usize> {
+        self.jobs.binary_search_by(|job| job.name.as_deref().cmp(&Some(name)))
+    }
+}

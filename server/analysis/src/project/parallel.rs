@@ -1,0 +1,50 @@
+//! Spreads work over the cores, on threads whose stacks evaluation fits in.
+
+use std::{num::NonZero, sync::Mutex, thread};
+
+/// With fewer files or jobs than this for each, a thread costs more than it saves.
+const LEAST_SHARE: usize = 24;
+
+/// Each thread loads all of a configuration's modules for itself, so more would only take memory.
+const MOST_THREADS: usize = 8;
+
+/// One thread's part of the work.
+#[derive(Clone, Copy)]
+pub(super) struct Shard {
+    index: usize,
+    count: usize,
+}
+
+impl Shard {
+    pub(super) fn has(self, position: usize) -> bool {
+        position % self.count == self.index
+    }
+}
+
+/// Runs `work` once for each shard of `size` pieces of work. The first runs on this thread.
+pub(super) fn shards<T: Send>(size: usize, work: impl Fn(Shard) -> T + Sync) -> Vec<T> {
+    let wanted = (size / LEAST_SHARE).min(MOST_THREADS);
+    let count =
+        if wanted < 2 { 1 } else { thread::available_parallelism().map_or(1, NonZero::get).min(wanted) };
+    let work = |index| work(Shard { index, count });
+    thread::scope(|scope| {
+        let others: Vec<_> =
+            (1..count).map(|index| nix::limits::thread().spawn_scoped(scope, move || work(index))).collect();
+        let mut results = vec![work(0)];
+        for (index, other) in (1..).zip(others) {
+            results.push(match other {
+                Ok(other) => other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+                // The system has no room for another thread.
+                Err(_) => work(index),
+            });
+        }
+        results
+    })
+}
+
+pub(super) fn for_each<T: Send>(items: &mut [T], work: impl Fn(&mut T) + Sync) {
+    let size = items.len();
+    let batches = Mutex::new(items.chunks_mut(8));
+    let next = || batches.lock().ok()?.next();
+    shards(size, |_| std::iter::from_fn(next).flatten().for_each(&work));
+}

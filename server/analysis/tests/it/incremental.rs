@@ -1,0 +1,166 @@
+//! What is kept from one check to the next never shows.
+
+use std::sync::atomic::AtomicBool;
+
+use crate::fixture::{self, Fixture, ROOT, describe};
+
+const WIRING: &str = r#"
+//- flake.nix
+{
+  inputs.nix-nomad.url = "github:tristanpemble/nix-nomad";
+  outputs = { nix-nomad, unseen, ... }: {
+    nomadConfigurations = builtins.mapAttrs (_: more: nix-nomad.lib.nomadConfiguration {
+      modules = [ ./a.nix ./b.nix ./defaults.nix ] ++ more;
+      extraSpecialArgs.hidden = unseen;
+    }) { staging = [ ]; production = [ ./c.nix ]; };
+  };
+}
+//- defaults.nix
+{ lib, ... }: {
+  options.tier = lib.mkOption { type = lib.types.int; default = 1; };
+  config.jobs.a.priority = lib.mkDefault 50;
+}
+//- c.nix
+{ config, lib, hidden, ... }: { jobs.b.group.g.count = lib.mkForce 2; }
+"#;
+
+const JOBS: &str = r#"
+//- kit.nix
+{ task = memory: { driver = "docker"; config.image = "a:1"; resources = { inherit memory; cpu = 100; }; }; }
+//- a.nix
+{ config, lib, hidden, ... }:
+let kit = import ./kit.nix; size = 256; name = "x"; in {
+  jobs.a = { id = "a"; priority = 60; group.g = { count = 1; task.t = kit.task size; }; };
+  jobs.a2 = {
+    region = "a;b";
+    group.g = { count = 1; task.t = kit.task 128; };
+  };
+  jobs.a3.group.g.count = 1;
+  jobs.${name}.group.g.task.t = kit.task 64;
+  jobs.a3.group.g.task.t = kit.task size;
+}
+//- b.nix
+{ config, lib, hidden, ... }: { jobs.b = { id = "b"; group.g = { count = 1; task.t = (import ./kit.nix).task 300; }; }; }
+//- stray.nix
+{ config, lib, hidden, ... }: { jobs.s.group.g = { count = 1; task.t = { driver = "docker"; config.image = "a:1"; }; }; }
+"#;
+
+const NUMBERS: [&str; 14] = [
+    "1",
+    "1",
+    "2",
+    "64",
+    "(-1)",
+    "\"é\"",
+    "hidden",
+    "nope",
+    "config.tier",
+    "config.jobs.b.group.g.count",
+    "(lib.mkIf false 1)",
+    "(throw \"no\")",
+    "(import ./stray.nix)",
+    "/* nix-nomad-ls: ignore[out-of-range] */ (-1)",
+];
+
+const SWAPS: [(&str, &str); 8] = [
+    ("count", "cuont"),
+    ("id = \"", "id = \"x;"),
+    ("name = \"x\"", "name = \"y\""),
+    ("jobs.b ", "jobs.a "),
+    ("jobs.a2 = {", "jobs.a2 = lib.mkIf false {"),
+    ("jobs.b =", "tier = \"x\"; jobs.b ="),
+    ("; }", ";\n }"),
+    ("import ./kit.nix", "{ task = _: { }; }"),
+];
+
+/// Changes a number, or makes or undoes one of the swaps.
+fn edit(random: &mut fastrand::Rng, text: &str) -> String {
+    let is_start =
+        |at: usize| text[..at].ends_with(' ') && text[at..].starts_with(|c: char| c.is_ascii_digit());
+    let numbers: Vec<_> = (0..text.len()).filter(|&at| text.is_char_boundary(at) && is_start(at)).collect();
+    if random.u8(..4) > 0 && !numbers.is_empty() {
+        let start = numbers[random.usize(..numbers.len())];
+        let end = start + text[start..].find(|c: char| !c.is_ascii_digit()).unwrap();
+        return [&text[..start], NUMBERS[random.usize(..NUMBERS.len())], &text[end..]].concat();
+    }
+    let (one, other) = SWAPS[random.usize(..SWAPS.len())];
+    if text.contains(other) { text.replacen(other, one, 1) } else { text.replacen(one, other, 1) }
+}
+
+fn said(fixture: &mut Fixture) -> String {
+    let report = fixture.report();
+    let fixes = report.findings.iter().flat_map(|finding| &finding.fixes).flat_map(|fix| &fix.edits);
+    let fixes: Vec<_> = fixes.map(|edit| (&edit.at.range, &edit.text)).collect();
+    format!("{}{} jobs, {fixes:?}", describe(&report), report.jobs_checked)
+}
+
+#[test]
+fn cached_findings_equal_fresh_ones_after_any_series_of_edits() {
+    let mut random = fastrand::Rng::with_seed(7);
+    for round in 0..40 {
+        Fixture::with(&format!("{JOBS}{}", if round % 4 == 0 { "" } else { WIRING }), |fixture| {
+            let original = fixture.files.clone();
+            fixture.report();
+            for _ in 0..12 {
+                // Mostly the job files, which is where a local check applies.
+                let index =
+                    if random.u8(..5) == 0 { random.usize(..original.len()) } else { random.usize(1..4) };
+                let (path, text) = &mut fixture.files[index];
+                *text = if random.u8(..4) == 0 { original[index].1.clone() } else { edit(&mut random, text) };
+                if random.bool() {
+                    fixture.workspace.set_buffer(path, text.clone(), None);
+                } else {
+                    fixture.disk.write(path, text);
+                    fixture.workspace.close_buffer(path);
+                }
+                if random.u8(..6) > 0 {
+                    let project: String = fixture
+                        .files
+                        .iter()
+                        .map(|(path, text)| format!("\n//- {}\n{text}", &path[ROOT.len() + 1..]))
+                        .collect();
+                    assert_eq!(said(fixture), said(&mut Fixture::new(&project)), "{project}");
+                }
+            }
+        });
+    }
+}
+
+/// 120 jobs, which is enough for several threads and for a preview. The last one passes `memory` on.
+fn many_jobs(memory: &str) -> String {
+    let job = |n| {
+        format!(
+            "\n//- j{n}.nix\n{{ jobs.j{n}.group.g.task.t = import ./kit.nix {}; }}",
+            if n == 99 { memory } else { "64" }
+        )
+    };
+    let modules: String = (0..120).map(|n| format!("./j{n}.nix ")).collect();
+    let kit = "\n//- kit.nix\nmemory: { driver = \"docker\"; config.image = \"a:1\"; resources.memory = memory; user = \"x\"; }";
+    (0..120).map(job).collect::<String>() + kit + &fixture::FLAKE.replace("./job.nix", &modules)
+}
+
+#[test]
+fn a_local_edit_checks_no_other_job() {
+    Fixture::with(&many_jobs("\"x\""), |fixture| {
+        let report = fixture.report();
+        assert_eq!((report.jobs_checked, report.findings.len()), (120, 1));
+        let (path, text) = fixture.files[0].clone();
+        fixture.workspace.set_buffer(&path, text.replace("64", "true"), None);
+        // A full run would give up at once.
+        let findings = fixture.workspace.findings(&[ROOT.to_owned()], &AtomicBool::new(true)).unwrap();
+        assert_eq!(findings.iter().map(|finding| finding.at.text()).collect::<Vec<_>>(), ["true", "\"x\""]);
+    });
+}
+
+#[test]
+fn an_edit_of_a_shared_helper_has_a_preview_and_can_be_cancelled() {
+    Fixture::with(&many_jobs("64"), |fixture| {
+        fixture.report();
+        let (path, text) = fixture.files[120].clone();
+        fixture.workspace.set_buffer(&path, text.replace("\"x\"", "1"), None);
+        let preview = fixture.workspace.preview(&path, &AtomicBool::new(false)).unwrap();
+        assert!(fixture.workspace.findings(&[ROOT.to_owned()], &AtomicBool::new(true)).is_err());
+        assert_eq!(preview.iter().map(|finding| finding.at.text()).collect::<Vec<_>>(), ["1"]);
+        assert_eq!(preview[0].message, fixture.report().findings[0].message);
+    });
+}
