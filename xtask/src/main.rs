@@ -1,5 +1,6 @@
 //! Development tasks, run as `cargo xtask <task>`.
 
+mod bench;
 mod differential;
 mod git;
 mod record_eval;
@@ -13,6 +14,8 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Measure speed and memory, beside nil and the real toolchain.
+    Bench(bench::Args),
     /// Regenerate schema/data from Nomad's Go source.
     Schema(schema::Args),
     /// Record the answers of real Nix in testdata/eval/recorded.
@@ -27,6 +30,7 @@ enum Task {
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
+        Task::Bench(args) => bench::run(&args),
         Task::Schema(args) => schema::run(&args),
         Task::RecordEval(args) => record_eval::run(&args),
         Task::Views => views::run(),

@@ -187,7 +187,8 @@ fn redefine<'a>(
     let change = Change::between(&old.text, &new.text);
     let edited = edited_job(old, new, &change);
     for (&position, attr) in positions.iter().zip(jobs) {
-        let (entry, known) = (&listing.jobs[position], outcome.find_job(attr.name));
+        let (entry, known) = (&mut listing.jobs[position], outcome.find_job(attr.name));
+        *entry = entry.redefined(ev, entry.defs.iter().position(|def| file_of(def) == file)?, attr);
         if edited.is_some_and(|edited| edited != attr.name) {
             let Ok(known) = known else { continue };
             let job = &mut outcome.jobs[known];
@@ -199,8 +200,7 @@ fn redefine<'a>(
             spans.filter(|span| span.file == file).for_each(|span| shift(span, &change));
             continue;
         }
-        let entry = entry.redefined(ev, entry.defs.iter().position(|def| file_of(def) == file)?, attr);
-        match (runner.recheck(plan, &entry).ok()?, known) {
+        match (runner.recheck(plan, entry).ok()?, known) {
             (Some(job), Ok(known)) => outcome.jobs[known] = job,
             (Some(job), Err(place)) => outcome.jobs.insert(place, job),
             (None, Ok(known)) => _ = outcome.jobs.remove(known),

@@ -177,12 +177,12 @@ impl Project {
         Ok(())
     }
 
-    /// Brings the outcomes up to date if that takes only the jobs of the changed files, and says whether it did.
+    /// Brings the outcomes up to date if that takes only the jobs of one changed file, and says whether it did.
     /// `live` is kept from one call to the next.
     pub(crate) fn refresh_locally(&mut self, vfs: &Arc<Vfs>, live: &mut Option<Live>) -> bool {
         self.survey_changes(vfs);
         // Whatever goes wrong from here on, a full run follows.
-        let Some(changed) = self.changed.take() else { return false };
+        let Some(changed) = self.changed.take().filter(|changed| changed.len() <= 1) else { return false };
         let mut results = std::mem::take(&mut self.results);
         let is_done = changed.iter().all(|path| live::recheck(self, vfs, live, &mut results, path).is_some());
         (self.results, self.changed) = (results, is_done.then(BTreeSet::new));

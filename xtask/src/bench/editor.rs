@@ -1,0 +1,186 @@
+//! Plays an editor against any language server for Nix.
+
+use std::{
+    io::{BufRead, BufReader, Read, Write},
+    path::Path,
+    process::{Child, ChildStdout, Stdio},
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value as Json, json};
+
+pub(super) struct Editor {
+    server: Child,
+    output: BufReader<ChildStdout>,
+    uri: String,
+    text: String,
+    /// Counts the document's versions and the requests alike.
+    serial: i64,
+}
+
+impl Editor {
+    /// Starts the server and opens `text` as `file`. It does not wait for diagnostics.
+    pub(super) fn open(command: &str, folder: &Path, file: &Path, text: String) -> Result<Editor> {
+        let mut server = super::command(command)?
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .current_dir(folder)
+            .spawn()?;
+        let output = BufReader::new(server.stdout.take().context("no output")?);
+        let mut editor =
+            Editor { server, output, uri: format!("file://{}", file.display()), text, serial: 0 };
+        let capabilities = json!({
+            "textDocument": { "completion": { "completionItem": { "snippetSupport": true } } },
+            "workspace": { "didChangeWatchedFiles": { "dynamicRegistration": true } },
+        });
+        editor.request(
+            "initialize",
+            json!({ "rootUri": format!("file://{}", folder.display()), "capabilities": capabilities }),
+        )?;
+        editor.notify("initialized", json!({}))?;
+        let document =
+            json!({ "uri": editor.uri, "languageId": "nix", "version": editor.serial, "text": editor.text });
+        editor.notify("textDocument/didOpen", json!({ "textDocument": document }))?;
+        Ok(editor)
+    }
+
+    /// Replaces the `old` that is nearest the middle of the file with `new`, and gives the position after it.
+    pub(super) fn replace(&mut self, old: &str, new: &str) -> Result<Json> {
+        let middle = self.text.len() / 2;
+        let start = self.text[middle..]
+            .find(old)
+            .map(|at| middle + at)
+            .or_else(|| self.text.rfind(old))
+            .context("no such text")?;
+        let before = &self.text[..start];
+        let (line, column) =
+            (before.matches('\n').count(), start - before.rfind('\n').map_or(0, |end| end + 1));
+        let at = |length: usize| json!({ "line": line, "character": column + length });
+        self.text.replace_range(start..start + old.len(), new);
+        self.serial += 1;
+        let change = json!({ "range": { "start": at(0), "end": at(old.len()) }, "text": new });
+        let document = json!({ "uri": self.uri, "version": self.serial });
+        self.notify(
+            "textDocument/didChange",
+            json!({ "textDocument": document, "contentChanges": [change] }),
+        )?;
+        Ok(at(new.len()))
+    }
+
+    /// Waits until the file has an error, or until it has none.
+    pub(super) fn wait_for_diagnostics(&mut self, has_error: bool) -> Result<()> {
+        loop {
+            let message = self.receive()?;
+            let diagnostics =
+                message["params"]["diagnostics"].as_array().filter(|_| message["params"]["uri"] == self.uri);
+            if diagnostics
+                .is_some_and(|all| all.iter().any(|diagnostic| diagnostic["severity"] == 1) == has_error)
+            {
+                return Ok(());
+            }
+        }
+    }
+
+    /// The time from an edit that makes or mends an undefined name, which every server reports, to its diagnostics.
+    pub(super) fn toggle_fault(&mut self, clean: &str) -> Result<Duration> {
+        let faulty = format!("{clean}_");
+        let is_faulty = self.text.contains(&faulty);
+        let (old, new) = if is_faulty { (&*faulty, clean) } else { (clean, &*faulty) };
+        self.replace(old, new)?;
+        let start = Instant::now();
+        self.wait_for_diagnostics(!is_faulty)?;
+        Ok(start.elapsed())
+    }
+
+    /// The time from half typing an option to its completions. The edit is then taken back.
+    pub(super) fn complete(&mut self, expect_items: bool) -> Result<Duration> {
+        let position = self.replace("count = 2;", "count = 2; ephem")?;
+        let start = Instant::now();
+        let result = self.request(
+            "textDocument/completion",
+            json!({ "textDocument": { "uri": self.uri }, "position": position }),
+        )?;
+        let elapsed = start.elapsed();
+        ensure!(
+            !expect_items || result["items"].as_array().is_some_and(|items| !items.is_empty()),
+            "no completions"
+        );
+        self.replace("count = 2; ephem", "count = 2;")?;
+        self.settle()?;
+        Ok(elapsed)
+    }
+
+    /// Lets the server finish what it still does in the background.
+    pub(super) fn settle(&mut self) -> Result<()> {
+        let mut before = String::new();
+        loop {
+            // The nanoseconds that its threads have run for.
+            let tasks = std::fs::read_dir(format!("/proc/{}/task", self.server.id()))?.flatten();
+            let now: String = tasks
+                .filter_map(|task| std::fs::read_to_string(task.path().join("schedstat")).ok())
+                .collect();
+            if now == before {
+                break;
+            }
+            before = now;
+            std::thread::sleep(Duration::from_millis(15));
+        }
+        self.request("bench/barrier", Json::Null).map(drop)
+    }
+
+    /// A figure of `/proc/<pid>/status`, in MiB.
+    pub(super) fn memory(&self, field: &str) -> Result<f64> {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.server.id()))?;
+        let line = status.lines().find_map(|line| line.strip_prefix(field)).context("no such figure")?;
+        Ok(line.trim_matches(|c: char| !c.is_ascii_digit()).parse::<f64>()? / 1024.0)
+    }
+
+    fn notify(&mut self, method: &str, params: Json) -> Result<()> {
+        self.send(json!({ "method": method, "params": params }))
+    }
+
+    fn request(&mut self, method: &str, params: Json) -> Result<Json> {
+        self.serial += 1;
+        self.send(json!({ "id": self.serial, "method": method, "params": if params.is_null() { json!({}) } else { params } }))?;
+        loop {
+            let mut message = self.receive()?;
+            if message["id"] == self.serial && message.get("method").is_none() {
+                return Ok(message["result"].take());
+            }
+        }
+    }
+
+    fn send(&mut self, mut message: Json) -> Result<()> {
+        message["jsonrpc"] = "2.0".into();
+        let body = message.to_string();
+        let input = self.server.stdin.as_mut().context("no input")?;
+        Ok(input.write_all(format!("Content-Length: {}\r\n\r\n{body}", body.len()).as_bytes())?)
+    }
+
+    /// The next message. The server's own requests get an empty answer.
+    fn receive(&mut self) -> Result<Json> {
+        let (mut length, mut line) = (0, String::new());
+        while line != "\r\n" {
+            line.clear();
+            ensure!(self.output.read_line(&mut line)? > 0, "the server has quit");
+            length =
+                line.strip_prefix("Content-Length:").map_or(Ok(length), |length| length.trim().parse())?;
+        }
+        let mut body = vec![0; length];
+        self.output.read_exact(&mut body)?;
+        let message: Json = serde_json::from_slice(&body)?;
+        if let (Some(id), Some(_)) = (message.get("id"), message.get("method")) {
+            self.send(json!({ "id": id, "result": null }))?;
+        }
+        Ok(message)
+    }
+}
+
+impl Drop for Editor {
+    fn drop(&mut self) {
+        _ = self.server.kill();
+        _ = self.server.wait();
+    }
+}
