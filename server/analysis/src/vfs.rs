@@ -100,7 +100,7 @@ impl Vfs {
     pub(crate) fn forget(&self, path: &str) {
         self.saved.retain(|cached, _| !is_within(cached, path));
         // Text that parses and has been saved is meant as it stands.
-        if let Some(buffer) = self.buffers.get_mut(path) {
+        if let Some(buffer) = self.buffers_mut().get_mut(path) {
             buffer.held_back.take_if(|_| buffer.current.parse().error().is_none());
         }
     }

@@ -8,8 +8,8 @@ use std::{
 use nix::{EntryKind, Files, Source, syntax::Parse};
 
 use crate::{
-    Completions, Disk, Finding, Fixed, FixedFile, Hover, InlayHint, Location, RenderError, RenderedJob, Report,
-    Selection, Symbol, SymbolMatch,
+    Completions, Disk, Finding, Fixed, FixedFile, Hover, InlayHint, Location, RenderError, RenderedJob,
+    Report, Selection, Symbol, SymbolMatch,
     disk::{is_within, parent},
     fixing, ide,
     project::{Live, Project, Root, Roots},

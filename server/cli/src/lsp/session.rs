@@ -208,9 +208,9 @@ impl Session {
         // After a panic, no findings are better than ones that no longer follow the text.
         let findings = survive(|| self.workspace.findings(&paths, cancel)).unwrap_or_else(|| Ok(Vec::new()));
         let published = findings.and_then(|mut findings| {
-self.is_loading = false;
-self.progress.end();
-findings.retain(|finding| self.shows(finding));
+            self.is_loading = false;
+            self.progress.end();
+            findings.retain(|finding| self.shows(finding));
             let places = Places::new(&self.open, self.features.encoding);
             self.publisher.publish(&findings, &self.open, places, cancel)
         });
@@ -221,16 +221,16 @@ findings.retain(|finding| self.shows(finding));
     fn preview(&mut self, cancel: &AtomicBool) {
         for path in self.publisher.owed() {
             if let Some(findings) = survive(|| self.workspace.preview(&path, cancel)).flatten() {
-let findings = findings.iter().filter(|finding| self.shows(finding)).collect();
-let mut places = Places::new(&self.open, self.features.encoding);
+                let findings = findings.iter().filter(|finding| self.shows(finding)).collect();
+                let mut places = Places::new(&self.open, self.features.encoding);
                 self.publisher.publish_file(path, findings, &self.open, &mut places);
             }
         }
     }
 
     fn shows(&self, finding: &Finding) -> bool {
- self.preferences.syntax_errors || finding.code != "syntax-error"
-}
+        self.preferences.syntax_errors || finding.code != "syntax-error"
+    }
 
     pub(super) fn paths_to_check(&self) -> Vec<String> {
         let projects = self.open.keys().filter_map(|path| {
