@@ -81,6 +81,12 @@ impl Vfs {
         self.buffers_mut().insert(path, Buffer { current, held_back });
     }
 
+    pub(crate) fn stop_holding_back(&self, path: &str) {
+        if let Some(buffer) = self.buffers_mut().get_mut(path) {
+            buffer.held_back = None;
+        }
+    }
+
     pub(crate) fn buffer(&self, path: &str) -> Option<Buffer> {
         self.buffers().get(path).cloned()
     }

@@ -76,6 +76,13 @@ impl Workspace {
         }
     }
 
+    /// Puts `text` in place of the file on disk. Unlike a buffer, it is judged alone even if it does not parse.
+    pub fn replace_file(&mut self, path: &str, text: String) {
+        self.vfs.set_buffer(path, text, None);
+        self.vfs.stop_holding_back(path);
+        self.forget_layout();
+    }
+
     pub fn close_buffer(&mut self, path: &str) {
         self.vfs.close_buffer(path);
         self.disk_changed(path);
@@ -156,9 +163,16 @@ impl Workspace {
     /// What the files in `paths` would be after their safe fixes, and after those that come to light in turn.
     /// The workspace stays as it is.
     pub fn fix(&mut self, paths: &[String]) -> Fixed {
+        self.fix_selected(paths, &[], &[])
+    }
+
+    /// [`fix`](Self::fix), for the findings that [`Report::filter`] keeps.
+    pub fn fix_selected(&mut self, paths: &[String], select: &[String], ignore: &[String]) -> Fixed {
         let (mut fixed, mut buffers) = (Fixed::default(), BTreeMap::new());
         for _ in 0..MOST_ROUNDS {
-            let mut findings = self.check(paths, &AtomicBool::new(false)).unwrap_or_default().findings;
+            let mut report = self.check(paths, &AtomicBool::new(false)).unwrap_or_default();
+            report.filter(select, ignore);
+            let mut findings = report.findings;
             findings.retain(|finding| paths.iter().any(|path| is_within(&finding.at.source.path, path)));
             let files = fixing::round(&findings);
             if files.is_empty() {

@@ -39,6 +39,8 @@ pub(crate) enum Command {
         #[arg(value_name = "CODE-OR-OPTION")]
         name: Option<String>,
     },
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(clap::Args)]
@@ -61,6 +63,26 @@ pub(crate) struct CheckArgs {
     /// Exit with 1 if a job could not be fully analysed
     #[arg(long)]
     pub(crate) deny_incomplete: bool,
+    /// Report and fix only these rules; `policy` stands for all policies
+    #[arg(long, value_name = "CODES", value_delimiter = ',', value_parser = rule_code)]
+    pub(crate) select: Vec<String>,
+    /// Neither report nor fix these rules; hard-mandatory policies still apply
+    #[arg(long, value_name = "CODES", value_delimiter = ',', value_parser = rule_code)]
+    pub(crate) ignore: Vec<String>,
+    /// Use this settings file in place of each project's nix-nomad-ls.toml
+    #[arg(long, value_name = "FILE")]
+    pub(crate) config: Option<PathBuf>,
+    /// Check standard input as if it were this file; with --fix, print the fixed text
+    #[arg(long, value_name = "FILE", conflicts_with = "paths")]
+    pub(crate) stdin_filename: Option<PathBuf>,
+}
+
+fn rule_code(code: &str) -> Result<String, String> {
+    let code = code.trim();
+    if code != "policy" {
+        analysis::rules::check_code(code)?;
+    }
+    Ok(code.to_owned())
 }
 
 #[derive(clap::Args)]

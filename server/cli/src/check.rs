@@ -1,8 +1,8 @@
 //! The `check` command.
 
-use std::{path::Path, sync::atomic::AtomicBool};
+use std::{mem::ManuallyDrop, path::Path, sync::atomic::AtomicBool};
 
-use analysis::{Cancelled, Disk, Report, Severity};
+use analysis::{Cancelled, Disk, Report, Severity, Workspace};
 use anyhow::anyhow;
 
 use crate::{
@@ -12,32 +12,57 @@ use crate::{
     fix,
     output::{self, Format, Places},
     paths::{self, WorkingFolder},
-    terminal,
+    stdin, terminal,
 };
 
 pub(crate) fn run(args: &CheckArgs) -> anyhow::Result<Status> {
     let here = WorkingFolder::current()?;
+    if let Some(name) = &args.stdin_filename {
+        return stdin::check(name, args, &here);
+    }
     let mut paths = args.paths.iter().map(|path| paths::resolve(path)).collect::<anyhow::Result<Vec<_>>>()?;
     paths.extend(files_linked_from(&paths, &here)?);
-    let mut workspace = here.workspace(&paths);
-    if args.diff {
-        return fix::show(&workspace.fix(&paths), &here);
-    }
+    let mut workspace = workspace(&paths, args, &here)?;
     let mut is_written = true;
-    if args.fix {
-        let fixed = workspace.fix(&paths);
+    if args.fix || args.diff {
+        let fixed = workspace.fix_selected(&paths, &args.select, &args.ignore);
+        if args.diff {
+            return fix::show(&fixed, &here);
+        }
         is_written = fix::write(&fixed, &here);
         fixed.files.keys().for_each(|path| workspace.disk_changed(path));
     }
-    let report = workspace
-        .check(&paths, &AtomicBool::new(false))
-        .map_err(|Cancelled| anyhow!("the check was cancelled"))?;
-
+    let report = report(&mut workspace, &paths, args)?;
     terminal::print(&args.output_format.write(&report, &mut Places::new(&here))?)?;
-    if args.output_format != Format::Full && output::found_no_job(&report) {
-        terminal::warning("found no job to check");
+    let status = conclude(&report, args);
+    Ok(if is_written { status } else { Status::Failure })
+}
+
+pub(crate) fn workspace(
+    paths: &[String],
+    args: &CheckArgs,
+    here: &WorkingFolder,
+) -> anyhow::Result<ManuallyDrop<Workspace>> {
+    let mut workspace = here.workspace(paths);
+    if let Some(config) = &args.config {
+        let path = paths::resolve(config)?;
+        // Going on without the settings would pass jobs that their policies stop.
+        RealDisk.read(&path).map_err(|error| anyhow!("the settings file `{}` {error}", config.display()))?;
+        workspace.set_settings_file(path);
     }
-    Ok(if is_written { verdict(&report, args) } else { Status::Failure })
+    Ok(workspace)
+}
+
+pub(crate) fn report(
+    workspace: &mut Workspace,
+    paths: &[String],
+    args: &CheckArgs,
+) -> anyhow::Result<Report> {
+    let mut report = workspace
+        .check(paths, &AtomicBool::new(false))
+        .map_err(|Cancelled| anyhow!("the check was cancelled"))?;
+    report.filter(&args.select, &args.ignore);
+    Ok(report)
 }
 
 /// The files that `.nix` links in `paths` lead to, since their findings lie there. It fails on any `.nix`
@@ -53,7 +78,11 @@ fn files_linked_from(paths: &[String], here: &WorkingFolder) -> anyhow::Result<V
     Ok(linked)
 }
 
-fn verdict(report: &Report, args: &CheckArgs) -> Status {
+/// The status for a report that has been printed, with a message where the report alone does not explain it.
+pub(crate) fn conclude(report: &Report, args: &CheckArgs) -> Status {
+    if args.output_format != Format::Full && output::found_no_job(report) {
+        terminal::warning("found no job to check");
+    }
     let has = |severity| report.findings.iter().any(|finding| finding.severity == severity);
     if has(Severity::Error) {
         return Status::Rejected;

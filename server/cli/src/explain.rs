@@ -30,7 +30,7 @@ fn list_rules() -> String {
 }
 
 /// The first sentence of the rule's explanation.
-fn gist(rule: &Rule) -> String {
+pub(crate) fn gist(rule: &Rule) -> String {
     let explanation = rule.explanation().replace('\n', " ");
     explanation.split_inclusive(". ").next().unwrap_or_default().trim_end().to_owned()
 }

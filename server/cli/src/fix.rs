@@ -1,10 +1,6 @@
 //! `--fix` and `--diff`: the safe fixes, written or shown.
 
-use std::{
-    fs,
-    io::{self, IsTerminal, Write},
-    path::Path,
-};
+use std::{fs, io::Write, path::Path};
 
 use analysis::{Fixed, FixedFile};
 use anyhow::{Context, ensure};
@@ -25,12 +21,7 @@ pub(crate) fn write(fixed: &Fixed, here: &WorkingFolder) -> bool {
 pub(crate) fn show(fixed: &Fixed, here: &WorkingFolder) -> anyhow::Result<Status> {
     let shown = accepted(fixed, here, ensure_as_read);
     let patch: String = shown.iter().map(|file| diff(file, &here.relative(&file.before.path))).collect();
-    if io::stdout().is_terminal() {
-        terminal::print(&terminal::printable_lines(&patch))?;
-    } else {
-        // `patch` needs every byte as it is.
-        terminal::print_to(io::stdout().lock(), &patch)?;
-    }
+    terminal::print_verbatim(&patch)?;
     Ok(match shown.len() {
         count if count < fixed.files.len() => Status::Failure,
         0 => Status::Success,
@@ -77,7 +68,7 @@ fn replace(file: &FixedFile) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn diff(file: &FixedFile, name: &str) -> String {
+pub(crate) fn diff(file: &FixedFile, name: &str) -> String {
     // To `patch`, only LF ends a line.
     let [before, after] =
         [&file.before.text, &file.after].map(|text| Vec::from_iter(text.split_inclusive('\n')));

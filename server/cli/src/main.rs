@@ -2,6 +2,7 @@
 
 mod args;
 mod check;
+mod completions;
 mod disk;
 mod explain;
 mod fix;
@@ -9,6 +10,7 @@ mod lsp;
 mod output;
 mod paths;
 mod render;
+mod stdin;
 mod terminal;
 
 use std::{panic, process::ExitCode};
@@ -33,6 +35,7 @@ fn run() -> ExitCode {
         Command::Check(args) => check::run(&args),
         Command::Render(args) => render::run(args),
         Command::Explain { name } => explain::run(name.as_deref()),
+        Command::Completions { shell } => completions::run(shell),
     });
     outcome.inspect_err(|error| terminal::error(&format!("{error:#}"))).unwrap_or(Status::Failure).into()
 }

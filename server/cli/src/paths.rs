@@ -43,6 +43,18 @@ pub(crate) fn resolve(path: &Path) -> anyhow::Result<String> {
     resolved.with_context(|| format!("cannot read `{}`", path.display()))
 }
 
+/// Like [`resolve`], for a file that need not exist, nor its folders.
+pub(crate) fn resolve_unsaved(path: &Path) -> anyhow::Result<String> {
+    let absolute = std::path::absolute(path)?;
+    let existing = absolute.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(&absolute);
+    let rest = absolute.strip_prefix(existing)?.to_str().context("the file's name is not UTF-8")?;
+    let resolved = nix::normalize_path(&format!("{}/{rest}", canonical(existing)?));
+    if Path::new(&resolved).is_dir() {
+        bail!("`{}` is a folder, not a file", path.display());
+    }
+    Ok(resolved)
+}
+
 fn ensure_readable(path: &Path) -> anyhow::Result<()> {
     let kind = fs::metadata(path)?.file_type();
     if kind.is_dir() {

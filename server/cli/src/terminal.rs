@@ -1,6 +1,6 @@
 //! Writes to standard output and standard error, and keeps users' text from acting on the terminal.
 
-use std::io::{ErrorKind, Write};
+use std::io::{self, ErrorKind, IsTerminal, Write};
 
 use annotate_snippets::renderer::{DEFAULT_ERROR_STYLE, DEFAULT_WARNING_STYLE};
 use anstyle::Style;
@@ -21,7 +21,16 @@ pub(crate) fn print(text: &str) -> anyhow::Result<()> {
     print_to(anstream::stdout().lock(), text)
 }
 
-pub(crate) fn print_to(mut stdout: impl Write, text: &str) -> anyhow::Result<()> {
+/// For text that a program reads, which needs every byte as it is. Only a terminal gets escapes.
+pub(crate) fn print_verbatim(text: &str) -> anyhow::Result<()> {
+    if io::stdout().is_terminal() {
+        print(&printable_lines(text))
+    } else {
+        print_to(io::stdout().lock(), text)
+    }
+}
+
+fn print_to(mut stdout: impl Write, text: &str) -> anyhow::Result<()> {
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         result => result.context("cannot write to standard output"),

@@ -12,6 +12,11 @@ pub fn explain(query: &str) -> Result<String, Option<&'static str>> {
     if let Some(rule) = rules::find(query) {
         return Ok(format!("# {}\n\n{}", rule.code, rule.to_markdown()));
     }
+    if query.starts_with(rules::policy::CODE_PREFIX) {
+        return Ok("A code that starts with `policy/` is one of the project's own policies, not a built-in rule.\n\
+                   It is written in a file that `policies` names in `nix-nomad-ls.toml`, and its findings point there."
+            .to_owned());
+    }
     if let Some(dialect) = Dialect::ALL.into_iter().find(|dialect| dialect.root() == query) {
         return Ok(format!(
             "# {query}\n\n{}{}\n",

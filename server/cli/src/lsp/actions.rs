@@ -25,8 +25,16 @@ pub(super) fn code_actions(session: &mut Session, params: CodeActionParams) -> O
     let mut actions = Vec::new();
     if is_wanted(&context, &CodeActionKind::QUICKFIX) {
         let mut places = session.places();
-        for finding in findings.iter().filter(|it| it.at.range.start <= end && start <= it.at.range.end) {
+        let in_range = || findings.iter().filter(|it| it.at.range.start <= end && start <= it.at.range.end);
+        for finding in in_range() {
             actions.extend(finding.fixes.iter().filter_map(|fix| quick_fix(finding, fix, &mut places)));
+        }
+        let mut offered = Vec::new();
+        for finding in in_range() {
+            if let Some(fix) = analysis::suppression_fix(finding).filter(|fix| !offered.contains(fix)) {
+                actions.extend(quick_fix(finding, &fix, &mut places));
+                offered.push(fix);
+            }
         }
     }
     // Editors ask whenever the cursor moves, and fixing a file checks it several times.

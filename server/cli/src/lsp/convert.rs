@@ -78,7 +78,11 @@ pub(super) fn diagnostic(finding: &Finding, places: &mut Places<'_>) -> Diagnost
         source: Some(env!("CARGO_PKG_NAME").to_owned()),
         message: finding.message.clone(),
         related_information: (!related.is_empty()).then_some(related),
-        tags: (finding.code == "deprecated-option").then(|| vec![DiagnosticTag::DEPRECATED]),
+        tags: match &*finding.code {
+            "deprecated-option" => Some(vec![DiagnosticTag::DEPRECATED]),
+            "unused-suppression" => Some(vec![DiagnosticTag::UNNECESSARY]),
+            _ => None,
+        },
         data: None,
     }
 }

@@ -1,10 +1,14 @@
 //! The formats of a check's report, one to a file.
 
 mod concise;
+mod entries;
 mod excerpt;
 pub(crate) mod full;
+mod github;
+mod gitlab;
 mod json;
 mod places;
+mod sarif;
 
 use analysis::{IncompleteJob, Report};
 
@@ -18,6 +22,12 @@ pub(crate) enum Format {
     Concise,
     /// One JSON object
     Json,
+    /// Annotations for GitHub Actions
+    Github,
+    /// A Code Quality report for GitLab
+    Gitlab,
+    /// A SARIF 2.1.0 log
+    Sarif,
 }
 
 impl Format {
@@ -26,6 +36,9 @@ impl Format {
             Format::Full => Ok(full::write(report, places)),
             Format::Concise => Ok(concise::write(report, places)),
             Format::Json => json::write(report, places),
+            Format::Github => Ok(github::write(&entries::of(report, places))),
+            Format::Gitlab => gitlab::write(&entries::of(report, places)),
+            Format::Sarif => sarif::write(&entries::of(report, places), places),
         }
     }
 }

@@ -11,10 +11,10 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 const CLEAN: &str = r#"{ jobs.web.group.app.task.server = { driver = "docker"; config.image = "nginx"; }; }"#;
-const INCOMPLETE: &str = "{ pkgs, ... }: { jobs.api.group.app = pkgs.group; }";
+pub(crate) const INCOMPLETE: &str = "{ pkgs, ... }: { jobs.api.group.app = pkgs.group; }";
 
 /// A job without faults, apart from what its name or `more` brings.
-fn job(name: &str, more: &str) -> String {
+pub(crate) fn job(name: &str, more: &str) -> String {
     CLEAN.replace("jobs.web", &format!("{more} jobs.\"{name}\""))
 }
 
@@ -29,10 +29,10 @@ fn flake(configurations: &[&str]) -> String {
     format!("{{ {input} outputs = {{ nix-nomad, ... }}: {{ {outputs} }}; }}")
 }
 
-struct Folder(TempDir);
+pub(crate) struct Folder(TempDir);
 
 impl Folder {
-    fn with(files: &[(&str, &str)]) -> Folder {
+    pub(crate) fn with(files: &[(&str, &str)]) -> Folder {
         let folder = TempDir::new().unwrap();
         for (name, text) in files {
             let path = folder.path().join(name);
@@ -42,12 +42,18 @@ impl Folder {
         Folder(folder)
     }
 
-    fn path(&self) -> &Path {
+    pub(crate) fn path(&self) -> &Path {
         self.0.path()
     }
 
-    fn run(&self, words: &str) -> Run {
+    pub(crate) fn run(&self, words: &str) -> Run {
         run_in(self.path(), words)
+    }
+
+    pub(crate) fn pipe(&self, input: impl AsRef<[u8]>, words: &str) -> Run {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, input).unwrap();
+        finish(command(self.path(), words).stdin(file.reopen().unwrap()))
     }
 }
 
@@ -58,25 +64,29 @@ fn command(folder: &Path, words: &str) -> Command {
 }
 
 fn run_in(folder: &Path, words: &str) -> Run {
-    let output = command(folder, words).output().unwrap();
+    finish(&mut command(folder, words))
+}
+
+fn finish(command: &mut Command) -> Run {
+    let output = command.output().unwrap();
     let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     Run { status: output.status.code().unwrap(), stdout, stderr }
 }
 
 #[derive(Debug, PartialEq)]
-struct Run {
-    status: i32,
-    stdout: String,
-    stderr: String,
+pub(crate) struct Run {
+    pub(crate) status: i32,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
 }
 
 impl Run {
-    fn json(&self) -> Value {
+    pub(crate) fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap()
     }
 
     #[track_caller]
-    fn assert_fails(&self, status: i32, message: &str) {
+    pub(crate) fn assert_fails(&self, status: i32, message: &str) {
         assert!(
             self.status == status && self.stdout.is_empty() && self.stderr.contains(message),
             "{self:#?}"
@@ -262,6 +272,9 @@ fn control_characters_are_never_printed_raw() {
         "--check",
         "--check --output-format concise",
         "--check --output-format json",
+        "--check --output-format github",
+        "--check --output-format gitlab",
+        "--check --output-format sarif",
         "render",
         "render --job other",
         &format!("explain {nasty}"),

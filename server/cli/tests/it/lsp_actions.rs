@@ -16,7 +16,9 @@ fn actions(editor: &mut Editor, column: u32, only: Value) -> Vec<Value> {
 fn quick_fixes_are_those_at_the_cursor_and_safe_ones_are_preferred() {
     let mut editor = Editor::with_files(&[]);
     editor.open(JOB, &job(r#"/*😀*/ count = "2"; shutdownDelay = 5;"#));
-    let [safe] = &actions(&mut editor, 16, json!(["quickfix"]))[..] else { panic!("one fix is wanted") };
+    let [safe, _] = &actions(&mut editor, 16, json!(["quickfix"]))[..] else {
+        panic!("a fix and a suppression are wanted")
+    };
     assert_eq!((&safe["title"], &safe["isPreferred"]), (&json!("Change to `2`"), &json!(true)));
     assert_eq!(codes(safe["diagnostics"].as_array().unwrap()), ["wrong-type"]);
     assert_eq!(
@@ -40,4 +42,21 @@ fn fix_all_follows_one_fix_with_the_next_and_leaves_the_buffer_alone() {
     }
     editor.replace(JOB, &job("shutdownDelay = 5;"));
     assert!(actions(&mut editor, 0, json!(["source.fixAll"])).is_empty());
+}
+
+#[test]
+fn a_comment_can_be_added_after_the_real_fixes_and_fades_once_it_is_unused() {
+    let mut editor = Editor::with_files(&[]);
+    editor.open(JOB, &job(r#"count = "2"; shutdownDelay = 5;"#));
+    let last = actions(&mut editor, 9, json!(["quickfix"])).pop().unwrap();
+    assert_eq!((&last["title"], &last["isPreferred"]), (&json!("Ignore `wrong-type` here"), &json!(false)));
+    let comment = "# nix-nomad-ls: ignore[wrong-type]\n";
+    let edit = json!({ "range": range((2, 0), (2, 0)), "newText": comment });
+    assert_eq!(last["edit"]["changes"], json!({ editor.uri(JOB): [edit] }));
+
+    let version = editor.replace(JOB, &job(&format!(r#"{comment}count = "2";"#)));
+    assert!(editor.diagnostics_of_version(JOB, version).is_empty());
+    let version = editor.replace(JOB, &job(&format!("{comment}count = 2;")));
+    let unused = editor.diagnostics_of_version(JOB, version);
+    assert_eq!((codes(&unused), &unused[0]["tags"]), (vec!["unused-suppression"], &json!([1])));
 }

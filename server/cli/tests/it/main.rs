@@ -1,5 +1,6 @@
 //! Tests that drive the real binary.
 
+mod ci;
 mod cli;
 mod lsp_actions;
 mod lsp_client;
@@ -7,3 +8,4 @@ mod lsp_editing;
 mod lsp_features;
 mod lsp_lifecycle;
 mod lsp_projects;
+mod policy;
