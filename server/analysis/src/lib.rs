@@ -23,6 +23,7 @@ mod workspace;
 pub use disk::{Contents, Disk, MemoryDisk};
 pub use finding::{Edit, Finding, Fix, Location, Severity};
 pub use fixing::{Fixed, FixedFile, splice};
+pub use ide::names::Refusal;
 pub use ide::{
     Completion, CompletionKind, Completions, Hover, InlayHint, RenderedJob, Symbol, SymbolKind, SymbolMatch,
     explain,

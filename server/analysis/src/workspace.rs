@@ -2,14 +2,15 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    ops::Range,
     sync::{Arc, atomic::AtomicBool},
 };
 
 use nix::{EntryKind, Files, Source, syntax::Parse};
 
 use crate::{
-    Completions, Disk, Finding, Fixed, FixedFile, Hover, InlayHint, Location, RenderError, RenderedJob,
-    Report, Selection, Symbol, SymbolMatch,
+    Completions, Disk, Edit, Finding, Fixed, FixedFile, Hover, InlayHint, Location, Refusal, RenderError,
+    RenderedJob, Report, Selection, Symbol, SymbolMatch,
     disk::{is_within, parent},
     fixing, ide,
     project::{Live, Project, Root, Roots},
@@ -270,6 +271,33 @@ impl Workspace {
     pub fn render_job(&mut self, path: &str, offset: Option<usize>) -> Result<RenderedJob, String> {
         let (project, vfs) = self.project_of_file(path);
         ide::render_job(project, vfs, path, offset)
+    }
+
+    /// Like [`complete`](Self::complete), for only the names that Nomad reads inside a string.
+    pub fn complete_in_string(&mut self, path: &str, offset: usize) -> Option<Completions> {
+        let (project, vfs) = self.project_of_file(path);
+        ide::names::complete_in_string(project, vfs, path, offset)
+    }
+
+    /// Where the port, volume, task, upstream or variable at `offset` occurs. `None` on anything else.
+    pub fn references(&mut self, path: &str, offset: usize, with_definitions: bool) -> Option<Vec<Location>> {
+        let (project, vfs) = self.project_of_file(path);
+        ide::names::references(project, vfs, path, offset, with_definitions)
+    }
+
+    /// The text that stands for the port, volume, task or upstream at `offset`, and its name.
+    pub fn prepare_rename(
+        &mut self,
+        path: &str,
+        offset: usize,
+    ) -> Option<Result<(Range<usize>, String), Refusal>> {
+        let (project, vfs) = self.project_of_file(path);
+        ide::names::prepare_rename(project, vfs, path, offset)
+    }
+
+    pub fn rename(&mut self, path: &str, offset: usize, new: &str) -> Option<Result<Vec<Edit>, Refusal>> {
+        let (project, vfs) = self.project_of_file(path);
+        ide::names::rename(project, vfs, path, offset, new)
     }
 
     fn project_of_file(&mut self, path: &str) -> (&mut Project, &Vfs) {

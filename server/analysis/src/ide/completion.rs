@@ -57,11 +57,18 @@ pub enum CompletionKind {
 }
 
 pub(crate) fn complete(project: &mut Project, vfs: &Vfs, path: &str, offset: usize) -> Option<Completions> {
+    if let Some(found) = super::names::complete_in_string(project, vfs, path, offset) {
+        return Some(found);
+    }
     let real = vfs.read(path).ok()?;
     let Repaired { source, marker, replaced, role } = repair(&real, offset)?;
     let (source, typed) = (Arc::new(source), &real.text[replaced.start..offset]);
     let is_new = !real.text.contains('=') && !path.ends_with("/flake.nix");
     if let Some(items) = units::attributes(project, vfs, &source, marker) {
+        return Some(Completions { range: replaced, items });
+    }
+    let from_job = (role == Role::Value).then(|| super::names::values(project, vfs, source.clone(), marker));
+    if let Some(items) = from_job.filter(|items| !items.is_empty()) {
         return Some(Completions { range: replaced, items });
     }
     let mut items = match role {

@@ -23,7 +23,8 @@ impl Cursor {
     pub(super) fn new(vfs: &Vfs, path: &str, real_offset: usize) -> Option<Cursor> {
         let (real, here) = (vfs.read(path).ok()?, real_offset..real_offset);
         real.text.get(real_offset..)?;
-        let last = vfs.read_code(path).ok().filter(|last| last.parse().error().is_none());
+        let last =
+            vfs.read_code(path).ok().filter(|last| !path.ends_with(".nix") || last.parse().error().is_none());
         let moved = last.as_ref().and_then(|last| follow_edit(here.clone(), &real.text, &last.text));
         let (source, moved) = last.zip(moved).or_else(|| {
             let Draft { text, parse, kept } = Draft::new(real.text.clone(), here).mended()?;

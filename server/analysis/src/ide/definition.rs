@@ -17,7 +17,7 @@ use crate::{Location, project::Project, vfs::Vfs};
 type Finder = fn(&mut Project, &Vfs, &Cursor) -> Vec<Span>;
 
 /// The first that finds anything decides.
-const FINDERS: &[Finder] = &[of_option];
+const FINDERS: &[Finder] = &[of_option, super::names::definitions];
 
 pub(crate) fn definition(project: &mut Project, vfs: &Vfs, path: &str, offset: usize) -> Vec<Location> {
     let Some(cursor) = Cursor::new(vfs, path, offset) else { return Vec::new() };

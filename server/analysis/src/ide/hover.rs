@@ -21,7 +21,9 @@ pub struct Hover {
 
 pub(crate) fn hover(project: &mut Project, vfs: &Vfs, path: &str, offset: usize) -> Option<Hover> {
     let cursor = Cursor::new(vfs, path, offset)?;
-    of_option(project, vfs, &cursor).or_else(|| schedule::hover(project, vfs, &cursor))
+    of_option(project, vfs, &cursor)
+        .or_else(|| super::names::hover(project, vfs, &cursor))
+        .or_else(|| schedule::hover(project, vfs, &cursor))
 }
 
 fn of_option(project: &mut Project, vfs: &Vfs, cursor: &Cursor) -> Option<Hover> {

@@ -10,6 +10,7 @@ mod hints;
 mod hover;
 mod mend;
 mod merged;
+pub(crate) mod names;
 mod parameters;
 mod preview;
 mod probe;

@@ -46,7 +46,7 @@ pub(super) fn probe<T>(
         return None;
     }
 
-    let (heap, files) = (Heap::default(), Scratch { vfs, source: source.clone() });
+    let (heap, files) = (Heap::default(), Scratch { vfs, sources: vec![source.clone()] });
     let mut ev = Eval::new(&heap, &files);
     ev.probe = Some(place);
     let planner = Planner::new(&ev, project);
@@ -139,7 +139,7 @@ pub(super) fn visit_jobs<T>(
     if users.is_empty() && dialect.is_none() {
         return None;
     }
-    let (heap, files) = (Heap::default(), Scratch { vfs, source: source.clone() });
+    let (heap, files) = (Heap::default(), Scratch { vfs, sources: vec![source.clone()] });
     let mut ev = Eval::new(&heap, &files);
     if let Focus::Watch(place) | Focus::Reach(place) = focus {
         (ev.probe, ev.only_watches) = (Some(place), matches!(focus, Focus::Watch(_)));
@@ -161,11 +161,22 @@ pub(super) fn visit_jobs<T>(
 pub(super) fn visit_project<T>(
     project: &mut Project,
     vfs: &Vfs,
+    visit: impl FnMut(&Visit<'_, '_>) -> ControlFlow<T>,
+) -> Option<T> {
+    visit_edited_project(project, vfs, Vec::new(), visit)
+}
+
+/// Like [`visit_project`], with `sources` standing in for the real files.
+pub(super) fn visit_edited_project<T>(
+    project: &mut Project,
+    vfs: &Vfs,
+    sources: Vec<Arc<Source>>,
     mut visit: impl FnMut(&Visit<'_, '_>) -> ControlFlow<T>,
 ) -> Option<T> {
+    sources.iter().try_for_each(|source| prepare(project, vfs, &source.path))?;
     project.refresh(vfs, &AtomicBool::new(false)).ok()?;
-    let heap = Heap::default();
-    let ev = Eval::new(&heap, vfs);
+    let (heap, files) = (Heap::default(), Scratch { vfs, sources });
+    let ev = Eval::new(&heap, &files);
     let planner = Planner::new(&ev, project);
     let (wired, strays): (Vec<_>, Vec<_>) =
         project.outcomes().iter().partition(|outcome| outcome.name.is_some());
@@ -209,7 +220,9 @@ fn visit_plans<'a, T>(
 }
 
 fn users_of<'p>(project: &'p Project, source: &Source) -> Vec<&'p Outcome> {
-    project.outcomes().iter().filter(|outcome| outcome.files.contains(&source.id)).collect()
+    // Outcomes list only code, so any of them may have read a template.
+    let is_data = !source.path.ends_with(".nix");
+    project.outcomes().iter().filter(|outcome| is_data || outcome.files.contains(&source.id)).collect()
 }
 
 /// The plans behind `users`. Where they are stray files, `job_file` is checked alone before them.
@@ -246,7 +259,9 @@ pub(super) fn flavor_for_new_file(project: &mut Project, vfs: &Vfs, path: &str) 
 }
 
 fn prepare(project: &mut Project, vfs: &Vfs, path: &str) -> Option<()> {
-    project.adopt(vfs, path);
+    if path.ends_with(".nix") {
+        project.adopt(vfs, path);
+    }
     if project.outcomes().is_empty() {
         project.refresh(vfs, &AtomicBool::new(false)).ok()?;
     }
@@ -309,18 +324,22 @@ fn search<'a>(
 
 struct Scratch<'v> {
     vfs: &'v Vfs,
-    source: Arc<Source>,
+    sources: Vec<Arc<Source>>,
+}
+
+impl Scratch<'_> {
+    fn in_place_of(&self, real: Arc<Source>) -> Arc<Source> {
+        self.sources.iter().find(|source| source.id == real.id).cloned().unwrap_or(real)
+    }
 }
 
 impl Files for Scratch<'_> {
     fn read(&self, path: &str) -> Result<Arc<Source>, FileError> {
-        self.vfs.read(path)
+        self.vfs.read(path).map(|real| self.in_place_of(real))
     }
 
     fn read_code(&self, path: &str) -> Result<Arc<Source>, FileError> {
-        self.vfs
-            .read_code(path)
-            .map(|source| if source.id == self.source.id { self.source.clone() } else { source })
+        self.vfs.read_code(path).map(|real| self.in_place_of(real))
     }
 
     fn read_dir(&self, path: &str) -> Result<Vec<(String, EntryKind)>, FileError> {

@@ -12,6 +12,9 @@ use super::mend::Draft;
 /// A name that nobody uses.
 pub(super) const MARKER: &str = "nixNomadLsCursor";
 
+/// On both sides of a marker in a longer string, it keeps the text beside it from being taken for the same word.
+pub(super) const FENCE: &str = "\u{2063}";
+
 const LET_BODY: &str = " in { }";
 
 /// A scratch copy of a file.
@@ -90,7 +93,7 @@ pub(super) fn repair(source: &Source, offset: usize) -> Option<Repaired> {
 }
 
 /// The closers that the end of `text` is waiting for, outermost first. `None` inside a comment.
-fn open_brackets(text: &str) -> Option<Vec<&'static str>> {
+pub(super) fn open_brackets(text: &str) -> Option<Vec<&'static str>> {
     let (mut open, mut in_comment) = (Vec::new(), false);
     for (kind, token) in tokenize(text).take(2_000_000) {
         in_comment = token.starts_with('#') && kind == SyntaxKind::TOKEN_COMMENT
@@ -134,7 +137,7 @@ fn endings(open: &[&'static str], counts: RangeInclusive<usize>) -> impl Iterato
 }
 
 fn role_of(marker: &SyntaxToken, ending: &str) -> Option<Role> {
-    let parent = marker.parent().filter(|_| marker.text() == MARKER)?;
+    let parent = marker.parent().filter(|_| marker.text().split(FENCE).any(|part| part == MARKER))?;
     let outer = parent.parent()?;
     let is_module_head =
         |node: SyntaxNode| matches!(node.kind(), SyntaxKind::NODE_ROOT | SyntaxKind::NODE_LAMBDA);

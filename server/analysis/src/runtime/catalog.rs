@@ -84,6 +84,26 @@ pub(crate) const ATTRIBUTES: &[Entry] = &[
     ("attr.platform.aws.placement.availability-zone", "The client's EC2 availability zone."),
 ];
 
+/// What a device's constraints and affinities can look at.
+pub(crate) const DEVICE: &[Entry] = &[
+    ("device.model", "The device's model, such as `Tesla K80`."),
+    ("device.vendor", "The device's maker, such as `nvidia`."),
+    ("device.type", "The kind of device, such as `gpu`."),
+    ("device.ids", "The IDs of the devices in a group of like ones, with commas between them."),
+    ("device.attr.memory", "The device's memory, if its plugin reports that."),
+];
+
+/// A sentence about a name that a client, rather than the job, may define.
+pub(crate) fn describe_on_client(name: &str) -> Option<&'static str> {
+    const FAMILIES: &[Entry] = &[
+        ("attr.", "An attribute that the client, or one of its drivers, finds out about its machine."),
+        ("meta.", "The value of this key in the client's own `meta`, which its operator sets."),
+        ("device.attr.", "An attribute that the device's plugin reports."),
+    ];
+    let exact = [NODE, ATTRIBUTES, DEVICE].into_iter().flatten().find(|(known, _)| *known == name);
+    exact.or_else(|| FAMILIES.iter().find(|(prefix, _)| name.starts_with(prefix))).map(|(_, text)| *text)
+}
+
 /// What comes before a port's label.
 pub(crate) const PORT_PREFIXES: &[Entry] = &[
     ("NOMAD_PORT_", "The port to listen on: `to` if that is set, and otherwise the host's port."),

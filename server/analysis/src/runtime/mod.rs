@@ -8,5 +8,5 @@ mod variables;
 
 pub(crate) use self::{
     references::Reference,
-    variables::{Lookup, Phase, Source, Variables},
+    variables::{Lookup, Phase, Source, Variable, Variables, clean},
 };

@@ -50,16 +50,18 @@ pub(crate) struct Variable<'a> {
     /// The label, key or line that defines it.
     pub(crate) origin: Option<Origin>,
     /// One sentence of Markdown.
-    #[expect(dead_code, reason = "it is for completion and hover")]
     pub(crate) description: &'static str,
 }
 
 impl Variable<'_> {
     pub(crate) fn name_in(&self, phase: Phase) -> Cow<'_, str> {
+        if self.is_cleaned_in(phase) { clean(&self.name) } else { Cow::Borrowed(&self.name) }
+    }
+
+    pub(crate) fn is_cleaned_in(&self, phase: Phase) -> bool {
         const CLEANED: [&str; 5] =
             ["NOMAD_ADDR_", "NOMAD_IP_", "NOMAD_PORT_", "NOMAD_HOST_PORT_", META_PREFIX];
-        let is_cleaned = phase > Phase::Env && CLEANED.iter().any(|prefix| self.name.starts_with(prefix));
-        if is_cleaned { clean(&self.name) } else { Cow::Borrowed(&self.name) }
+        phase > Phase::Env && CLEANED.iter().any(|prefix| self.name.starts_with(prefix))
     }
 
     /// The first phase that can rely on it.
@@ -81,7 +83,7 @@ impl Variable<'_> {
 }
 
 /// `name` with an underscore for each byte that Nomad does not leave in a variable's name.
-fn clean(name: &str) -> Cow<'_, str> {
+pub(crate) fn clean(name: &str) -> Cow<'_, str> {
     let stays = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'.';
     if name.bytes().all(stays) {
         return name.into();

@@ -17,7 +17,7 @@ fn complete(project: &str) -> Option<Completions> {
 
 /// Each row is a project and the labels that it must offer. `!x` must not be offered, and no labels means nothing is.
 #[track_caller]
-fn check<P: AsRef<str>>(rows: impl IntoIterator<Item = (P, &'static str)>) {
+pub(crate) fn check<P: AsRef<str>>(rows: impl IntoIterator<Item = (P, &'static str)>) {
     let mut failures = String::new();
     for (project, wanted) in rows {
         let items = complete(project.as_ref()).map_or(Vec::new(), |found| found.items);

@@ -10,6 +10,7 @@ mod hover;
 mod incremental;
 mod merge;
 mod messages;
+mod names;
 mod navigation;
 mod policy;
 mod projects;

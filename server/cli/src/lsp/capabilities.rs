@@ -69,7 +69,7 @@ pub(super) fn of_server(features: Features) -> InitializeResult {
             ..Default::default()
         })),
         completion_provider: Some(CompletionOptions {
-            trigger_characters: Some([".", "\""].map(String::from).into()),
+            trigger_characters: Some([".", "\"", "{"].map(String::from).into()),
             ..Default::default()
         }),
         definition_provider: Some(OneOf::Left(true)),
@@ -80,6 +80,11 @@ pub(super) fn of_server(features: Features) -> InitializeResult {
                 commands::SHOW_JOB_ACTION,
             ]),
             ..Default::default()
+        })),
+        references_provider: Some(OneOf::Left(true)),
+        rename_provider: Some(OneOf::Right(RenameOptions {
+            prepare_provider: Some(true),
+            work_done_progress_options: Default::default(),
         })),
         hover_provider: Some(true.into()),
         inlay_hint_provider: Some(OneOf::Left(true)),

@@ -15,6 +15,7 @@ use super::{
     commands::{self, Previews, Target},
     convert,
     lifetime::Lifetime,
+    names,
     preferences::{self, Preferences},
     queue::Queue,
     requests,
@@ -187,6 +188,21 @@ impl LanguageServer for Handlers {
 
     async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
         self.queue.ask(actions::code_actions, params).await
+    }
+
+    async fn references(&self, params: ReferenceParams) -> Result<Option<Vec<Location>>> {
+        self.queue.ask(names::references, params).await
+    }
+
+    async fn prepare_rename(
+        &self,
+        params: TextDocumentPositionParams,
+    ) -> Result<Option<PrepareRenameResponse>> {
+        self.queue.ask(names::prepare_rename, params).await?.transpose()
+    }
+
+    async fn rename(&self, params: RenameParams) -> Result<Option<WorkspaceEdit>> {
+        self.queue.ask(names::rename, params).await?.transpose()
     }
 
     async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {

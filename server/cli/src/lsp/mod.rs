@@ -11,6 +11,7 @@ mod diagnostics;
 mod guard;
 mod handlers;
 mod lifetime;
+mod names;
 mod preferences;
 mod progress;
 mod queue;

@@ -6,7 +6,11 @@ use super::{convert, session::Session};
 
 pub(super) fn completion(session: &mut Session, params: CompletionParams) -> Option<CompletionResponse> {
     let (path, offset) = session.cursor(&params.text_document_position)?;
-    let completions = session.workspace.complete(&path, offset)?;
+    // Outside a string a brace opens a set, and a list of options would swallow the Enter that follows.
+    let completions = match params.context.and_then(|context| context.trigger_character).as_deref() {
+        Some("{") => session.workspace.complete_in_string(&path, offset)?,
+        _ => session.workspace.complete(&path, offset)?,
+    };
     let range = session.places().in_open_file(&path, &completions.range)?;
     Some(convert::completions(completions.items, range, session.features).into())
 }

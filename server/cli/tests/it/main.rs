@@ -7,5 +7,6 @@ mod lsp_client;
 mod lsp_editing;
 mod lsp_features;
 mod lsp_lifecycle;
+mod lsp_names;
 mod lsp_projects;
 mod policy;

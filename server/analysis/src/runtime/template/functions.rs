@@ -1,5 +1,7 @@
 //! The functions that a template can call.
 
+use std::borrow::Cow;
+
 use crate::runtime::catalog::Entry;
 
 pub(crate) fn exists(name: &str) -> bool {
@@ -7,6 +9,15 @@ pub(crate) fn exists(name: &str) -> bool {
         Some(name) => sprig().any(|known| known == name),
         None => FUNCTIONS.iter().any(|(known, _)| *known == name),
     }
+}
+
+/// The functions that every client has, each with a sentence about it.
+pub(crate) fn all() -> impl Iterator<Item = (Cow<'static, str>, &'static str)> {
+    const FROM_SPRIG: &str =
+        "From [the Sprig library](https://masterminds.github.io/sprig/), where it has no `sprig_`.";
+    let of_sprig = sprig().filter(|name| !UNREPEATABLE_SPRIG.contains(name));
+    let own = FUNCTIONS.iter().map(|&(name, text)| (name.into(), text));
+    own.chain(of_sprig.map(|name| (format!("sprig_{name}").into(), FROM_SPRIG)))
 }
 
 /// Sprig's functions, which a template calls with `sprig_` before the name.
@@ -35,6 +46,7 @@ pub(crate) const UNREPEATABLE_SPRIG: &[&str] = &[
     "uuidv4",
 ];
 
+pub(crate) const ENV_READS: &[&str] = &["env", "mustEnv", "envOrDefault"];
 pub(crate) const VAULT_READS: &[&str] = &["secret", "secrets", "pkiCert"];
 pub(crate) const CONSUL_KEY_READS: &[&str] =
     &["key", "keyOrDefault", "keyExists", "ls", "safeLs", "tree", "safeTree"];

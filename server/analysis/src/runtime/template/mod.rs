@@ -13,9 +13,15 @@ use crate::job::{At, Partial, views::Template};
 /// A template's `data` and what is in it, if that and the delimiters are known.
 pub(crate) fn of(template: Template<'_>) -> Option<(At<Partial<'_>>, Parsed<'_>)> {
     let data = template.data().partial().set().filter(|data| !data.text().is_empty())?;
-    let left = template.left_delimiter().or_if_empty("{{")?;
-    let right = template.right_delimiter().or_if_empty("}}")?;
-    Some((data, parse(data.text(), left.value, right.value)))
+    let (left, right) = delimiters(template)?;
+    Some((data, parse(data.text(), left, right)))
+}
+
+pub(crate) fn delimiters(template: Template<'_>) -> Option<(&str, &str)> {
+    Some((
+        template.left_delimiter().or_if_empty("{{")?.value,
+        template.right_delimiter().or_if_empty("}}")?.value,
+    ))
 }
 
 /// All that comes before the first fault.
@@ -32,12 +38,10 @@ pub(crate) struct Parsed<'t> {
 impl<'t> Parsed<'t> {
     /// The variables that `env`, `mustEnv` and `envOrDefault` are asked for by a literal name.
     pub(crate) fn env_references(&self) -> impl Iterator<Item = (&Call<'t>, Reference<'t>)> {
-        self.calls.iter().filter(|call| ["env", "mustEnv", "envOrDefault"].contains(&call.name)).filter_map(
-            |call| {
-                let (name, range) = call.argument.clone().filter(|(name, _)| !name.contains(['\\', '\0']))?;
-                Some((call, Reference { name, whole: range.start - 1..range.end + 1, range }))
-            },
-        )
+        self.calls.iter().filter(|call| functions::ENV_READS.contains(&call.name)).filter_map(|call| {
+            let (name, range) = call.argument.clone().filter(|(name, _)| !name.contains(['\\', '\0']))?;
+            Some((call, Reference { name, whole: range.start - 1..range.end + 1, range }))
+        })
     }
 }
 

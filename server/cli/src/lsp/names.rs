@@ -1,0 +1,49 @@
+//! Answers requests for the references of Nomad's names, and to rename them.
+
+use std::collections::HashMap;
+
+use analysis::Refusal;
+use tower_lsp::{jsonrpc, lsp_types::*};
+
+use super::session::Session;
+
+pub(super) fn references(session: &mut Session, params: ReferenceParams) -> Option<Vec<Location>> {
+    let (path, offset) = session.cursor(&params.text_document_position)?;
+    let found = session.workspace.references(&path, offset, params.context.include_declaration)?;
+    let mut places = session.places();
+    Some(found.iter().filter_map(|at| places.location(at)).collect())
+}
+
+pub(super) fn prepare_rename(
+    session: &mut Session,
+    params: TextDocumentPositionParams,
+) -> Option<jsonrpc::Result<PrepareRenameResponse>> {
+    let (path, offset) = session.cursor(&params)?;
+    match session.workspace.prepare_rename(&path, offset)? {
+        Ok((bytes, placeholder)) => {
+            let range = session.places().in_open_file(&path, &bytes)?;
+            Some(Ok(PrepareRenameResponse::RangeWithPlaceholder { range, placeholder }))
+        }
+        Err(refusal) => Some(Err(failure(refusal))),
+    }
+}
+
+pub(super) fn rename(session: &mut Session, params: RenameParams) -> Option<jsonrpc::Result<WorkspaceEdit>> {
+    let (path, offset) = session.cursor(&params.text_document_position)?;
+    let edits = match session.workspace.rename(&path, offset, &params.new_name)? {
+        Ok(edits) => edits,
+        Err(refusal) => return Some(Err(failure(refusal))),
+    };
+    let (mut places, mut changes) = (session.places(), HashMap::<_, Vec<_>>::new());
+    for edit in edits {
+        let Location { uri, range } = places.location(&edit.at)?;
+        changes.entry(uri).or_default().push(TextEdit::new(range, edit.text));
+    }
+    Some(Ok(WorkspaceEdit::new(changes)))
+}
+
+fn failure(refusal: Refusal) -> jsonrpc::Error {
+    /// LSP has this code for a valid request that cannot be done. Editors show its message.
+    const REQUEST_FAILED: i64 = -32803;
+    jsonrpc::Error { code: REQUEST_FAILED.into(), message: refusal.to_string().into(), data: None }
+}
