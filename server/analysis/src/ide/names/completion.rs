@@ -4,7 +4,7 @@
 
 use std::{ops::ControlFlow, sync::Arc};
 
-use nix::{Files, Source, Span, spelling};
+use nix::{Files, Source, Span, spelling, syntax::SyntaxKind};
 use rustc_hash::FxHashSet;
 
 use super::{
@@ -20,6 +20,7 @@ use crate::{
     job::views::Template,
     project::Project,
     runtime::{self, Phase, Variables, catalog, template},
+    splice,
     vfs::Vfs,
 };
 
@@ -140,6 +141,7 @@ impl Name {
 
 fn offer(project: &mut Project, vfs: &Vfs, source: Arc<Source>, marker: Span, fence: &str) -> Option<Offer> {
     let needle = [fence, MARKER].concat();
+    let (source, marker) = with_conditions_met(source, marker);
     let mut offer = visit_jobs(project, vfs, source, Focus::Reach(marker), |visit| {
         if visit.is_past_own_jobs {
             return ControlFlow::Break(None);
@@ -157,6 +159,25 @@ fn offer(project: &mut Project, vfs: &Vfs, source: Arc<Source>, marker: Span, fe
     let mut seen = FxHashSet::default();
     offer.names.retain(|name| !name.text.contains(MARKER) && seen.insert(name.text.clone()));
     Some(offer)
+}
+
+/// Makes each `mkIf` around the marker true, since a definition that does not apply is in no job.
+fn with_conditions_met(source: Arc<Source>, marker: Span) -> (Arc<Source>, Span) {
+    let root = source.path.ends_with(".nix").then(|| source.parse().root());
+    let token = root.and_then(|root| root.token_at_offset(marker.start.into()).right_biased());
+    let conditions = token.iter().flat_map(|token| token.parent_ancestors()).filter_map(|call| {
+        let partial = call.first_child().filter(|inner| inner.kind() == SyntaxKind::NODE_APPLY)?;
+        let condition = Span::new(source.id, partial.last_child()?.text_range());
+        let is_condition = partial.first_child()?.last_token()?.text() == "mkIf";
+        (is_condition && condition.end <= marker.start).then(|| (condition.range(), "(true)"))
+    });
+    let text = splice(&source.text, conditions);
+    if text == source.text {
+        return (source, marker);
+    }
+    let moved = |at: u32| (at as usize + text.len() - source.text.len()) as u32;
+    let marker = Span { start: moved(marker.start), end: moved(marker.end), ..marker };
+    (Arc::new(Source::new(source.id, source.path.clone(), text)), marker)
 }
 
 /// What can follow `before` in `field`.

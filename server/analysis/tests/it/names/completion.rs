@@ -12,6 +12,7 @@ fn labels() {
         (group(r#"services = [ { port = "$0"; } ];"#), "http http-admin !other"),
         (group("services = [ { checks = [ { port = $0 } ]; } ];"), "http"),
         (group(r#"services = [ { checks = [ { task = "s$0"; } ]; } ];"#), "server !z"),
+        (group(r#"services = lib.mkIf false [ { task = "$0"; } ];"#), "server"),
         (group(r#"services = let on = port: { inherit port; }; in [ (on "$0") ];"#), "http"),
         (
             group(
