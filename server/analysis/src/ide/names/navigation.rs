@@ -58,7 +58,10 @@ pub(super) fn index_if_on_symbol<'v>(
 
 pub(super) fn index_project<'v>(project: &mut Project, vfs: &'v Vfs, overlay: Vec<Arc<Source>>) -> Index<'v> {
     let mut index = Index::new(vfs, overlay.clone());
-    visit_edited_project(project, vfs, overlay, |visit| ControlFlow::<()>::Continue(index.add(visit)));
+    visit_edited_project(project, vfs, overlay, |visit| {
+        index.add(visit);
+        ControlFlow::<()>::Continue(())
+    });
     index
 }
 
@@ -67,7 +70,10 @@ fn index_nearby<'v>(project: &mut Project, vfs: &'v Vfs, cursor: &Cursor) -> Ind
     let mut index = Index::new(vfs, vec![cursor.source.clone()]);
     visit_jobs(project, vfs, cursor.source.clone(), Focus::File, |visit| match visit.is_past_own_jobs {
         true => ControlFlow::Break(()),
-        false => ControlFlow::Continue(index.add(visit)),
+        false => {
+            index.add(visit);
+            ControlFlow::Continue(())
+        }
     });
     index
 }
