@@ -1,6 +1,7 @@
 //! Development tasks, run as `cargo xtask <task>`.
 
 mod bench;
+mod convert_rate;
 mod differential;
 mod git;
 mod record_eval;
@@ -24,6 +25,8 @@ enum Task {
     Views,
     /// Compare our verdicts on mutated jobs with those of Nix and Nomad.
     Differential(differential::Args),
+    /// Count the HCL jobs for which Nomad plans no change once they are converted.
+    ConvertRate(convert_rate::Args),
     /// Regenerate docs/rules.md from the declarations of the rules.
     Rules,
 }
@@ -33,6 +36,7 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(args) => bench::run(&args),
         Task::Schema(args) => schema::run(&args),
         Task::RecordEval(args) => record_eval::run(&args),
+        Task::ConvertRate(args) => convert_rate::run(&args),
         Task::Views => views::run(),
         Task::Differential(args) => differential::run(&args),
         Task::Rules => rules::run(),

@@ -48,6 +48,11 @@ impl Location {
     pub fn text(&self) -> &str {
         &self.source.text[self.range.clone()]
     }
+
+    /// Whether it is in an imported job, where edits that are written in Nix do not belong.
+    pub(crate) fn is_in_hcl(&self) -> bool {
+        ![".nix", ".toml"].iter().any(|extension| self.source.path.ends_with(extension))
+    }
 }
 
 /// `At` is a [`Span`] inside this crate, and a [`Location`] outside.
@@ -113,7 +118,8 @@ impl Draft {
             .filter_map(|(at, message)| Some((first_line(locate(at)?), message)))
             .collect();
         let fixes = fixes.into_iter().filter_map(|Fix { title, edits, safe }| {
-            let edits = edits.into_iter().map(|Edit { at, text }| Some(Edit { at: locate(at)?, text }));
+            let editable = |at| locate(at).filter(|at| !at.is_in_hcl());
+            let edits = edits.into_iter().map(|Edit { at, text }| Some(Edit { at: editable(at)?, text }));
             Some(Fix { title, edits: edits.collect::<Option<_>>()?, safe })
         });
         Some(Finding {

@@ -5,12 +5,12 @@ use std::{
     sync::Arc,
 };
 
-use nix::{FileId, Source, Span};
+use nix::{FileId, Files, Source, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
-    Finding, Location, configuration::Outcome, disk::is_within, finding::Draft, rules, settings::Settings,
-    suppression, vfs::Vfs,
+    Finding, Location, configuration::Outcome, disk::is_within, finding::Draft, project::literal_paths,
+    rules, settings::Settings, suppression, vfs::Vfs,
 };
 
 #[derive(Debug, Default)]
@@ -68,6 +68,16 @@ pub(crate) fn findings(
             || Some(at.source.id) == settings.file
             || code == rules::BAD_POLICY.code
     };
+    let findings = findings.map(|finding| {
+        if is_shown(&finding) || !finding.at.is_in_hcl() {
+            return finding;
+        }
+        let used = outcomes.iter().flat_map(|outcome| &outcome.files).filter_map(|&file| vfs.path(file));
+        at_importer(
+            finding,
+            used.filter(|path| is_asked(settings, paths, path)).filter_map(|path| vfs.read(&path).ok()),
+        )
+    });
     findings.chain(broken).filter(is_shown).collect()
 }
 
@@ -168,4 +178,21 @@ fn collapse(outcomes: &[Outcome]) -> Vec<Draft> {
         draft
     });
     named.collect()
+}
+
+/// Moves a finding in an imported HCL job to where one of the `asked` files names that job's file.
+fn at_importer(mut finding: Finding, asked: impl Iterator<Item = Arc<Source>>) -> Finding {
+    let hcl = finding.at.source.path.clone();
+    let name = hcl.rsplit('/').next().unwrap_or_default();
+    let mentions = asked.filter_map(|source| {
+        let mut paths = Vec::new();
+        literal_paths(source.lowered().root.as_ref().ok()?, &mut paths);
+        let start = source.text.find(name).filter(|_| paths.iter().any(|path| **path == *hcl))?;
+        Some(Location { source, range: start..start + name.len() })
+    });
+    if let Some(mention) = mentions.min_by_key(|at| at.source.path.clone()) {
+        let inside = std::mem::replace(&mut finding.at, mention);
+        finding.related.insert(0, (inside, "in the imported job".to_owned()));
+    }
+    finding
 }

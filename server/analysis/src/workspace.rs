@@ -300,6 +300,12 @@ impl Workspace {
         ide::names::rename(project, vfs, path, offset, new)
     }
 
+    /// The edits that turn the HCL block at `offset` into Nix.
+    pub fn convert_pasted(&mut self, path: &str, offset: usize) -> Option<crate::Fix> {
+        let (project, vfs) = self.project_of_file(path);
+        ide::convert_pasted(project, vfs, path, offset)
+    }
+
     fn project_of_file(&mut self, path: &str) -> (&mut Project, &Vfs) {
         let root = Roots::new(&self.vfs, &self.folders).of_folder(parent(path));
         self.project(root)

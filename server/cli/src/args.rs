@@ -33,6 +33,9 @@ pub(crate) enum Command {
     /// Print the JSON that nix-nomad gives for each job
     #[command(after_help = EXIT_STATUS)]
     Render(RenderArgs),
+    /// Print an HCL job, or a job in Nomad's JSON, as a nix-nomad module
+    #[command(after_help = EXIT_STATUS)]
+    Convert(ConvertArgs),
     /// Print the documentation of a rule or an option, or list the rules
     Explain {
         /// A rule's code (semicolon-in-id), an option (services.port) or a driver key (docker.image)
@@ -99,6 +102,25 @@ pub(crate) struct RenderArgs {
     /// Write one <job>.json file for each job into this folder, and print nothing
     #[arg(long, value_name = "DIR")]
     pub(crate) out: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct ConvertArgs {
+    /// The job, or `-` for standard input
+    pub(crate) file: PathBuf,
+    /// The nix-nomad to write for: `current` (jobs.NAME) or `legacy` (job.NAME)
+    #[arg(long, default_value = "current")]
+    pub(crate) dialect: schema::Dialect,
+    /// Set one of the job's HCL variables; may be repeated
+    #[arg(long = "var", value_name = "NAME=VALUE", value_parser = assignment)]
+    pub(crate) variables: Vec<(String, String)>,
+    /// Do not number tasks and ports to keep their order; Nomad may then plan one update
+    #[arg(long)]
+    pub(crate) plain_names: bool,
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("expected NAME=VALUE")
 }
 
 impl Args {

@@ -3,6 +3,7 @@
 mod args;
 mod check;
 mod completions;
+mod convert;
 mod disk;
 mod explain;
 mod fix;
@@ -34,6 +35,7 @@ fn run() -> ExitCode {
     let outcome = nix::limits::with_stack(|| match command {
         Command::Check(args) => check::run(&args),
         Command::Render(args) => render::run(args),
+        Command::Convert(args) => convert::run(args),
         Command::Explain { name } => explain::run(name.as_deref()),
         Command::Completions { shell } => completions::run(shell),
     });

@@ -6,7 +6,7 @@ use nix::{
     Files, Source, Span,
     syntax::{SyntaxKind, tokenize},
 };
-use schema::{Dialect, Schema, Type};
+use schema::{Dialect, Schema, TIME_UNITS, Type};
 
 use super::{
     cursor::binding_of,
@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     job::{At, Duration, Node, View},
-    project::{Project, TIME_UNITS},
+    project::Project,
     vfs::Vfs,
 };
 

@@ -12,6 +12,7 @@ mod mend;
 mod merged;
 pub(crate) mod names;
 mod parameters;
+mod paste;
 mod preview;
 mod probe;
 mod repair;
@@ -27,6 +28,7 @@ pub(crate) use self::{
     describe::block_title,
     hints::inlay_hints,
     hover::hover,
+    paste::convert_pasted,
     preview::{job_at, render_job},
     symbols::{document_symbols, project_symbols},
 };

@@ -283,6 +283,13 @@ fn has_jobs(project: &Project) -> bool {
     project.outcomes().iter().any(|outcome| outcome.made_in.is_some())
 }
 
+pub(super) fn flavor_of_project(project: &mut Project, vfs: &Vfs) -> Flavor {
+    project.survey_changes(vfs);
+    let heap = Heap::default();
+    let ev = Eval::new(&heap, vfs);
+    usual_flavor(project, &Planner::new(&ev, project))
+}
+
 fn usual_flavor(project: &Project, planner: &Planner<'_, '_>) -> Flavor {
     let written = || project.surveys().find_map(|(_, survey)| survey.dialect);
     let dialect = project.settings.dialect.or_else(written).unwrap_or(Dialect::Current);

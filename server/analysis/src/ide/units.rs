@@ -6,7 +6,7 @@ use nix::{
     Source, Span,
     syntax::{SyntaxKind, SyntaxNode},
 };
-use schema::{Dialect, Type};
+use schema::{Dialect, TIME_UNITS, Type};
 
 use super::{
     Completion, CompletionKind,
@@ -14,11 +14,7 @@ use super::{
     probe::{Focus, visit_jobs},
     site::{Owner, Site},
 };
-use crate::{
-    job::Duration,
-    project::{Project, TIME_UNITS},
-    vfs::Vfs,
-};
+use crate::{job::Duration, project::Project, vfs::Vfs};
 
 const EXAMPLES: [(i64, &str); 4] = [(30, "second"), (5, "minute"), (1, "hour"), (500, "millisecond")];
 

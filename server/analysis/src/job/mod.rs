@@ -1,7 +1,6 @@
 //! A merged job: forcing it as nix-nomad would, looking at it, and writing it as JSON.
 
 pub(crate) mod cron;
-mod duration;
 pub(crate) mod effective;
 mod json;
 mod read;
@@ -11,7 +10,7 @@ mod view;
 #[path = "views.generated.rs"]
 pub(crate) mod views;
 
-pub(crate) use duration::Duration;
 pub(crate) use json::to_json;
 pub(crate) use read::read;
+pub(crate) use schema::Duration;
 pub(crate) use view::{At, Doubts, FromNode, Many, Node, Opt, Origin, Partial, View};

@@ -1,15 +1,14 @@
 //! nix-nomad's own functions and module arguments. Calling an entry point evaluates nothing; it is only noted.
 
-use std::{cell::Cell, sync::LazyLock};
+use std::cell::Cell;
 
 use nix::{
     Span,
     eval::{Attr, Attrs, Call, Cause, Eval, Res, Stop, Thunk, Value},
 };
-use regex::Regex;
-use schema::Dialect;
+use schema::{Dialect, TIME_UNITS};
 
-use super::{flake::model, flavor::Pin};
+use super::{Flavor, flake::model, flavor::Pin, hcl};
 use crate::vfs::NIX_NOMAD_PATH;
 
 /// A function of nix-nomad that makes a configuration.
@@ -39,18 +38,6 @@ impl EntryPoint {
         given.get(self.parameters[0]).is_some() && given.names().all(|name| self.parameters.contains(&name))
     }
 }
-
-/// The units of nix-nomad's `time`, in nanoseconds, largest first.
-pub(crate) const TIME_UNITS: [(&str, i64); 8] = [
-    ("week", 604_800_000_000_000),
-    ("day", 86_400_000_000_000),
-    ("hour", 3_600_000_000_000),
-    ("minute", 60_000_000_000),
-    ("second", 1_000_000_000),
-    ("millisecond", 1_000_000),
-    ("microsecond", 1_000),
-    ("nanosecond", 1),
-];
 
 /// A call of an entry point, or of `extendModules`.
 pub(super) struct EntryCall<'a> {
@@ -155,11 +142,13 @@ pub(crate) fn time<'a>(ev: &Eval<'a>) -> Thunk<'a> {
 }
 
 /// The special arguments that nix-nomad gives every module. They win over the user's own.
-pub(super) fn special_args<'a>(ev: &Eval<'a>, dialect: Dialect) -> Vec<Attr<'a>> {
-    match dialect {
+pub(super) fn special_args<'a>(ev: &Eval<'a>, flavor: Flavor) -> Vec<Attr<'a>> {
+    match flavor.dialect {
         Dialect::Current => {
             let import = ev.native(1, move |ev, call| {
-                hcl_module(ev, dialect, ev.attribute(ev.force(call.args[0])?, "path", call.span)?)
+                let path = ev.attribute(ev.force(call.args[0])?, "path", call.span)?;
+                let variables = ev.attrs(call.args[0])?.lookup("variables")?;
+                hcl::module(ev, flavor, path, variables.map(|attr| attr.value))
             });
             let hcl = ev.ready(ev.record([("importModule", ev.ready(import))]));
             let package = ev.lazy(|ev| Err(ev.outside("the Nomad package", Span::NONE)));
@@ -170,7 +159,8 @@ pub(super) fn special_args<'a>(ev: &Eval<'a>, dialect: Dialect) -> Vec<Attr<'a>>
         }
         Dialect::Legacy => {
             let lib = ev.lazy(move |ev| {
-                let import = ev.native(2, move |ev, call| hcl_module(ev, dialect, call.args[0]));
+                let import =
+                    ev.native(2, move |ev, call| hcl::module(ev, flavor, call.args[0], Some(call.args[1])));
                 let unknown = ev.stopped(ev.outside("a function of nix-nomad", Span::NONE));
                 let others = ["evalNomadJobs", "fromNomadHCL", "importNomadHCL", "mkNomadJobs"]
                     .map(|name| (name, unknown));
@@ -194,16 +184,4 @@ pub(super) fn legacy_arguments_module<'a>(ev: &Eval<'a>) -> Thunk<'a> {
     };
     let args = ev.record([("pkgs", default(model(ev, "pkgs"))), ("time", default(time(ev)))]);
     ev.ready(ev.record([("_module", ev.ready(ev.record([("args", ev.ready(args))])))]))
-}
-
-/// An imported HCL job is unknown, but it is one job, so the others stay fully known.
-fn hcl_module<'a>(ev: &Eval<'a>, dialect: Dialect, path: Thunk<'a>) -> Res<'a> {
-    static JOB: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r#"(?m)^\s*job\s+"([^"$]+)""#).ok());
-    let (span, path) = (path.span(), ev.as_path(ev.force(path)?, path.span())?);
-    let source = ev.files.read(path).map_err(|error| ev.file_error(path, &error, span))?;
-    let mut jobs = ev.stopped(ev.outside("an imported HCL job", span));
-    if let Some(found) = JOB.as_ref().and_then(|job| job.captures(&source.text)) {
-        jobs = ev.ready(ev.new_attrs([Attr { name: ev.alloc_str(&found[1]), key: span, value: jobs }], None));
-    }
-    Ok(ev.record([(dialect.root(), jobs)]))
 }

@@ -5,6 +5,7 @@ mod calls;
 mod discovery;
 mod flake;
 mod flavor;
+mod hcl;
 mod hidden;
 mod live;
 mod origin;
@@ -27,7 +28,7 @@ use schema::Dialect;
 
 use self::run::Results;
 pub(crate) use self::{
-    api::{TIME_UNITS, time},
+    api::time,
     flavor::Flavor,
     live::Live,
     plan::{Plan, Planner},

@@ -70,11 +70,12 @@ impl<'e, 'a> Planner<'e, 'a> {
     /// A configuration with only what nix-nomad itself brings.
     pub(super) fn blank(&self, dialect: Dialect, pin: Pin, site: Span) -> Plan<'a> {
         let ev = self.ev;
+        let flavor = Flavor::new(dialect, pin, self.project.settings.nomad_version);
         Plan {
             name: None,
-            flavor: Flavor::new(dialect, pin, self.project.settings.nomad_version),
+            flavor,
             modules: Vec::from_iter((dialect == Dialect::Legacy).then(|| api::legacy_arguments_module(ev))),
-            special_args: attrs(ev, api::special_args(ev, dialect), None),
+            special_args: attrs(ev, api::special_args(ev, flavor), None),
             unseen: Unseen::default(),
             site,
             is_guess: false,

@@ -198,7 +198,7 @@ fn unescaped(source: &Source, interpolation: &SyntaxNode, reading: &str) -> Draf
 }
 
 fn advice_on_name(problem: &Problem, name: &str) -> &'static str {
-    let is_unit = crate::project::TIME_UNITS.iter().any(|(unit, _)| *unit == name);
+    let is_unit = schema::TIME_UNITS.iter().any(|(unit, _)| *unit == name);
     match (problem.fault == Fault::MissingModuleArgument, name) {
         _ if problem.suggestion.is_some() => "",
         (true, "time") => "; in this dialect, take `nix-nomad` and write `nix-nomad.time`",

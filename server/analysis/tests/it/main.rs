@@ -6,6 +6,7 @@ mod examples;
 mod explain;
 mod fixes;
 mod fixture;
+mod hcl;
 mod hover;
 mod incremental;
 mod merge;

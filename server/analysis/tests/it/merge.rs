@@ -190,7 +190,7 @@ fn an_imported_hcl_job_leaves_the_other_jobs_closed() {
 # ^^^^ error: unknown-option
 }}
 //- old.hcl
-job "old" {{}}{FLAKE}"#
+job "old" {{ option_of_tomorrow = 1 }}{FLAKE}"#
     ));
 }
 

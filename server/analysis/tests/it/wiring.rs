@@ -377,8 +377,8 @@ fn a_package_in_a_command_is_complete() {
 }
 
 #[test]
-fn an_imported_hcl_job_is_the_only_incomplete_one() {
-    let hcl = "\n//- old.hcl\njob \"old\" {}";
+fn an_unconvertible_hcl_job_is_the_only_incomplete_one() {
+    let hcl = "\n//- old.hcl\njob \"old\" { option_of_tomorrow = 1 }";
     for (root, import, wiring) in [
         (
             "job",

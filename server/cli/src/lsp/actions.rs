@@ -24,7 +24,9 @@ pub(super) fn code_actions(session: &mut Session, params: CodeActionParams) -> O
 
     let mut actions = Vec::new();
     if is_wanted(&context, &CodeActionKind::QUICKFIX) {
+        let pasted = session.workspace.convert_pasted(&path, start);
         let mut places = session.places();
+        actions.extend(pasted.and_then(|fix| action(&fix, &mut places)));
         let in_range = || findings.iter().filter(|it| it.at.range.start <= end && start <= it.at.range.end);
         for finding in in_range() {
             actions.extend(finding.fixes.iter().filter_map(|fix| quick_fix(finding, fix, &mut places)));
@@ -67,6 +69,10 @@ fn is_wanted(context: &CodeActionContext, kind: &CodeActionKind) -> bool {
 }
 
 fn quick_fix(finding: &Finding, fix: &Fix, places: &mut Places<'_>) -> Option<CodeAction> {
+    Some(CodeAction { diagnostics: Some(vec![convert::diagnostic(finding, places)]), ..action(fix, places)? })
+}
+
+fn action(fix: &Fix, places: &mut Places<'_>) -> Option<CodeAction> {
     let mut changes: HashMap<Url, Vec<TextEdit>> = HashMap::new();
     for edit in &fix.edits {
         let Location { uri, range } = places.location(&edit.at)?;
@@ -75,7 +81,6 @@ fn quick_fix(finding: &Finding, fix: &Fix, places: &mut Places<'_>) -> Option<Co
     Some(CodeAction {
         title: fix.title.clone(),
         kind: Some(CodeActionKind::QUICKFIX),
-        diagnostics: Some(vec![convert::diagnostic(finding, places)]),
         edit: Some(WorkspaceEdit::new(changes)),
         is_preferred: Some(fix.safe),
         ..Default::default()

@@ -427,3 +427,21 @@ fn a_file_that_is_not_utf8_is_not_fixed() {
     }
     assert_eq!(fs::read(folder.path().join("a.nix")).unwrap(), bytes);
 }
+
+#[test]
+fn convert_prints_a_module_or_says_why_not() {
+    let folder = Folder::with(&[("a.hcl", "variable \"r\" {}\njob \"a\" {\n  region = var.r\n}\n")]);
+    let run = folder.run("convert a.hcl --dialect legacy --var r=eu=1");
+    assert_eq!(
+        (run.status, &*run.stdout),
+        (0, "let\n  r = \"eu=1\";\nin\n{\n  job.a = {\n    region = r;\n  };\n}\n")
+    );
+    let piped = command(folder.path(), "convert - --dialect legacy --var r=eu=1")
+        .stdin(fs::File::open(folder.path().join("a.hcl")).unwrap())
+        .output();
+    assert_eq!(piped.unwrap().stdout, run.stdout.as_bytes());
+    folder.run("convert a.hcl").assert_fails(1, "pass `--var r=VALUE`\n --> a.hcl:1:10");
+    folder.run("convert a.hcl --var r").assert_fails(2, "expected NAME=VALUE");
+    folder.run("convert a.hcl --dialect new").assert_fails(2, "unknown dialect");
+    folder.run("convert b.hcl").assert_fails(2, "cannot read `b.hcl`");
+}

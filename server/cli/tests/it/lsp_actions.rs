@@ -60,3 +60,13 @@ fn a_comment_can_be_added_after_the_real_fixes_and_fades_once_it_is_unused() {
     let unused = editor.diagnostics_of_version(JOB, version);
     assert_eq!((codes(&unused), &unused[0]["tags"]), (vec!["unused-suppression"], &json!([1])));
 }
+
+#[test]
+fn a_pasted_hcl_block_is_converted_in_place() {
+    let mut editor = Editor::with_files(&[]);
+    editor.open(JOB, &job("    ephemeral_disk { size = \"500\" }"));
+    let all = actions(&mut editor, 6, json!(["quickfix"]));
+    assert_eq!(all[0]["title"], "Convert this HCL `ephemeral_disk` block to Nix");
+    let edit = json!({ "range": range((2, 4), (2, 35)), "newText": "ephemeralDisk.size = 500;" });
+    assert_eq!(all[0]["edit"]["changes"], json!({ editor.uri(JOB): [edit] }));
+}

@@ -4,10 +4,10 @@ use nix::{
     Source, Span,
     syntax::{SyntaxKind::*, SyntaxNode},
 };
-use schema::Dialect;
+use schema::{Dialect, TIME_UNITS};
 
 use super::{node_at, values::in_place_of};
-use crate::{Edit, Fix, job::Duration, project::TIME_UNITS, rules::Cx};
+use crate::{Edit, Fix, job::Duration, rules::Cx};
 
 /// The ways to a unit, the shortest first.
 const ROUTES: [&[&str]; 5] =

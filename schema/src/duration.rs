@@ -2,29 +2,39 @@
 
 use std::fmt;
 
-use crate::project::TIME_UNITS;
+/// The units of nix-nomad's `time`, in nanoseconds, largest first.
+pub const TIME_UNITS: [(&str, i64); 8] = [
+    ("week", 604_800_000_000_000),
+    ("day", 86_400_000_000_000),
+    ("hour", 3_600_000_000_000),
+    ("minute", 60_000_000_000),
+    ("second", 1_000_000_000),
+    ("millisecond", 1_000_000),
+    ("microsecond", 1_000),
+    ("nanosecond", 1),
+];
 
 /// Nanoseconds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Duration(pub(crate) i64);
+pub struct Duration(pub i64);
 
 impl Duration {
-    pub(crate) const ZERO: Duration = Duration(0);
+    pub const ZERO: Duration = Duration(0);
 
-    pub(crate) const fn seconds(count: i64) -> Duration {
+    pub const fn seconds(count: i64) -> Duration {
         Duration(count.saturating_mul(1_000_000_000))
     }
 
-    pub(crate) const fn minutes(count: i64) -> Duration {
+    pub const fn minutes(count: i64) -> Duration {
         Duration::seconds(count.saturating_mul(60))
     }
 
-    pub(crate) const fn hours(count: i64) -> Duration {
+    pub const fn hours(count: i64) -> Duration {
         Duration::minutes(count.saturating_mul(60))
     }
 
     /// Reads Go's syntax, such as `1h30m` or `1.5s`.
-    pub(crate) fn parse(text: &str) -> Option<Duration> {
+    pub fn parse(text: &str) -> Option<Duration> {
         let (sign, mut rest) =
             text.strip_prefix('-').map_or((1.0, text.trim_start_matches('+')), |rest| (-1.0, rest));
         if rest == "0" {
@@ -44,12 +54,12 @@ impl Duration {
 
     /// The duration as a Nix expression in the largest unit that divides it, such as `90 * time.second`.
     /// `prefix` is what stands before a unit's name.
-    pub(crate) fn to_nix(self, prefix: &str) -> String {
+    pub fn to_nix(self, prefix: &str) -> String {
         self.in_largest_unit().map_or("0".to_owned(), |(count, unit, _)| format!("{count} * {prefix}{unit}"))
     }
 
     /// The count, name and size of the largest unit that divides it, unless it is zero.
-    pub(crate) fn in_largest_unit(self) -> Option<(i64, &'static str, i64)> {
+    pub fn in_largest_unit(self) -> Option<(i64, &'static str, i64)> {
         let (unit, size) = TIME_UNITS.into_iter().find(|(_, size)| self.0 != 0 && self.0 % size == 0)?;
         Some((self.0 / size, unit, size))
     }

@@ -1,0 +1,77 @@
+//! Stands in for nix-nomad's HCL importer, which would run Nomad in a build.
+
+use std::sync::LazyLock;
+
+use convert::{Data, Given, Node, Variables};
+use nix::{
+    FileId, Span,
+    eval::{Attr, Eval, Kind, Res, Thunk, Value},
+};
+use regex::Regex;
+
+use super::Flavor;
+
+const UNKNOWN: &str = "HCL that cannot be converted";
+
+/// The module for the job at `path`. Its name is located at `path`, and all inside it in the HCL.
+pub(super) fn module<'a>(
+    ev: &Eval<'a>,
+    flavor: Flavor,
+    path: Thunk<'a>,
+    variables: Option<Thunk<'a>>,
+) -> Res<'a> {
+    let (span, path) = (path.span(), ev.as_path(ev.force(path)?, path.span())?);
+    let source = ev.keep(ev.files.read(path).map_err(|error| ev.file_error(path, &error, span))?);
+    // Variables may depend on `config`, so they wait until the jobs are asked for.
+    let jobs = ev.lazy(move |ev| {
+        let unknown = ev.outside(UNKNOWN, span);
+        let given = variables.map_or(Ok(Variables::new()), |variables| read_variables(ev, variables));
+        let imported =
+            given.as_ref().ok().and_then(|given| convert::import(&source.text, flavor.schema, given));
+        let (name, value) = match &imported {
+            Some(imported) => (&*imported.name, thunk(ev, &imported.job, source.id)),
+            // One unknown job leaves the others fully known.
+            None => (job_name(&source.text).ok_or(unknown)?, ev.stopped(given.err().unwrap_or(unknown))),
+        };
+        Ok(ev.new_attrs([Attr { name: ev.alloc_str(name), key: span, value }], None))
+    });
+    Ok(ev.record([(flavor.dialect.root(), jobs)]))
+}
+
+fn read_variables<'a>(ev: &Eval<'a>, variables: Thunk<'a>) -> Res<'a, Variables> {
+    let given =
+        |value| ev.force(value).and_then(|value| ev.to_json(value)).map_or(Given::Unknown, Given::Json);
+    Ok(ev.attrs(variables)?.closed()?.iter().map(|attr| (attr.name.to_owned(), given(attr.value))).collect())
+}
+
+fn job_name(hcl: &str) -> Option<&str> {
+    static JOB: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r#"(?m)^\s*job\s+"([^"$]+)""#).ok());
+    Some(JOB.as_ref()?.captures(hcl)?.get(1)?.as_str())
+}
+
+fn thunk<'a>(ev: &Eval<'a>, node: &Node, file: FileId) -> Thunk<'a> {
+    let locate =
+        |range: &std::ops::Range<usize>| Span { file, start: range.start as u32, end: range.end as u32 };
+    let span = locate(&node.range);
+    let kind = match &node.data {
+        Data::Unknown => return ev.stopped(ev.outside(UNKNOWN, span)),
+        Data::Null => Kind::Null,
+        Data::Bool(value) => Kind::Bool(*value),
+        Data::Int(value) => Kind::Int(*value),
+        Data::Float(value) => Kind::Float(*value),
+        Data::Str(text) => ev.new_string(text).kind,
+        Data::List(items) => {
+            let items: Vec<_> = items.iter().map(|item| thunk(ev, item, file)).collect();
+            ev.new_list(items, None).kind
+        }
+        Data::Set(members) => {
+            let attr = |member: &convert::Member| Attr {
+                name: ev.alloc_str(&member.name),
+                key: locate(&member.key),
+                value: thunk(ev, &member.value, file),
+            };
+            ev.new_attrs(members.iter().map(attr).collect::<Vec<_>>(), None).kind
+        }
+    };
+    ev.ready(Value { kind, span })
+}

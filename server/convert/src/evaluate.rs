@@ -1,0 +1,127 @@
+//! Evaluates a translated module, and gives each value the place in the HCL that it comes from.
+
+use std::ops::Range;
+
+use nix::{
+    Fault, MemoryFiles, Span,
+    eval::{Eval, Heap, Kind, Res, Stop, Thunk},
+};
+use schema::TIME_UNITS;
+
+use crate::{
+    Error,
+    code::{self, Origins},
+    hcl::HOLE_MESSAGE,
+};
+
+#[derive(Debug)]
+pub struct Node {
+    /// Bytes of the HCL.
+    pub range: Range<usize>,
+    pub data: Data,
+}
+
+#[derive(Debug)]
+pub enum Data {
+    Unknown,
+    Null,
+    Bool(bool),
+    Int(i64),
+    Float(f64),
+    Str(String),
+    List(Vec<Node>),
+    Set(Vec<Member>),
+}
+
+#[derive(Debug)]
+pub struct Member {
+    pub name: String,
+    pub key: Range<usize>,
+    pub value: Node,
+}
+
+/// The module's value, and why parts of it fail. Holes and other files are unknown without a reason.
+pub(crate) fn run(marked: &str) -> (Node, Vec<Error>) {
+    const PATH: &str = "/job.nix";
+    let (text, origins) = code::unmarked(marked);
+    let mut files = MemoryFiles::default();
+    files.insert(PATH, &text);
+    let heap = Heap::default();
+    let ev = Eval::new(&heap, &files);
+    let time = ev.ready(ev.record(TIME_UNITS.map(|(unit, size)| (unit, ev.ready(size)))));
+    let own = ev.ready(ev.record([("time", time)]));
+    let arguments = ev.ready(ev.record([("lib", ev.lib()), ("time", time), ("nix-nomad", own)]));
+    let module = ev.lazy(move |ev| {
+        let module = ev.import(PATH, Span::NONE)?;
+        if module.is_callable() { ev.call(module, arguments, Span::NONE) } else { Ok(module) }
+    });
+    let mut reader = Reader { ev: &ev, origins, errors: Vec::new(), is_exhausted: false };
+    (reader.node(module, &(0..0)), reader.errors)
+}
+
+struct Reader<'e, 'a> {
+    ev: &'e Eval<'a>,
+    origins: Origins,
+    errors: Vec<Error>,
+    is_exhausted: bool,
+}
+
+impl<'a> Reader<'_, 'a> {
+    fn node(&mut self, thunk: Thunk<'a>, around: &Range<usize>) -> Node {
+        let range = self.origin(thunk.span(), around);
+        let data = if self.is_exhausted { Ok(Data::Unknown) } else { self.data(thunk, &range) };
+        let data = data.unwrap_or_else(|stop| {
+            self.errors.extend(match stop {
+                Stop::Failed(failure) => {
+                    let problem = failure.to_problem();
+                    let is_news =
+                        problem.fault != Fault::UnreadableFile && !problem.message.contains(HOLE_MESSAGE);
+                    let message = format!("this cannot be evaluated: {}", problem.message);
+                    is_news.then(|| Error { range: range.clone(), message })
+                }
+                Stop::Limit(limit, _) => {
+                    self.is_exhausted = true;
+                    Some(Error { range: range.clone(), message: limit.to_string() })
+                }
+                Stop::Unknown(_) => None,
+            });
+            Data::Unknown
+        });
+        Node { range, data }
+    }
+
+    fn data(&mut self, thunk: Thunk<'a>, range: &Range<usize>) -> Res<'a, Data> {
+        // Copying costs memory, and shared values are copied once for each use.
+        self.ev.charge(8);
+        self.ev.step(Span::NONE)?;
+        Ok(match self.ev.force(thunk)?.kind {
+            Kind::Null => Data::Null,
+            Kind::Bool(value) => Data::Bool(value),
+            Kind::Int(value) => Data::Int(value),
+            Kind::Float(value) => Data::Float(value),
+            Kind::Str(string) => {
+                let text = string.exact()?;
+                self.ev.charge(text.len() / 8);
+                Data::Str(text.to_owned())
+            }
+            Kind::List(list) => {
+                Data::List(list.closed()?.iter().map(|&item| self.node(item, range)).collect())
+            }
+            Kind::Attrs(attrs) => {
+                let members = attrs.closed()?.iter().map(|attr| {
+                    self.ev.charge(attr.name.len() / 8);
+                    let key = self.origin(attr.key, range);
+                    Member { name: attr.name.to_owned(), value: self.node(attr.value, &key), key }
+                });
+                Data::Set(members.collect())
+            }
+            _ => Data::Unknown,
+        })
+    }
+
+    fn origin(&self, span: Span, fallback: &Range<usize>) -> Range<usize> {
+        let before = self.origins.partition_point(|(offset, _)| *offset <= span.start as usize);
+        let nearest = self.origins[..before].last().filter(|_| span.is_written());
+        nearest.map_or(fallback, |(_, source)| source).clone()
+    }
+}

@@ -1,0 +1,292 @@
+//! Translates HCL to Nix, by the rules of Nomad's `jobspec2` parser.
+
+mod blocks;
+mod comments;
+mod conversions;
+mod expressions;
+mod functions;
+mod loops;
+mod members;
+mod order;
+mod placement;
+mod templates;
+mod variables;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
+
+use hcl_edit::{
+    Span,
+    structure::{Block, Body, Structure},
+};
+use schema::{Dialect, NomadVersion, Schema, TIME_UNITS};
+
+use self::{comments::Comments, loops::Local, members::Member, variables::Definition};
+use crate::{
+    Error, Variables,
+    code::{Binding, Code, Level, Notes, Set, Value, mark},
+    helpers::HELPERS,
+    strings,
+    types::Ty,
+};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Target {
+    pub(crate) schema: &'static Schema,
+    pub(crate) purpose: Purpose,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Module {
+        keeps_order: bool,
+    },
+    /// What nix-nomad's importer makes of the JSON that Nomad's parser gives it.
+    Import,
+    /// A part of someone's file, which has no `let` of its own.
+    Fragment,
+}
+
+pub(crate) struct Translation {
+    /// With marks, and with a hole for each value that has an error.
+    pub(crate) module: String,
+    pub(crate) errors: Vec<Error>,
+    /// Whether an error left something out with no hole in its place.
+    pub(crate) lacks_parts: bool,
+}
+
+/// What a hole throws.
+pub(crate) const HOLE_MESSAGE: &str = "untranslated HCL";
+
+pub(crate) fn translate(source: &str, target: Target, given: &Variables) -> Result<Translation, Vec<Error>> {
+    let file = parse(source)?;
+    let mut translator = Translator::new(source, &file, target);
+    let module = translator.module(&file, given);
+    Ok(Translation { module, errors: translator.errors, lacks_parts: translator.lacks_parts })
+}
+
+/// The bindings for the blocks in `source`, and the module arguments that they use. Without a `parent`, they are jobs.
+pub(crate) fn fragment(
+    source: &str,
+    parent: Option<&'static schema::Block>,
+    target: Target,
+) -> Option<(Vec<Binding>, Vec<&'static str>)> {
+    let file = parse(source).ok()?;
+    let mut translator = Translator::new(source, &file, target);
+    let bindings = match parent {
+        Some(parent) => {
+            let (members, _) = translator.members(&file, 0..source.len(), parent);
+            translator.bindings(members)
+        }
+        None => file.blocks().map(|job| translator.job(job, Notes::default())).collect(),
+    };
+    translator.errors.is_empty().then(|| (bindings, translator.arguments()))
+}
+
+/// hcl-edit refuses deep nesting and long chains of operators before it recurses into them.
+pub(crate) fn parse(source: &str) -> Result<Body, Vec<Error>> {
+    hcl_edit::parser::parse_body(source).map_err(|error| {
+        let offset = (0..=error.location().offset()).rfind(|&at| source.is_char_boundary(at)).unwrap_or(0);
+        let message = if source.contains('\r') && !source.contains('\n') {
+            "the lines end with CR alone; HCL needs LF or CRLF".to_owned()
+        } else {
+            format!("this is not valid HCL: {}", error.message())
+        };
+        Error::alone(offset..offset, message)
+    })
+}
+
+impl Target {
+    pub(crate) fn newest(dialect: Dialect, purpose: Purpose) -> Target {
+        Target { schema: Schema::get(dialect, NomadVersion::NEWEST), purpose }
+    }
+
+    fn is_legacy(self) -> bool {
+        self.schema.dialect() == Dialect::Legacy
+    }
+
+    /// The module argument that has the time units, and the path to them.
+    fn time(self) -> (&'static str, &'static str) {
+        if self.is_legacy() { ("time", "time") } else { ("nix-nomad", "nix-nomad.time") }
+    }
+}
+
+struct Translator<'s> {
+    source: &'s str,
+    target: Target,
+    comments: Comments,
+    /// By `var` or `local`, and name.
+    definitions: BTreeMap<(&'static str, &'s str), Definition<'s>>,
+    /// The Nix names of the definitions.
+    taken: BTreeSet<String>,
+    /// The names that loops bind here, innermost last.
+    locals: Vec<Local>,
+    /// The `vault` and `secret` blocks that go to the tasks below, outermost first.
+    inherited: Vec<Member>,
+    copied_bytes: usize,
+    /// Which of `lib`, the helpers and the time units the code refers to.
+    used: BTreeSet<&'static str>,
+    depth: usize,
+    errors: Vec<Error>,
+    lacks_parts: bool,
+}
+
+impl<'s> Translator<'s> {
+    fn new(source: &'s str, file: &Body, target: Target) -> Translator<'s> {
+        Translator {
+            source,
+            target,
+            comments: Comments::of(source, file),
+            definitions: BTreeMap::new(),
+            taken: BTreeSet::new(),
+            locals: Vec::new(),
+            inherited: Vec::new(),
+            copied_bytes: 0,
+            used: BTreeSet::new(),
+            depth: 0,
+            errors: Vec::new(),
+            lacks_parts: false,
+        }
+    }
+
+    fn module(&mut self, file: &'s Body, given: &Variables) -> String {
+        let first = file.iter().next().map_or(0, |item| span(item).start);
+        let heading = self.comments.heading(self.source, first);
+        self.declare(file, given);
+        let (mut definitions, mut assertions, mut jobs, mut end) =
+            (String::new(), String::new(), Vec::new(), 0);
+        for item in file {
+            let notes = self.comments.around(self.source, end, &span(item));
+            end = span(item).end;
+            match (item, name_of(item).0) {
+                (Structure::Block(block), "job") if jobs.is_empty() => jobs.push(self.job(block, notes)),
+                (Structure::Block(_), "job") => {
+                    self.refuse(name_of(item).1, "a file can hold only one `job`")
+                }
+                (Structure::Block(block), "variable" | "variables" | "locals") => {
+                    definitions
+                        .extend(self.define(block, notes, &mut assertions).iter().map(Binding::to_string));
+                }
+                (_, name) => self.refuse(
+                    name_of(item).1,
+                    format!(
+                        "`{name}` cannot stand outside a job; expected a `job`, `variable` or `locals` block"
+                    ),
+                ),
+            }
+        }
+        if jobs.is_empty() {
+            self.refuse(0..0, "there is no `job` block");
+        }
+        let closing = self.comments.within(self.source, 0..self.source.len());
+        let body = Set { bindings: jobs, closing, is_prominent: true }.to_code().text;
+
+        let mut bindings = match self.units().join(" ").as_str() {
+            "" => String::new(),
+            units => format!("inherit ({}) {units};\n\n", self.target.time().1),
+        };
+        for (name, definition) in HELPERS.iter().filter(|(name, _)| self.used.contains(name)) {
+            bindings += &format!("{name} = {definition};\n\n");
+        }
+        bindings += &definitions;
+        let pattern = match self.arguments().join(", ").as_str() {
+            "" => String::new(),
+            names => format!("{{ {names}, ... }}:\n\n"),
+        };
+        match bindings.trim() {
+            "" => format!("{heading}{pattern}{assertions}{body}\n"),
+            bindings => format!("{heading}{pattern}let\n{bindings}\nin\n{assertions}{body}\n"),
+        }
+    }
+
+    fn job(&mut self, block: &'s Block, mut notes: Notes) -> Binding {
+        let [name] = &block.labels[..] else {
+            let hole = self.hole(span(&block.ident), "`job` takes one label, its name");
+            self.lacks_parts = true;
+            return Binding::new(self.target.schema.dialect().root(), Value::Code(hole));
+        };
+        let job = self.options(block, self.target.schema.job());
+        notes.above += &self.comments.within(self.source, span(block));
+        let name = mark(&span(name)) + &self.string(name.as_str(), span(name)).key();
+        Binding {
+            path: format!("{}.{name}", self.target.schema.dialect().root()),
+            value: Value::Set(job),
+            notes,
+        }
+    }
+
+    fn units(&self) -> Vec<&'static str> {
+        TIME_UNITS.iter().map(|(unit, _)| *unit).filter(|unit| self.used.contains(unit)).collect()
+    }
+
+    fn arguments(&self) -> Vec<&'static str> {
+        let time = (!self.units().is_empty()).then_some(self.target.time().0);
+        self.used.get("lib").copied().into_iter().chain(time).collect()
+    }
+
+    /// Fills `#0`, `#1` and so on in a function call with `arguments`, and notes the names that it uses.
+    fn call(&mut self, template: &str, arguments: &[&Code], ty: Ty) -> Code {
+        let mut text = String::new();
+        let mut helpers = HELPERS.iter().filter(|(name, _)| template.contains(name)).peekable();
+        let is_inline = self.target.purpose == Purpose::Fragment && helpers.peek().is_some();
+        for (name, definition) in helpers {
+            self.used
+                .extend([Some(*name), definition.contains("lib.").then_some("lib")].into_iter().flatten());
+            if is_inline {
+                text += &format!("let {name} = {definition}; in ");
+            }
+        }
+        self.used.extend(template.contains("lib.").then_some("lib"));
+        let mut pieces = template.split('#');
+        text.extend(pieces.next());
+        for piece in pieces {
+            text += &arguments[usize::from(piece.as_bytes()[0] - b'0')].atom();
+            text += &piece[1..];
+        }
+        Code::new(text, if is_inline { Level::Loose } else { Level::Call }, ty)
+    }
+
+    fn string(&mut self, text: &str, at: Range<usize>) -> Code {
+        if text.contains('\0') {
+            self.hole(at, "a Nix string cannot hold a NUL character")
+        } else {
+            Code::literal(text)
+        }
+    }
+
+    /// Reports a value that cannot be translated, and gives what stands in for it.
+    fn hole(&mut self, range: Range<usize>, message: impl Into<String>) -> Code {
+        self.errors.push(Error { range, message: message.into() });
+        hole()
+    }
+
+    /// Reports something that is left out.
+    fn refuse(&mut self, range: Range<usize>, message: impl Into<String>) {
+        self.lacks_parts = true;
+        self.errors.push(Error { range, message: message.into() });
+    }
+}
+
+fn hole() -> Code {
+    Code::new(format!("throw {}", strings::of_text(HOLE_MESSAGE)), Level::Call, Ty::Any)
+}
+
+fn span(node: &impl Span) -> Range<usize> {
+    node.span().unwrap_or_default()
+}
+
+fn name_of(item: &Structure) -> (&str, Range<usize>) {
+    let name = match item {
+        Structure::Attribute(attribute) => &attribute.key,
+        Structure::Block(block) => &block.ident,
+    };
+    (name.as_str(), span(name))
+}
+
+/// `; did you mean …?`, or nothing.
+fn suggestion<'n>(name: &str, known: impl IntoIterator<Item = &'n str>) -> String {
+    let closest = nix::spelling::closest(name, known.into_iter().take(1_000));
+    closest.map(|closest| format!("; did you mean `{closest}`?")).unwrap_or_default()
+}

@@ -1,0 +1,4 @@
+//! Tests of the converter's public functions. The round trips are in the analysis crate, which can render.
+
+mod module;
+mod paste;

@@ -1,0 +1,146 @@
+{ lib, ... }:
+
+let
+  asString =
+    value:
+    if value == null || builtins.isString value then
+      value
+    else if builtins.isFloat value && value == builtins.floor value then
+      toString (builtins.floor value)
+    else
+      builtins.toJSON value;
+
+  asDuration =
+    value:
+    let
+      units = {
+        ns = 1;
+        us = 1000;
+        ms = 1000000;
+        s = 1000000000;
+        m = 60 * units.s;
+        h = 60 * units.m;
+      };
+      term = "([0-9.]+)(ns|us|ms|s|m|h)";
+      add = sum: part: sum + builtins.floor (builtins.fromJSON (lib.head part) * units.${lib.last part});
+    in
+    if !builtins.isString value then
+      value
+    else if builtins.match "0|(${term})+" value == null then
+      throw "${value} is not a duration"
+    else
+      lib.foldl' add 0 (lib.filter lib.isList (builtins.split term value));
+
+  entryAt = items: key: if lib.isList items then lib.elemAt items key else items.${toString key};
+
+  # The image to run.
+  image = "worker:3";
+
+  # Seconds would be too short.
+  grace = "2m";
+
+  replicas = 3;
+
+  ports = {
+    api = 8080;
+    debug = 6060;
+  };
+
+  queues = lib.unique (
+    builtins.sort builtins.lessThan [
+      "mail"
+      "images"
+      "mail"
+    ]
+  );
+
+  limits = {
+    cpu = 250;
+    tier = "1";
+  };
+
+  # These names are taken in Nix.
+  image' = "registry.example/${image}";
+  lib' = "/usr/lib";
+  is_big = replicas >= 3 && !(lib.mod replicas 2 == 0);
+  hosts = [
+    {
+      name = "a";
+      up = true;
+    }
+    {
+      name = "b";
+      up = false;
+    }
+  ];
+  mixed = builtins.fromJSON "{\"n\": 2, \"list\": [1, \"x\"]}";
+in
+assert lib.assertMsg (replicas > 0) "At least one replica is needed.";
+{
+  job.workers = {
+    group = lib.listToAttrs (
+      map (
+        group:
+        lib.nameValuePair "queue-${group}" {
+          count = if is_big then replicas * 2 else 1;
+
+          networks = [
+            { port = lib.listToAttrs (lib.mapAttrsToList (pKey: p: lib.nameValuePair pKey { to = p; }) ports); }
+          ];
+
+          restart = lib.findFirst (_: true) null (
+            map (restart: { attempts = restart; }) (if group == "mail" then [ 5 ] else [ ])
+          );
+
+          task.run = {
+            driver = "docker";
+            killTimeout = asDuration grace;
+
+            config = {
+              image = image';
+              ports = lib.attrNames ports;
+              args = [
+                "--queue"
+                (lib.toUpper group)
+              ]
+              ++ lib.concatLists (lib.imap0 (i: h: lib.optional h.up "${toString i}=${h.name}") hosts);
+            };
+
+            env = lib.mapAttrs (_: asString) (
+              lib.listToAttrs (
+                lib.mapAttrsToList (name: port: lib.nameValuePair "PORT_${lib.toUpper name}" port) ports
+              )
+              // {
+                LIB = lib';
+                BIG = is_big;
+                HALF = 1.0 * replicas / 2;
+                HOSTS = lib.concatStringsSep "," (map (item: item.name) hosts);
+                TIER = "${limits.tier}-${asString mixed.n}%";
+                FIRST = entryAt mixed.list 0;
+                GONE = mixed.gone or (ports.admin or 0);
+                PRICE = "\$${toString replicas}";
+              }
+            );
+
+            resources.cpu = lib.max limits.cpu 100;
+
+            templates = [
+              {
+                destination = "local/first";
+                data = "plain";
+              }
+            ]
+            ++ lib.imap0 (templateKey: template: {
+              destination = "local/${template}-${toString templateKey}";
+              data = lib.concatStrings (
+                map (host: ''
+                  server ${host.name}${if !host.up then " down" else " up"}
+                '') hosts
+              );
+            }) [ "a" ];
+          };
+        }
+      ) queues
+    );
+  };
+}
