@@ -103,3 +103,22 @@ fn the_networks_of_a_sidecar_are_those_of_a_task() {
 fn the_identity_of_a_service_needs_an_audience() {
     errors(Group, &with_service("identity.ttl = hour;"), &[(Validate, "missing-value")]);
 }
+
+#[test]
+fn the_devices_of_a_sidecar_are_those_of_a_task() {
+    let device =
+        r#"resources.device.gpu.constraints = [ { attribute = "\${device.model}"; value = "a"; } ];"#;
+    let codes = |scope, text: &str| {
+        Vec::from_iter(
+            fixture::report(&project(scope, text)).findings.into_iter().map(|finding| finding.code),
+        )
+    };
+    assert_ne!(codes(Task, device), [""; 0]);
+    assert_eq!(codes(Group, &with_sidecar(device)), codes(Task, device));
+}
+
+#[test]
+fn a_null_name_falls_back_on_the_id_but_not_the_reverse() {
+    errors(Job, "name = null;", &[]);
+    errors(Job, "id = null;", &[(Validate, "missing-value")]);
+}

@@ -81,10 +81,15 @@ impl<'a> Group<'a> {
         })
     }
 
-    /// The deprecated `networks` of each task, sidecars included.
+    /// The `resources` of each task, sidecars included.
+    pub(crate) fn task_resources(self) -> impl Iterator<Item = views::Resources<'a>> {
+        let of_sidecars = self.sidecar_tasks().map(|task| task.resources().inside());
+        self.tasks().map(|task| task.resources().inside()).chain(of_sidecars)
+    }
+
+    /// The deprecated `networks` of each task.
     pub(crate) fn task_networks(self) -> impl Iterator<Item = Many<'a, NetworkResource<'a>>> {
-        let resources = self.tasks().map(|task| task.resources());
-        resources.chain(self.sidecar_tasks().map(|task| task.resources())).map(|all| all.inside().networks())
+        self.task_resources().map(|resources| resources.networks())
     }
 
     pub(crate) fn effective_count(self) -> Option<At<i64>> {

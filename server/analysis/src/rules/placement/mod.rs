@@ -130,10 +130,10 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
         for task in group.tasks() {
             constraints(cx, task.constraints(), Level::Task, Some(&mut chain));
             preferences(cx, job, task.affinities(), None);
-            for device in task.resources().inside().device().iter() {
-                constraints(cx, device.constraints(), Level::Device, None);
-                device.affinities().iter().for_each(|written| affinity(cx, *written, Subject::Device));
-            }
+        }
+        for device in group.task_resources().flat_map(|resources| resources.device().iter()) {
+            constraints(cx, device.constraints(), Level::Device, None);
+            device.affinities().iter().for_each(|written| affinity(cx, *written, Subject::Device));
         }
     }
 }

@@ -46,7 +46,7 @@ rules! {
 pub(super) const BATCH_TYPES: &[JobType] = &[JobType::Batch, JobType::Sysbatch];
 
 const ROWS: &[Row] = &[
-    Row::not_empty("id"),
+    Row::required("id"),
     Row::not_empty("name"),
     Row::not_empty("namespace"),
     Row::one_of("type", &JobType::NAMES),
