@@ -12,8 +12,8 @@ use crate::terminal::{self, printable};
 pub(super) fn write(entries: &[Entry<'_>]) -> anyhow::Result<String> {
     let mut seen = HashMap::new();
     let issues = entries.iter().map(|entry @ Entry { code, place, message, .. }| {
-        // GitLab compares branches by fingerprint, and shows only one issue for each. Lines are left out of it, so
-        // that a finding that moves is not new.
+        // GitLab compares branches by fingerprint, and shows only one issue for each. Lines are left out
+        // of it, so that a finding that moves is not new.
         let identity = (&place.file, code, message);
         let repeats = seen.entry(identity).and_modify(|repeats| *repeats += 1).or_insert(0_usize);
         let fingerprint = Sha256::digest(json!([identity, repeats]).to_string());

@@ -40,7 +40,10 @@ pub(super) fn write(entries: &[Entry<'_>], places: &mut Places<'_>) -> anyhow::R
 }
 
 fn rule(code: &str) -> Value {
-    let describe = |short: &str, full: &str, help: &str| json!({ "id": code, "shortDescription": message(short), "fullDescription": message(full), "help": message(help) });
+    let describe = |short: &str, full: &str, help: &str| {
+        let [short, full, help] = [short, full, help].map(message);
+        json!({ "id": code, "shortDescription": short, "fullDescription": full, "help": help })
+    };
     match rules::find(code) {
         Some(rule) => {
             let full = rule.explanation().replace('\n', " ");
@@ -67,7 +70,10 @@ fn rule(code: &str) -> Value {
 
 /// `codes` are those of the log's rules, sorted.
 fn result(entry: &Entry<'_>, codes: &[&str], places: &mut Places<'_>) -> Value {
-    let related = entry.related.iter().enumerate().map(|(id, (place, note))| json!({ "id": id, "physicalLocation": location(place), "message": message(note) }));
+    let related = entry.related.iter().enumerate().map(|(id, (place, note))| {
+        let (location, message) = (location(place), message(note));
+        json!({ "id": id, "physicalLocation": location, "message": message })
+    });
     json!({
         "ruleId": entry.code,
         "ruleIndex": codes.partition_point(|code| *code < entry.code),
