@@ -1,6 +1,6 @@
 //! The `check` command.
 
-use std::{mem::ManuallyDrop, path::Path, sync::atomic::AtomicBool};
+use std::{fs, mem::ManuallyDrop, path::Path, sync::atomic::AtomicBool};
 
 use analysis::{Cancelled, Disk, Report, Severity, Workspace};
 use anyhow::anyhow;
@@ -70,6 +70,10 @@ pub(crate) fn report(
 fn files_linked_from(paths: &[String], here: &WorkingFolder) -> anyhow::Result<Vec<String>> {
     let mut linked = Vec::new();
     for file in paths.iter().flat_map(|path| RealDisk.nix_files(path)) {
+        // The walk follows no link to a folder, so only the file itself can be one.
+        if fs::symlink_metadata(&file).is_ok_and(|about| about.is_file()) && fs::File::open(&file).is_ok() {
+            continue;
+        }
         let target = paths::resolve(Path::new(&here.relative(&file)))?;
         if target != file && Path::new(&target).is_file() {
             linked.push(target);

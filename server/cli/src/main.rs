@@ -18,6 +18,10 @@ use std::{panic, process::ExitCode};
 
 use crate::args::{Args, Command};
 
+/// Parsing allocates every node, and glibc's allocator is slow at that on any thread but the first.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     panic::set_hook(Box::new(|panic| {
         terminal::error(&format!("nix-nomad-ls has a bug, please report it: {panic}").replace('\n', " "));

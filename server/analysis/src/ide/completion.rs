@@ -61,7 +61,7 @@ pub(crate) fn complete(project: &mut Project, vfs: &Vfs, path: &str, offset: usi
         return Some(found);
     }
     let real = vfs.read(path).ok()?;
-    let Repaired { source, marker, replaced, role } = repair(&real, offset)?;
+    let Repaired { source, marker, replaced, role } = repair(&real, &*vfs.read_code(path).ok()?, offset)?;
     let (source, typed) = (Arc::new(source), &real.text[replaced.start..offset]);
     let is_new = !real.text.contains('=') && !path.ends_with("/flake.nix");
     if let Some(items) = units::attributes(project, vfs, &source, marker) {

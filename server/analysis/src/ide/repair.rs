@@ -3,11 +3,12 @@
 use std::ops::{Range, RangeInclusive};
 
 use nix::{
-    Source, Span,
+    Source, Span, TextRange, TextSize,
     syntax::{Parse, SyntaxKind, SyntaxNode, SyntaxToken, tokenize},
 };
 
 use super::mend::Draft;
+use crate::change::Change;
 
 /// A name that nobody uses.
 pub(super) const MARKER: &str = "nixNomadLsCursor";
@@ -41,7 +42,8 @@ pub(super) enum Role {
     Module,
 }
 
-pub(super) fn repair(source: &Source, offset: usize) -> Option<Repaired> {
+/// `clean` is the file's last text that parsed.
+pub(super) fn repair(source: &Source, clean: &Source, offset: usize) -> Option<Repaired> {
     let text = &source.text;
     let (before, after) = text.split_at_checked(offset)?;
     let open = open_brackets(before)?;
@@ -53,13 +55,18 @@ pub(super) fn repair(source: &Source, offset: usize) -> Option<Repaired> {
     };
     let replaced =
         before.trim_end_matches(is_part).len()..text.len() - after.trim_start_matches(is_part).len();
-    let draft = |ending: &str, rest: &str| {
-        let text = [&text[..replaced.start], MARKER, ending, rest].concat();
-        Draft::new(text, replaced.start..replaced.start + MARKER.len())
-    };
+    let marked = |ending: &str, rest: &str| [&text[..replaced.start], MARKER, ending, rest].concat();
+    let kept = replaced.start..replaced.start + MARKER.len();
+    let draft = |ending: &str, rest: &str| Draft::new(marked(ending, rest), kept.clone());
     let rest = &text[replaced.end..];
     let mut broken = Vec::new();
-    let whole = endings(&open, 0..=open.len().min(3)).find_map(|ending| {
+    // Mostly the cursor's line is all that is broken, and then only its block has to be parsed.
+    let local = endings(&open, 0..=0).find_map(|ending| {
+        let text = marked(&ending, rest);
+        let parse = reparse_block(&clean.text, clean.parse(), &text)?;
+        Some((ending, Draft { text, parse, kept: kept.clone() }))
+    });
+    let mut whole = endings(&open, 0..=open.len().min(3)).filter_map(|ending| {
         let draft = draft(&ending, rest);
         if draft.error().is_none() {
             return Some((ending, draft));
@@ -74,14 +81,15 @@ pub(super) fn repair(source: &Source, offset: usize) -> Option<Repaired> {
     // Failing all else, the text before the cursor has to do.
     let cut_short =
         endings(&open, open.len()..=open.len()).map(|ending| (ending.clone(), draft(&ending, "")));
-    let (ending, Draft { mut text, mut parse, kept }) = whole.or_else(|| {
+    let (ending, Draft { mut text, mut parse, kept }) = local.or_else(|| whole.next()).or_else(|| {
         broken.into_iter().chain(cut_short).find_map(|(ending, draft)| Some((ending, draft.mended()?)))
     })?;
     let mut start = kept.start as u32;
     let role = role_of(&parse.root().token_at_offset((start + 1).into()).right_biased()?, &ending)?;
     if role == Role::Value {
-        text.replace_range(kept, &format!("\"{MARKER}\""));
-        (parse, start) = (Parse::new(&text), start + 1);
+        let quoted = format!("{}\"{MARKER}\"{}", &text[..kept.start], &text[kept.end..]);
+        parse = reparse_block(&text, &parse, &quoted).unwrap_or_else(|| Parse::new(&quoted));
+        (text, start) = (quoted, start + 1);
     }
     let copy = Source::parsed(source.id, source.path.clone(), text, parse);
     Some(Repaired {
@@ -90,6 +98,12 @@ pub(super) fn repair(source: &Source, offset: usize) -> Option<Repaired> {
         replaced,
         role,
     })
+}
+
+fn reparse_block(old: &str, parse: &Parse, new: &str) -> Option<Parse> {
+    let Change { deleted, inserted } = Change::between(old, new);
+    let size = |bytes: usize| TextSize::new(bytes as u32);
+    parse.reparse_block(new, TextRange::new(size(deleted.start), size(deleted.end)), size(inserted))
 }
 
 /// The closers that the end of `text` is waiting for, outermost first. `None` inside a comment.

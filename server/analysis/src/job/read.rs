@@ -54,8 +54,14 @@ impl<'a> Reader<'_, 'a> {
         let ev = self.ev;
         let value = match value.map_err(|stop| stop.or_at(span)) {
             Ok(value) => value,
-            Err(Stop::Unknown(why)) => return Ok(self.doubts.note(why)),
-            Err(Stop::Failed(failure)) => return Ok(self.failures.push(failure)),
+            Err(Stop::Unknown(why)) => {
+                self.doubts.note(why);
+                return Ok(());
+            }
+            Err(Stop::Failed(failure)) => {
+                self.failures.push(failure);
+                return Ok(());
+            }
             Err(limit) => return Err(limit),
         };
         let span = value.span.or(span);

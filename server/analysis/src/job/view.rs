@@ -119,6 +119,7 @@ impl<'a> Node<'a> {
         result.ok()
     }
 
+    #[inline]
     fn child(self, name: &'a str, key: Span, thunk: Thunk<'a>) -> Node<'a> {
         let result = thunk.peek();
         let made_at = result.and_then(Result::ok).map_or(Span::NONE, |value| value.span);
@@ -141,13 +142,21 @@ impl<'a> Node<'a> {
     }
 
     /// Like [`get`](Self::get), for a block. The schema says which options it has, so a missing one is not set.
+    #[inline]
     pub(crate) fn option(self, name: &'static str) -> Node<'a> {
-        let absent = self
-            .result
-            .and_then(|result| result.ok()?.as_attrs())
-            .is_some_and(|attrs| attrs.get(name).is_none());
-        let node = self.get(name);
-        if absent { Node { result: Some(Ok(Value::NULL)), ..node } } else { node }
+        let attrs = match self.result {
+            Some(Ok(value)) => value.as_attrs(),
+            _ => return self.get(name),
+        };
+        match attrs.and_then(|attrs| attrs.get(name)) {
+            Some(attr) => self.child(name, attr.winning_key(), attr.value),
+            None => Node {
+                result: Some(Ok(Value::NULL)),
+                origin: Origin { value: self.origin.key, ..self.origin },
+                name,
+                ..self
+            },
+        }
     }
 
     /// The known elements of a list, or attributes of a set.

@@ -134,6 +134,12 @@ impl<'a> Variables<'a> {
         {
             return Lookup::Possible;
         }
+        // Most references are to a port, and need no table. A label with other characters has two spellings.
+        let label = PORT_PREFIXES.iter().find_map(|(prefix, _)| name.strip_prefix(prefix));
+        let is_plain = |label: &&str| label.bytes().all(|byte| byte.is_ascii_alphanumeric());
+        if label.filter(is_plain).is_some_and(|label| self.group.ports().get(label).is_some()) {
+            return Lookup::Possible;
+        }
         if let Some(variable) = self.get(name, phase) {
             return Lookup::Defined(variable);
         }

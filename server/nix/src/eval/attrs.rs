@@ -34,7 +34,16 @@ impl<'a> Attr<'a> {
 
 impl<'a> Attrs<'a> {
     /// The attribute, if it is among the known ones.
+    #[inline]
     pub fn get(&self, name: &str) -> Option<&'a Attr<'a>> {
+        // In a set the size of a block, lengths rule out nearly every name without reading it.
+        if self.entries.len() <= 40 {
+            let starts_alike = |attr: &Attr<'a>| attr.name.as_bytes().first() == name.as_bytes().first();
+            return self
+                .entries
+                .iter()
+                .find(|attr| attr.name.len() == name.len() && starts_alike(attr) && attr.name == name);
+        }
         self.entries.binary_search_by(|attr| attr.name.cmp(name)).ok().map(|index| &self.entries[index])
     }
 

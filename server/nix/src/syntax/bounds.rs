@@ -18,9 +18,7 @@ const STRETCHES: usize = 32;
 /// Past a syntax error, rnix may skip closers and nest without end where the brackets look balanced. So a huge
 /// text is parsed up to each offset that this adds to `checkpoints`, and no further once that shows an error.
 pub(super) fn check(text: &str, checkpoints: &mut Vec<usize>) -> Result<(), SyntaxError> {
-    // A token takes a byte, and a level of nesting an opener, so a short text needs no closer look.
-    let openers = || text.bytes().filter(|byte| matches!(byte, b'(' | b'[' | b'{' | b'"' | b'\'')).count();
-    if text.len() <= PATH_LIKE_RUN && openers() <= NESTING {
+    if is_plainly_small(text) {
         return Ok(());
     }
     let mut scan = Scan { level: Level::default(), outer: Vec::new(), previous: TOKEN_WHITESPACE };
@@ -139,4 +137,13 @@ impl Scan {
             self.outer.push(std::mem::replace(level, inner));
         }
     }
+}
+
+/// A token takes a byte, and a level of nesting an opener, so a file with one job needs no closer look.
+fn is_plainly_small(text: &str) -> bool {
+    let count = |test: fn(&u8) -> bool| text.as_bytes().iter().filter(|byte| test(byte)).count();
+    text.len() <= 4 * CHAIN
+        && count(|byte| !byte.is_ascii_whitespace()) <= CHAIN
+        && count(|byte| matches!(byte, b'(' | b'[' | b'{' | b'"' | b'\'')) <= NESTING
+        && text.split('\n').all(|line| line.len() <= PATH_LIKE_RUN)
 }

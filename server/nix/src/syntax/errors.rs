@@ -76,13 +76,19 @@ impl Flaw<'_> {
 
 /// Walks without recursion, because error recovery can build a tree of any depth.
 fn missed_by_rnix(text: &str, root: Element<'_>) -> Option<(TextSize, Flaw<'static>)> {
+    let has_odd_space = !text.is_ascii() || text.contains('\u{b}') || text.contains('\u{c}');
     let mut path = vec![(root, root.all_children())];
     while let Some((node, children)) = path.last_mut() {
         let Some(child) = children.next() else {
             path.pop();
             continue;
         };
-        if let Some(flaw) = flaw_in(text, *node, child) {
+        let is_suspect = match child.kind() {
+            TOKEN_WHITESPACE => has_odd_space,
+            TOKEN_INTEGER | TOKEN_FLOAT | NODE_LAMBDA | NODE_STRING => true,
+            _ => node.kind() == NODE_PAREN,
+        };
+        if is_suspect && let Some(flaw) = flaw_in(text, *node, child) {
             return Some(flaw);
         }
         if child.is_node() {

@@ -59,7 +59,7 @@ pub(crate) fn complete_in_string(
         Quoting::None => {
             (draft, Span { file: real.id, start: head.len() as u32, end: (head.len() + MARKER.len()) as u32 })
         }
-        _ => repair(&draft, head.len())
+        _ => repair(&draft, &*vfs.read_code(&real.path).ok()?, head.len())
             .filter(|fixed| fixed.role == Role::InString)
             .map(|fixed| (fixed.source, fixed.marker))?,
     };
