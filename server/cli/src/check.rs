@@ -1,6 +1,6 @@
 //! The `check` command.
 
-use std::{fs, mem::ManuallyDrop, path::Path, sync::atomic::AtomicBool};
+use std::{fs, mem::ManuallyDrop, sync::atomic::AtomicBool};
 
 use analysis::{Cancelled, Disk, Report, Severity, Workspace};
 use anyhow::anyhow;
@@ -8,7 +8,7 @@ use anyhow::anyhow;
 use crate::{
     Status,
     args::CheckArgs,
-    disk::RealDisk,
+    disk::{RealDisk, system_path},
     fix,
     output::{self, Format, Places},
     paths::{self, WorkingFolder},
@@ -74,8 +74,8 @@ fn files_linked_from(paths: &[String], here: &WorkingFolder) -> anyhow::Result<V
         if fs::symlink_metadata(&file).is_ok_and(|about| about.is_file()) && fs::File::open(&file).is_ok() {
             continue;
         }
-        let target = paths::resolve(Path::new(&here.relative(&file)))?;
-        if target != file && Path::new(&target).is_file() {
+        let target = paths::resolve(&system_path(&here.relative(&file)))?;
+        if target != file && system_path(&target).is_file() {
             linked.push(target);
         }
     }

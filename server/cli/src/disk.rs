@@ -1,6 +1,9 @@
 //! The real file system.
 
-use std::{fs, io, path::Path};
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
 
 use analysis::{Contents, Disk};
 use nix::{EntryKind, FileError, limits};
@@ -9,6 +12,7 @@ pub(crate) struct RealDisk;
 
 impl Disk for RealDisk {
     fn read(&self, path: &str) -> Result<Contents, FileError> {
+        let path = &system_path(path);
         let metadata = fs::symlink_metadata(path).map_err(file_error)?;
         match kind_of(metadata.file_type()) {
             EntryKind::Symlink => {
@@ -27,7 +31,7 @@ impl Disk for RealDisk {
         let describe = |entry: fs::DirEntry| {
             Ok((entry.file_name().to_string_lossy().into_owned(), kind_of(entry.file_type()?)))
         };
-        let mut entries: Vec<_> = fs::read_dir(path)
+        let mut entries: Vec<_> = fs::read_dir(system_path(path))
             .and_then(|entries| entries.map(|entry| describe(entry?)).collect())
             .map_err(file_error)?;
         entries.sort_by(|a, b| a.0.cmp(&b.0));
@@ -35,15 +39,31 @@ impl Disk for RealDisk {
     }
 
     fn kind(&self, path: &str) -> Option<EntryKind> {
-        fs::metadata(path).ok().map(|metadata| kind_of(metadata.file_type()))
+        fs::metadata(system_path(path)).ok().map(|metadata| kind_of(metadata.file_type()))
     }
 
     fn nix_files(&self, folder: &str) -> Vec<String> {
-        let walk = ignore::WalkBuilder::new(folder).require_git(false).build().filter_map(Result::ok);
+        let walk =
+            ignore::WalkBuilder::new(system_path(folder)).require_git(false).build().filter_map(Result::ok);
         let files =
             walk.filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()) && is_nix(entry.path()));
-        files.filter_map(|entry| entry.into_path().into_os_string().into_string().ok()).collect()
+        files.map(|entry| entry.path().to_string_lossy().into_owned()).collect()
     }
+}
+
+/// Analysis has paths as text, with U+FFFD for bytes that are not UTF-8. This finds the file that one stands for.
+pub(crate) fn system_path(path: &str) -> PathBuf {
+    if !path.contains(char::REPLACEMENT_CHARACTER) {
+        return path.into();
+    }
+    Path::new(path).iter().fold(PathBuf::new(), |folder, shown| {
+        let mut names = fs::read_dir(Path::new(".").join(&folder))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.file_name());
+        folder.join(names.find(|name| *shown == *name.to_string_lossy()).as_deref().unwrap_or(shown))
+    })
 }
 
 fn is_nix(path: &Path) -> bool {

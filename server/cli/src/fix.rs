@@ -6,7 +6,7 @@ use analysis::{Fixed, FixedFile};
 use anyhow::{Context, ensure};
 use similar::TextDiff;
 
-use crate::{Status, output::count, paths::WorkingFolder, terminal};
+use crate::{Status, disk::system_path, output::count, paths::WorkingFolder, terminal};
 
 /// Whether every file could be written. One that cannot be does not hold up the others.
 pub(crate) fn write(fixed: &Fixed, here: &WorkingFolder) -> bool {
@@ -43,14 +43,15 @@ fn accepted<'f>(
 }
 
 fn ensure_as_read(file: &FixedFile) -> anyhow::Result<()> {
-    let text = String::from_utf8(fs::read(&*file.before.path)?).ok().context("it is not valid UTF-8")?;
+    let text =
+        String::from_utf8(fs::read(system_path(&file.before.path))?).ok().context("it is not valid UTF-8")?;
     ensure!(text == file.before.text, "it has changed since it was read; run the command again");
     Ok(())
 }
 
 /// Nobody ever sees half a file: a whole new one takes the old one's name.
 fn replace(file: &FixedFile) -> anyhow::Result<()> {
-    let path = fs::canonicalize(&*file.before.path)?;
+    let path = fs::canonicalize(system_path(&file.before.path))?;
     let metadata = fs::metadata(&path)?;
     ensure!(!metadata.permissions().readonly(), "it is read-only");
     let mut new = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new("/")))?;

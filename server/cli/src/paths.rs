@@ -7,9 +7,9 @@ use std::{
 };
 
 use analysis::Workspace;
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, bail};
 
-use crate::disk::RealDisk;
+use crate::disk::{RealDisk, system_path};
 
 pub(crate) struct WorkingFolder(String);
 
@@ -20,7 +20,7 @@ impl WorkingFolder {
 
     /// A workspace for resolved `paths`. It is never dropped, since exiting frees its memory faster.
     pub(crate) fn workspace(&self, paths: &[String]) -> ManuallyDrop<Workspace> {
-        let given = paths.iter().filter(|path| Path::new(path).is_dir());
+        let given = paths.iter().filter(|path| system_path(path).is_dir());
         // Containers start in `/`, and taking that for a project would walk the whole file system.
         let working = Some(&self.0).filter(|folder| *folder != "/");
         let mut workspace = Workspace::new(RealDisk);
@@ -68,5 +68,5 @@ fn ensure_readable(path: &Path) -> anyhow::Result<()> {
 }
 
 fn canonical(path: &Path) -> anyhow::Result<String> {
-    fs::canonicalize(path)?.into_os_string().into_string().map_err(|_| anyhow!("its path is not UTF-8"))
+    Ok(fs::canonicalize(path)?.to_string_lossy().into_owned())
 }
