@@ -54,3 +54,39 @@ where
         reply.map(|reply| reply.unwrap_or_else(failure)).boxed()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::convert::Infallible;
+
+    use super::*;
+
+    struct Handler;
+
+    impl Service<Request> for Handler {
+        type Response = Option<Response>;
+        type Error = Infallible;
+        type Future = BoxFuture<'static, Result<Option<Response>, Infallible>>;
+
+        fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
+            Poll::Ready(Ok(()))
+        }
+
+        fn call(&mut self, request: Request) -> Self::Future {
+            Box::pin(async move {
+                assert_ne!(request.method(), "panic");
+                Ok(request.id().map(|id| Response::from_ok(id.clone(), true.into())))
+            })
+        }
+    }
+
+    #[tokio::test]
+    async fn a_handler_that_panics_gives_an_error_and_the_next_one_runs() {
+        let mut guard = Guard::new(Handler, Arc::default());
+        let failure = Response::from_error(1.into(), Error::internal_error());
+        assert_eq!(guard.call(Request::build("panic").id(1).finish()).await, Ok(Some(failure)));
+        assert_eq!(guard.call(Request::build("panic").finish()).await, Ok(None));
+        let success = Response::from_ok(2.into(), true.into());
+        assert_eq!(guard.call(Request::build("work").id(2).finish()).await, Ok(Some(success)));
+    }
+}

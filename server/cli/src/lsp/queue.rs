@@ -81,3 +81,21 @@ fn work(mut session: Session, tasks: &Receiver<Task>, cancel: &AtomicBool) {
 pub(super) fn survive<T>(work: impl FnOnce() -> T) -> Option<T> {
     catch_unwind(AssertUnwindSafe(work)).ok()
 }
+
+#[tokio::test]
+async fn a_task_that_panics_gives_an_error_and_leaves_the_session_to_the_next() {
+    let mut queue = None;
+    let _service = tower_lsp::LspService::new(|client| {
+        queue = Some(Queue::start(client.clone(), Handle::current()));
+        super::Handlers::new(client, Handle::current(), Arc::default())
+    });
+    let queue = queue.unwrap();
+    queue.push(|session| session.workspace.set_buffer("/job.nix", "{ }".to_owned(), None));
+    queue.push(|_| panic!("in a notification"));
+    let failure: jsonrpc::Result<()> = queue.ask(|_, ()| panic!("in a request"), ()).await;
+    assert_eq!(failure, Err(jsonrpc::Error::internal_error()));
+    assert_eq!(
+        queue.ask(|session, path| session.workspace.source(path).is_some(), "/job.nix").await,
+        Ok(true)
+    );
+}

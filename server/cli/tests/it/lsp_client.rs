@@ -148,7 +148,10 @@ impl Editor {
 
     pub(crate) fn send(&mut self, mut message: Value) {
         message["jsonrpc"] = json!("2.0");
-        let body = message.to_string();
+        self.send_text(&message.to_string());
+    }
+
+    pub(crate) fn send_text(&mut self, body: &str) {
         let framed = format!("Content-Length: {}\r\n\r\n{body}", body.len());
         self.input.as_mut().unwrap().write_all(framed.as_bytes()).unwrap();
     }

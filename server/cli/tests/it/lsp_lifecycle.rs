@@ -41,6 +41,14 @@ fn the_server_ends_with_its_input() {
     }
 }
 
+#[test]
+fn a_malformed_message_gets_a_parse_error_and_ends_the_server() {
+    let mut editor = started();
+    editor.send_text("{ \"jsonrpc\": ");
+    editor.wait_for(|message| message["error"]["code"] == -32700);
+    assert_eq!(editor.exit_code(), Some(1));
+}
+
 #[cfg(unix)]
 #[test]
 fn the_server_ends_with_its_editor() {
