@@ -113,8 +113,9 @@ impl Workspace {
         for root in self.roots_of(paths) {
             let (project, vfs) = self.project(root);
             report.count_jobs(vfs, &project.settings, project.outcomes(), paths);
+            report.findings.extend(paths.iter().filter_map(|path| project.syntax_error(vfs, path)));
         }
-        Ok(report)
+        Ok(report.sorted())
     }
 
     /// The findings of a [`check`](Self::check). After a local edit, this takes no longer in a large project.

@@ -37,7 +37,7 @@ pub(crate) use self::{
     unparsed::names_nix_nomad_api,
 };
 use crate::{
-    Cancelled, SETTINGS_FILE,
+    Cancelled, Finding, SETTINGS_FILE,
     configuration::Outcome,
     disk::{ancestors, is_within, join},
     rules,
@@ -193,6 +193,17 @@ impl Project {
     /// The outcomes of the few jobs that most likely have findings in `file`, if checking all would take a while.
     pub(crate) fn sample(&self, vfs: &Vfs, file: FileId, cancel: &AtomicBool) -> Option<Vec<Outcome>> {
         run::check_sample(self, vfs, file, cancel)
+    }
+
+    /// Why the file at `path` does not parse, if it has jobs of any tool. For a file that is asked for by name, that
+    /// is evidence enough.
+    pub(crate) fn syntax_error(&self, vfs: &Vfs, path: &str) -> Option<Finding> {
+        let is_passed_over = self.survey(path)?.dialect.is_none() && !self.settings.excludes(path);
+        let source = is_passed_over.then(|| vfs.read_code(path).ok())??;
+        let problem =
+            source.lowered().root.as_ref().err().filter(|_| unparsed::has_root_option(&source.text))?;
+        let draft = self.settings.adjust(rules::from_problem(problem, &|_| Some(source.clone())))?;
+        draft.resolve(|span| vfs.locate(span))
     }
 
     /// Files that may hold jobs or their wiring, but cannot be evaluated at all.

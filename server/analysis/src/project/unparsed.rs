@@ -15,9 +15,7 @@ type Token<'t> = (SyntaxKind, &'t str);
 
 /// The dialect of the jobs that `text` seems to define.
 pub(super) fn dialect(text: &str) -> Option<Dialect> {
-    let end = (0..=BYTES_READ).rfind(|&end| text.is_char_boundary(end))?;
-    let tokens = tokenize(text[..end].trim_start_matches('\u{feff}')).filter(|(kind, _)| !kind.is_trivia());
-    let tokens: Vec<Token<'_>> = tokens.take(BYTES_READ).collect();
+    let tokens = first_tokens(text);
     let dialect = root_option(&tokens)?;
     let keys: Vec<_> = (0..tokens.len()).filter_map(|index| key_at(&tokens, index)).collect();
     let count = |names: &[&str]| names.iter().filter(|name| keys.contains(name)).count();
@@ -25,6 +23,17 @@ pub(super) fn dialect(text: &str) -> Option<Dialect> {
     let is_nomad = count(&["group", "task", "driver", "datacenters"]) + usize::from(is_named) >= 2;
     let is_other_library = dialect == Dialect::Legacy && !is_named && is_spelt_as_hcl(&tokens, &keys);
     (is_nomad && !is_other_library && count(&["runs-on", "steps", "TaskGroups"]) == 0).then_some(dialect)
+}
+
+/// Whether `text` defines `jobs` or `job`, whichever tool they are for.
+pub(crate) fn has_root_option(text: &str) -> bool {
+    root_option(&first_tokens(text)).is_some()
+}
+
+fn first_tokens(text: &str) -> Vec<Token<'_>> {
+    let start = (0..=BYTES_READ).rev().find_map(|end| text.get(..end)).unwrap_or_default();
+    let tokens = tokenize(start.trim_start_matches('\u{feff}')).filter(|(kind, _)| !kind.is_trivia());
+    tokens.take(BYTES_READ).collect()
 }
 
 /// Whether `text` names nix-nomad or uses its units of time.
