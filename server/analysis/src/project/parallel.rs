@@ -1,6 +1,6 @@
 //! Spreads work over the cores, on threads whose stacks evaluation fits in.
 
-use std::{num::NonZero, sync::Mutex, thread};
+use std::{hint, num::NonZero, sync::Mutex, thread};
 
 /// With fewer files or jobs than this for each, a thread costs more than it saves.
 const LEAST_SHARE: usize = 24;
@@ -26,6 +26,7 @@ pub(super) fn shards<T: Send>(size: usize, work: impl Fn(Shard) -> T + Sync) -> 
     let wanted = (size / LEAST_SHARE).min(MOST_THREADS);
     let count =
         if wanted < 2 { 1 } else { thread::available_parallelism().map_or(1, NonZero::get).min(wanted) };
+    let count = (2..=count).rfind(|&count| has_room_for(count)).unwrap_or(1);
     let work = |index| work(Shard { index, count });
     thread::scope(|scope| {
         let others: Vec<_> =
@@ -40,6 +41,16 @@ pub(super) fn shards<T: Send>(size: usize, work: impl Fn(Shard) -> T + Sync) -> 
         }
         results
     })
+}
+
+/// Under a cap on address space, the stacks would take what the values need.
+fn has_room_for(threads: usize) -> bool {
+    let mut probe = Vec::<u8>::new();
+    let has_room = probe
+        .try_reserve_exact(threads.saturating_mul(nix::limits::STACK_BYTES + nix::limits::HEAP_BYTES))
+        .is_ok();
+    hint::black_box(probe);
+    has_room
 }
 
 pub(super) fn for_each<T: Send>(items: &mut [T], work: impl Fn(&mut T) + Sync) {
