@@ -18,10 +18,34 @@ pub const STRING_BYTES: usize = 32 << 20;
 pub const LIST_LENGTH: usize = 1_000_000;
 /// How much memory one job's values may take, in bytes.
 pub const HEAP_BYTES: usize = 256 << 20;
+/// How much memory the values of all jobs on one thread may take, in bytes.
+pub const TOTAL_HEAP_BYTES: usize = 1 << 30;
+/// How many jobs may go past a limit before the later ones get a [`Budget::RATION`].
+pub const RUNAWAYS: u32 = 2;
+/// How many values the rules may look at in one job.
+pub const LOOKS: usize = 10_000_000;
+/// How many findings one job may have.
+pub const FINDINGS: usize = 10_000;
+/// How many of a job's findings get a fix that takes a search of the file.
+pub const FIXES: usize = 200;
 /// The stack that parsing and evaluation need in order to reach the other limits first.
 pub const STACK_BYTES: usize = 256 << 20;
 
-/// A bound that evaluation ran into.
+/// What one job may use.
+#[derive(Clone, Copy)]
+pub struct Budget {
+    pub depth: u32,
+    pub steps: u64,
+    pub heap_bytes: usize,
+}
+
+impl Budget {
+    pub const FULL: Budget = Budget { depth: DEPTH, steps: STEPS, heap_bytes: HEAP_BYTES };
+    /// Enough for an ordinary job, and cheap to use up a thousand times.
+    pub const RATION: Budget = Budget { depth: 2_000, steps: 100_000, heap_bytes: 1 << 20 };
+}
+
+/// A bound that evaluation or the rules ran into.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Limit {
     Depth,
@@ -29,6 +53,11 @@ pub enum Limit {
     StringBytes,
     ListLength,
     HeapBytes,
+    TotalHeapBytes,
+    /// Any bound of a job that only has a [`Budget::RATION`].
+    Ration,
+    Looks,
+    Findings,
     /// Not a bound: the caller no longer wants the result.
     Cancelled,
 }
@@ -41,6 +70,17 @@ impl fmt::Display for Limit {
             Limit::StringBytes => write!(f, "a string grows past the limit of {} MiB", STRING_BYTES >> 20),
             Limit::ListLength => write!(f, "a list grows past the limit of {LIST_LENGTH} elements"),
             Limit::HeapBytes => write!(f, "values grow past the limit of {} MiB", HEAP_BYTES >> 20),
+            Limit::TotalHeapBytes => {
+                write!(f, "the values of all jobs grow past the limit of {} MiB", TOTAL_HEAP_BYTES >> 20)
+            }
+            Limit::Ration => {
+                write!(
+                    f,
+                    "evaluation goes past the lower limit that holds once {RUNAWAYS} jobs have passed a limit"
+                )
+            }
+            Limit::Looks => write!(f, "the rules go past the limit of {LOOKS} looks at this job's values"),
+            Limit::Findings => write!(f, "this job goes past the limit of {FINDINGS} findings"),
             Limit::Cancelled => f.write_str("evaluation was cancelled"),
         }
     }

@@ -5,12 +5,12 @@ mod options;
 mod outcome;
 mod usage;
 
-use std::cell::Cell;
+use std::{borrow::Borrow, cell::Cell};
 
 use nix::{
     FileId, Source, Span,
-    eval::{Eval, Res, Stop, Unknown},
-    limits::Limit,
+    eval::{Eval, Failure, Res, Stop, Unknown},
+    limits::{self, Budget, Limit},
     modules::{Configuration, Entries, Entry, Setup},
 };
 use rustc_hash::FxHashSet;
@@ -41,6 +41,8 @@ pub(crate) struct Runner<'e, 'a> {
     policies: Vec<Policy<'a>>,
     /// See [`Outcome::is_entangled`].
     is_entangled: Cell<bool>,
+    /// How often evaluation has gone past a limit.
+    runaways: Cell<u32>,
 }
 
 /// One job, evaluated and checked.
@@ -62,6 +64,7 @@ impl<'e, 'a> Runner<'e, 'a> {
             usage: Usage::default(),
             policies: Vec::new(),
             is_entangled: Cell::new(false),
+            runaways: Cell::new(0),
         }
     }
 
@@ -87,7 +90,7 @@ impl<'e, 'a> Runner<'e, 'a> {
         });
         let Plan { special_args, unseen, site, .. } = *plan;
         let modules = ev.alloc_slice(plan.modules.iter().copied());
-        ev.refuel();
+        self.refuel();
         Configuration::new(
             ev,
             Setup {
@@ -178,7 +181,7 @@ impl<'e, 'a> Runner<'e, 'a> {
 
     /// Adds what the file's text shows without being evaluated.
     pub(crate) fn check_text(&self, source: &Source, outcome: &mut Outcome) {
-        outcome.findings.extend(source.lowered().problems.iter().map(|problem| self.draft(problem)));
+        outcome.findings.extend(self.drafts(&source.lowered().problems));
         outcome.findings.extend(rules::silent_interpolations(source));
         outcome.commented.extend(source.text.contains(suppression::PREFIX).then_some(source.id));
     }
@@ -201,11 +204,13 @@ impl<'e, 'a> Runner<'e, 'a> {
         let Some(CheckedJob { findings, doubts, .. }) = self.check_job(plan.flavor, entry, evidence)? else {
             return Ok(None);
         };
-        let unknowns = doubts
-            .all()
-            .into_iter()
-            .filter(|_| !plan.is_base)
-            .map(|why| (why.span.or(plan.site), why.to_string()));
+        let unknowns = doubts.all().into_iter().filter(|_| !plan.is_base).flat_map(|(why, reached)| {
+            let source = why.span.or(plan.site);
+            let is_apart = reached.is_written() && reached != entry.key() && !source.contains(reached);
+            [(source, why.to_string())]
+                .into_iter()
+                .chain(is_apart.then(|| (reached, format!("{why}, in this option"))))
+        });
         let defined_in = entry.defs.iter().flat_map(|def| [def.key.file, def.value.span().file]).collect();
         Ok(Some(JobOutcome {
             name: Some(entry.name.to_owned()),
@@ -227,7 +232,7 @@ impl<'e, 'a> Runner<'e, 'a> {
         mut evidence: Option<&mut Evidence>,
     ) -> Result<Option<CheckedJob<'a>>, Cancelled> {
         let ev = self.ev;
-        ev.refuel();
+        self.refuel();
         let Some((value, condition)) = entry.value(ev) else { return Ok(None) };
         let doubts = ev.alloc(Doubts::default());
         let mut findings = Vec::new();
@@ -235,24 +240,37 @@ impl<'e, 'a> Runner<'e, 'a> {
             .and_then(|failures| ev.check_set_aside().map(|()| failures));
         match read {
             Ok(failures) => {
-                findings.extend(failures.into_iter().map(|failure| self.draft(&failure.to_problem())));
+                findings.extend(self.drafts(failures.into_iter().map(Failure::to_problem)));
                 if let Some(job) = value.ok().and_then(|value| Job::root(value, entry.key(), doubts)) {
                     let mut cx = Cx::new(ev, self.vfs, flavor, self.settings, &mut findings);
                     rules::check(&mut cx, job);
                     policy::check(&mut cx, &self.policies, job);
                 }
             }
-            Err(stop) => doubts.note(self.absorb(stop, entry.key(), &mut findings)?),
+            Err(stop) => doubts.note(self.absorb(stop, entry.key(), &mut findings)?, Span::NONE),
         }
         if let Some(condition) = condition {
-            doubts.note(condition);
+            doubts.note(condition, Span::NONE);
             findings
                 .iter_mut()
                 .for_each(|finding| finding.severity = finding.severity.min(Severity::Warning));
         }
         evidence.iter_mut().for_each(|evidence| evidence.add_job(flavor, value));
         findings.extend(self.take_findings(flavor, evidence));
+        if findings.len() > limits::FINDINGS {
+            findings.truncate(limits::FINDINGS);
+            findings.push(rules::from_limit(Limit::Findings, entry.key()));
+        }
         Ok(Some(CheckedJob { value, findings, doubts, condition }))
+    }
+
+    fn refuel(&self) {
+        self.ev.refuel_with(if self.is_rationed() { Budget::RATION } else { Budget::FULL });
+    }
+
+    /// One broken helper makes every job run away, and a full budget for each would take minutes and all the memory.
+    fn is_rationed(&self) -> bool {
+        self.runaways.get() >= limits::RUNAWAYS
     }
 
     /// Reports what stopped evaluation at `span`, and gives the unknown that stands for the rest.
@@ -269,7 +287,10 @@ impl<'e, 'a> Runner<'e, 'a> {
             Stop::Limit(limit, at) => {
                 // How far a job gets depends on what earlier ones have computed.
                 self.is_entangled.set(true);
-                findings.push(rules::from_limit(limit, at));
+                let is_lowered =
+                    self.is_rationed() && matches!(limit, Limit::Depth | Limit::Steps | Limit::HeapBytes);
+                findings.push(rules::from_limit(if is_lowered { Limit::Ration } else { limit }, at));
+                self.runaways.set(self.runaways.get() + 1);
                 ev.unknown(nix::eval::Cause::Outside("code that goes past a limit"), at)
             }
             Stop::Failed(failure) => {
@@ -283,13 +304,24 @@ impl<'e, 'a> Runner<'e, 'a> {
         rules::from_problem(problem, &|file| self.vfs.code(file))
     }
 
+    /// Only the first ones get advice from their file's text, which takes a search of it.
+    fn drafts(&self, problems: impl IntoIterator<Item: Borrow<nix::Problem>>) -> impl Iterator<Item = Draft> {
+        problems.into_iter().enumerate().map(|(index, problem)| {
+            rules::from_problem(problem.borrow(), &|file| {
+                self.vfs.code(file).filter(|_| index < limits::FIXES)
+            })
+        })
+    }
+
     /// What the module system has reported since the last call.
     fn take_findings(&self, flavor: Flavor, mut evidence: Option<&mut Evidence>) -> Vec<Draft> {
         let mut findings = Vec::new();
         let mut cx = Cx::new(self.ev, self.vfs, flavor, self.settings, &mut findings);
         for report in self.ev.journal.take_reports() {
             evidence.iter_mut().for_each(|evidence| evidence.add_report(flavor, &report));
-            rules::from_report(&mut cx, &report);
+            if !cx.is_past_limit() {
+                rules::from_report(&mut cx, &report);
+            }
             // An option outside the jobs is merged once, for whichever job reads it first.
             if report.place.outwards().filter_map(|place| place.name()).last() != Some(flavor.dialect.root())
             {

@@ -1,5 +1,6 @@
 //! A merged job: forcing it as nix-nomad would, looking at it, and writing it as JSON.
 
+mod allowance;
 pub(crate) mod cron;
 pub(crate) mod effective;
 mod json;
@@ -10,6 +11,7 @@ mod view;
 #[path = "views.generated.rs"]
 pub(crate) mod views;
 
+pub(crate) use allowance::Allowance;
 pub(crate) use json::to_json;
 pub(crate) use read::read;
 pub(crate) use schema::Duration;

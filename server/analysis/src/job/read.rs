@@ -3,6 +3,7 @@
 use nix::{
     Fault, Span,
     eval::{Attrs, Eval, Failure, Kind, Res, Stop},
+    limits,
 };
 use schema::{Field, Schema, Type};
 
@@ -52,12 +53,15 @@ struct Reader<'e, 'a> {
 impl<'a> Reader<'_, 'a> {
     fn read(&mut self, value: Res<'a>, ty: &Type, span: Span) -> Res<'a, ()> {
         let ev = self.ev;
+        // A value that is shared is read each time, though it is computed once.
+        ev.charge(1);
         let value = match value.map_err(|stop| stop.or_at(span)) {
             Ok(value) => value,
             Err(Stop::Unknown(why)) => {
-                self.doubts.note(why);
+                self.doubts.note(why, span);
                 return Ok(());
             }
+            Err(Stop::Failed(_)) if self.failures.len() > limits::FINDINGS => return Ok(()),
             Err(Stop::Failed(failure)) => {
                 self.failures.push(failure);
                 return Ok(());
@@ -82,7 +86,7 @@ impl<'a> Reader<'_, 'a> {
             (Kind::Attrs(attrs), Type::Any) if attrs.get("outPath").or(attrs.get("__toString")).is_some() => {
             }
             (Kind::Attrs(attrs), _) => {
-                attrs.open.into_iter().for_each(|why| self.doubts.note(why));
+                attrs.open.into_iter().for_each(|why| self.doubts.note(why, span));
                 ev.nested(span, || {
                     attrs
                         .entries
@@ -91,7 +95,7 @@ impl<'a> Reader<'_, 'a> {
                 })?;
             }
             (Kind::List(list), _) => {
-                list.open.into_iter().for_each(|why| self.doubts.note(why));
+                list.open.into_iter().for_each(|why| self.doubts.note(why, span));
                 ev.nested(span, || {
                     list.items
                         .iter()

@@ -11,22 +11,27 @@ use nix::{
     spelling,
 };
 
-use super::Duration;
+use super::{Allowance, Duration};
 
-/// The first few unknown values that a job's checks ran into.
+/// What may keep a job's checks from deciding.
 #[derive(Default)]
-pub(crate) struct Doubts<'a>([Cell<Option<&'a Unknown<'a>>>; 3]);
+pub(crate) struct Doubts<'a> {
+    /// The first few unknown values that they ran into, each with the place in the job that it reached.
+    unknowns: [Cell<Option<(&'a Unknown<'a>, Span)>>; 3],
+    pub(crate) allowance: Allowance,
+}
 
 impl<'a> Doubts<'a> {
-    pub(crate) fn note(&self, why: &'a Unknown<'a>) {
-        let slot = self.0.iter().find(|slot| slot.get().is_none_or(|other| other.span == why.span));
+    pub(crate) fn note(&self, why: &'a Unknown<'a>, reached: Span) {
+        let slot =
+            self.unknowns.iter().find(|slot| slot.get().is_none_or(|(other, _)| other.span == why.span));
         if let Some(slot) = slot.filter(|slot| slot.get().is_none() && why.is_outside()) {
-            slot.set(Some(why));
+            slot.set(Some((why, reached)));
         }
     }
 
-    pub(crate) fn all(&self) -> Vec<&'a Unknown<'a>> {
-        self.0.iter().filter_map(Cell::get).collect()
+    pub(crate) fn all(&self) -> Vec<(&'a Unknown<'a>, Span)> {
+        self.unknowns.iter().filter_map(Cell::get).collect()
     }
 }
 
@@ -114,13 +119,18 @@ impl<'a> Node<'a> {
     /// The result, if there is one. An unknown one makes the job incomplete.
     pub(crate) fn known<T>(self, result: Res<'a, T>) -> Option<T> {
         if let Err(Stop::Unknown(why)) = result {
-            self.doubts.note(why);
+            self.doubts.note(why, self.origin.key);
         }
         result.ok()
     }
 
+    pub(crate) fn allowance(self) -> &'a Allowance {
+        &self.doubts.allowance
+    }
+
     #[inline]
     fn child(self, name: &'a str, key: Span, thunk: Thunk<'a>) -> Node<'a> {
+        self.allowance().pay(1);
         let result = thunk.peek();
         let made_at = result.and_then(Result::ok).map_or(Span::NONE, |value| value.span);
         let key = if name.is_empty() { made_at.or(key) } else { key }.or(self.origin.key);
@@ -165,7 +175,8 @@ impl<'a> Node<'a> {
         let items = value.and_then(Value::as_list).map_or(&[][..], |list| list.items);
         let entries = value.and_then(Value::as_attrs).map_or(&[][..], |attrs| attrs.entries);
         let items = items.iter().map(move |&item| self.child("", item.span(), item));
-        items.chain(entries.iter().map(move |attr| self.child(attr.name, attr.winning_key(), attr.value)))
+        let entries = entries.iter().map(move |attr| self.child(attr.name, attr.winning_key(), attr.value));
+        items.chain(entries).take_while(move |_| !self.allowance().is_spent())
     }
 
     /// The attributes of a set that are known to be set.
@@ -216,8 +227,13 @@ from_kind! {
     bool: _, Kind::Bool(value) => Some(value);
     i64: _, Kind::Int(value) => Some(value);
     Duration: _, Kind::Int(value) => Some(Duration(value));
-    &'a str: node, Kind::Str(string) => node.known(string.exact());
-    Partial<'a>: _, Kind::Str(string) => Some(Partial(string));
+    &'a str: node, Kind::Str(string) => node.known(afford(node, string)?.exact());
+    Partial<'a>: node, Kind::Str(string) => afford(node, string).map(Partial);
+}
+
+/// A rule that takes a string may go through all of it.
+fn afford<'a>(node: Node<'a>, string: &'a Str<'a>) -> Option<&'a Str<'a>> {
+    node.allowance().pay(string.text.len() / 64).then_some(string)
 }
 
 impl<'a> FromNode<'a> for Node<'a> {

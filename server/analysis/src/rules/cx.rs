@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use nix::{FileId, Source, Span, eval::Eval};
+use nix::{FileId, Source, Span, eval::Eval, limits};
+use rustc_hash::FxHashSet;
 
 use super::Rule;
 use crate::{
     Severity,
     finding::Draft,
-    job::{At, Origin},
+    job::{Allowance, At, Origin},
     project::Flavor,
     settings::Settings,
     vfs::Vfs,
@@ -21,8 +22,10 @@ pub(crate) struct Cx<'c, 'a> {
     pub(super) settings: &'c Settings,
     findings: &'c mut Vec<Draft>,
     /// The values that already have an error.
-    faulted: Vec<Span>,
-    /// Takes the findings that would say the same again.
+    faulted: FxHashSet<Span>,
+    /// That of the job whose views the rules are reading.
+    pub(super) allowance: Option<&'a Allowance>,
+    /// Takes the findings that would say the same again, or that come past a limit.
     discarded: Option<Draft>,
 }
 
@@ -34,7 +37,16 @@ impl<'c, 'a> Cx<'c, 'a> {
         settings: &'c Settings,
         findings: &'c mut Vec<Draft>,
     ) -> Self {
-        Cx { ev, vfs, flavor, settings, findings, faulted: Vec::new(), discarded: None }
+        Cx {
+            ev,
+            vfs,
+            flavor,
+            settings,
+            findings,
+            faulted: FxHashSet::default(),
+            allowance: None,
+            discarded: None,
+        }
     }
 
     /// Reports a bad value where it is written. If it came through names and helpers, those are related places.
@@ -46,6 +58,9 @@ impl<'c, 'a> Cx<'c, 'a> {
         message: impl Into<String>,
     ) -> &mut Draft {
         let mut draft = rule.at(origin.value, message);
+        if self.is_past_limit() {
+            return self.discarded.insert(draft);
+        }
         let is_elsewhere = origin.key.file != origin.value.file;
         if let Some(route) = self.ev.route(origin.key, origin.value).or(is_elsewhere.then(Vec::new)) {
             for &hop in route.iter().skip(1).rev() {
@@ -98,9 +113,16 @@ impl<'c, 'a> Cx<'c, 'a> {
     }
 
     pub(super) fn push(&mut self, draft: Draft) -> &mut Draft {
+        if self.is_past_limit() {
+            return self.discarded.insert(draft);
+        }
         self.findings.push(draft);
         let last = self.findings.len() - 1;
         &mut self.findings[last]
+    }
+
+    pub(crate) fn is_past_limit(&self) -> bool {
+        self.findings.len() > limits::FINDINGS || self.allowance.is_some_and(Allowance::is_spent)
     }
 
     /// The job's findings so far that point into `span`, or that take it as one of a pair.
@@ -113,5 +135,10 @@ impl<'c, 'a> Cx<'c, 'a> {
     /// The text that the spans of `file` refer to.
     pub(super) fn source(&self, file: FileId) -> Option<Arc<Source>> {
         self.vfs.code(file)
+    }
+
+    /// The [`source`](Self::source), for a fix that has to search it. Only a job's first findings get such a fix.
+    pub(super) fn source_to_search(&self, file: FileId) -> Option<Arc<Source>> {
+        self.source(file).filter(|_| self.findings.len() < limits::FIXES && !self.is_past_limit())
     }
 }

@@ -146,7 +146,13 @@ pub(crate) fn silent_interpolations(source: &Source) -> impl Iterator<Item = Dra
 }
 
 pub(crate) fn from_limit(limit: Limit, at: Span) -> Draft {
-    LIMIT_EXCEEDED.at(at, format!("{limit}; look for recursion that never ends"))
+    let advice = match limit {
+        Limit::Ration => "fix those jobs first",
+        Limit::Looks => "split it into smaller jobs or groups",
+        Limit::Findings => "fix these to see the rest",
+        _ => "look for recursion that never ends",
+    };
+    LIMIT_EXCEEDED.at(at, format!("{limit}; {advice}"))
 }
 
 fn is_run_time_name(name: &str, problem: &Problem) -> bool {

@@ -25,6 +25,8 @@ mod tool;
 mod transformers;
 mod workload;
 
+use nix::limits::Limit;
+
 pub use self::registry::{Example, Rule, Scope, Stage};
 pub(crate) use self::{
     cx::Cx,
@@ -80,6 +82,8 @@ pub static TOPICS: &[(&str, &[&Rule])] = &[
 ];
 
 pub(crate) fn check<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
+    let allowance = job.node().allowance();
+    cx.allowance = Some(allowance);
     transformers::check(cx, job);
     strategies::check(cx, job);
     placement::check(cx, job);
@@ -91,6 +95,10 @@ pub(crate) fn check<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
     interpolation::check(cx, job);
     // Last, since these rules give way to what a block's own have found.
     check_options(cx, cx.flavor.schema.job(), job.node());
+    if allowance.is_spent() {
+        allowance.renew();
+        cx.push(from_limit(Limit::Looks, job.origin().key));
+    }
 }
 
 /// Runs the rules that hold for any option, on each one that is written.

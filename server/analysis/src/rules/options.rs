@@ -78,7 +78,7 @@ pub(crate) fn from_report<'a>(cx: &mut Cx<'_, 'a>, report: &Report<'a>) {
             let field =
                 field_of(cx.flavor.schema, report.place).filter(|_| problem.fault == Fault::MissingOption);
             let example = field.and_then(|(field, _)| example(cx.flavor.dialect, field));
-            let draft = cx.push(from_problem(&problem, &|file| cx.source(file)));
+            let draft = cx.push(from_problem(&problem, &|file| cx.source_to_search(file)));
             draft.message.extend(example.map(|example| format!(", such as {example}")));
             draft
         }

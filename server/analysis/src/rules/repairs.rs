@@ -46,7 +46,7 @@ impl Fix<Span> {
 impl Cx<'_, '_> {
     /// The attribute whose name is first written at `at`.
     pub(super) fn key(&self, at: Span) -> Option<Key> {
-        Key::at(self.source(at.file)?, at)
+        Key::at(self.source_to_search(at.file)?, at)
     }
 
     /// Changes a string, a name, or a stretch of a string, if `old` is what is written at `at`.
@@ -62,7 +62,7 @@ impl Cx<'_, '_> {
 
     /// Adds `binding` to the set that is written at `at`: after the binding at `after` if that is in it, or else first.
     pub(super) fn add_binding(&self, at: Span, after: Option<Span>, binding: &str) -> Option<Fix<Span>> {
-        let source = self.source(at.file)?;
+        let source = self.source_to_search(at.file)?;
         let set = node_at(&source, at).filter(|node| node.kind() == SyntaxKind::NODE_ATTR_SET)?;
         let anchor = after.and_then(|after| {
             set.children().find(|child| Span::new(at.file, child.text_range()).contains(after))

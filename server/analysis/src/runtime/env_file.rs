@@ -9,6 +9,9 @@ use nix::eval::HOLE;
 
 use super::template::Piece;
 
+/// White space that runs on for longer than this is taken to end its line.
+const LOOKAHEAD: usize = 200;
+
 #[derive(Default)]
 pub(crate) struct EnvFile {
     pub(crate) keys: Vec<Key>,
@@ -161,6 +164,7 @@ impl Reader<'_> {
             (_, ..' ')
                 if rest
                     .chars()
+                    .take(LOOKAHEAD)
                     .find(|&c| c == '\n' || !c.is_whitespace())
                     .is_none_or(|c| "\n\0".contains(c)) =>
             {

@@ -7,7 +7,7 @@ use super::{
     env_file, template,
 };
 use crate::job::{
-    At, Opt, Origin,
+    At, Opt, Origin, View,
     effective::{Group, Task},
     views::{Template, WorkloadIdentity},
 };
@@ -119,7 +119,7 @@ impl<'a> Variables<'a> {
 
     /// The known variables that a string expanded in `phase` can use. Of two with one name, the later wins.
     pub(crate) fn visible(&self, phase: Phase) -> impl Iterator<Item = &Variable<'a>> {
-        self.table().known.iter().filter(move |variable| variable.since() <= phase)
+        self.search().filter(move |variable| variable.since() <= phase)
     }
 
     pub(crate) fn get(&self, name: &str, phase: Phase) -> Option<&Variable<'a>> {
@@ -147,11 +147,7 @@ impl<'a> Variables<'a> {
         if table.open.iter().any(|&(prefix, since)| since <= phase && name.starts_with(prefix)) {
             return Lookup::Possible;
         }
-        table
-            .known
-            .iter()
-            .find(|variable| variable.answers_to(name, phase))
-            .map_or(Lookup::Missing, Lookup::Late)
+        self.search().find(|variable| variable.answers_to(name, phase)).map_or(Lookup::Missing, Lookup::Late)
     }
 
     /// The `env = true` templates that may define any name.
@@ -164,6 +160,10 @@ impl<'a> Variables<'a> {
         self.task.is_some_and(|task| {
             !task.driver().set().is_some_and(|driver| ["docker", "podman", "qemu"].contains(&driver.value))
         })
+    }
+
+    fn search(&self) -> impl Iterator<Item = &Variable<'a>> {
+        self.group.node().allowance().search(&self.table().known).iter()
     }
 
     fn table(&self) -> &Table<'a> {
@@ -243,7 +243,7 @@ impl<'a> Table<'a> {
     fn ports(&mut self, group: Group<'a>, task: Option<Task<'a>>) {
         let ports = task.map_or_else(|| group.ports(), Task::ports);
         let mut is_complete = ports.is_complete && group.task().all().is_some();
-        for port in &ports.known {
+        for port in ports.iter() {
             for (prefix, description) in PORT_PREFIXES {
                 self.add(format!("{prefix}{}", port.label), Source::Port, Some(port.origin), description);
             }

@@ -37,7 +37,7 @@ fn github_gets_one_command_for_each_finding_and_incomplete_job() {
     expect![[r#"
         ::error title=nix-nomad-ls (policy/a%2Cb),file=a%3A é%2C#%25%0A.nix,line=1,endLine=1,col=9,endColumn=14::a: é,#%25\n.nix:1:9: 100%250A\n::error::{0} [a](1) \[b] \n%0Apolicy.nix:1:3: note: the hard-mandatory policy
         ::warning title=nix-nomad-ls (semicolon-in-id),file=blue.nix,line=1,endLine=1,col=14,endColumn=19::blue.nix:1:14: the job ID `"a;b"` has a `;`: Nomad accepts it, then withholds it from CNI plugins because CNI_ARGS cannot escape `;`; use `-` instead
-        ::notice title=nix-nomad-ls (incomplete-job),file=api.nix,line=1,endLine=1,col=3,endColumn=7::api.nix:1:3: the job `api` could not be fully analysed: it depends on the module argument `pkgs`
+        ::notice title=nix-nomad-ls (incomplete-job),file=api.nix,line=1,endLine=1,col=3,endColumn=7::api.nix:1:3: the job `api` could not be fully analysed: it depends on the module argument `pkgs`%0Aapi.nix:1:33: note: it depends on the module argument `pkgs`, in this option
     "#]].assert_eq(&run.stdout);
 }
 

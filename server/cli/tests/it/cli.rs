@@ -134,6 +134,7 @@ fn full_shows_excerpts_related_places_incomplete_jobs_and_a_summary() {
         note: the job `api` could not be fully analysed
          |
          = api.nix:1:3: depends on the module argument `pkgs`
+         = api.nix:1:33: depends on the module argument `pkgs`, in this option
 
         Checked 2 jobs (1 incomplete): 1 error.
     "#]].assert_eq(&run.stdout);

@@ -226,6 +226,8 @@ impl<'a> Eval<'a> {
                 if is_slip(name, attrs.names()) => {}
             Err(stop) => return Err(stop),
         }
+        // The suggestion compares every name.
+        self.charge(attrs.entries.len());
         let mut problem =
             Problem::new(Fault::MissingAttribute, span, format!("there is no attribute `{}`", shown()))
                 .suggest(name, attrs.names());

@@ -16,7 +16,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Attrs, Cause, Env, Failure, Kind, List, Res, Stop, Unknown, Value};
 use crate::{
     Fault, FileId, Files, Problem, Source, Span,
-    limits::{self, Limit},
+    limits::{self, Budget, Limit},
     modules::Journal,
     syntax::ir::{Expr, Pattern},
 };
@@ -32,7 +32,8 @@ pub struct Heap {
 impl Heap {
     /// The memory that its values take.
     pub fn bytes(&self) -> usize {
-        self.bump.allocated_bytes()
+        // Chunks double, so the newest may be large and mostly untouched.
+        self.bump.allocated_bytes() - self.bump.chunk_capacity()
     }
 }
 
@@ -63,7 +64,8 @@ pub struct Eval<'a> {
     steps: Cell<u64>,
     /// The step count at which the limits are next looked at.
     next_poll: Cell<u64>,
-    heap_at_refuel: Cell<usize>,
+    /// The size of the heap at which the budget is spent.
+    heap_allowed: Cell<usize>,
 }
 
 /// A value that is computed on first use.
@@ -137,7 +139,7 @@ impl<'a> Eval<'a> {
             depth: Cell::new(0),
             steps: Cell::new(0),
             next_poll: Cell::new(0),
-            heap_at_refuel: Cell::new(0),
+            heap_allowed: Cell::new(limits::HEAP_BYTES),
         }
     }
 
@@ -200,8 +202,10 @@ impl<'a> Eval<'a> {
             Limit::Cancelled
         } else if self.steps.get() > limits::STEPS {
             Limit::Steps
-        } else if self.heap.bump.allocated_bytes() - self.heap_at_refuel.get() > limits::HEAP_BYTES {
+        } else if self.heap.bytes() > self.heap_allowed.get() {
             Limit::HeapBytes
+        } else if self.heap.bytes() > limits::TOTAL_HEAP_BYTES {
+            Limit::TotalHeapBytes
         } else {
             self.next_poll.set(self.steps.get() + 4096);
             return Ok(());
@@ -211,10 +215,14 @@ impl<'a> Eval<'a> {
 
     /// Starts a fresh budget, so that one runaway job does not starve the next.
     pub fn refuel(&self) {
-        self.steps.set(0);
+        self.refuel_with(Budget::FULL);
+    }
+
+    pub fn refuel_with(&self, budget: Budget) {
+        self.depth.set(limits::DEPTH - budget.depth);
+        self.steps.set(limits::STEPS - budget.steps);
         self.next_poll.set(0);
-        // Memory only comes back when the heap is dropped, so it can be granted anew only so often.
-        self.heap_at_refuel.set(self.heap.bump.allocated_bytes().min(3 * limits::HEAP_BYTES));
+        self.heap_allowed.set(self.heap.bytes() + budget.heap_bytes);
     }
 
     pub(crate) fn bump(&self) -> &'a Bump {

@@ -189,6 +189,7 @@ impl<'a> Eval<'a> {
     fn all_equal(&self, pairs: impl Iterator<Item = (Thunk<'a>, Thunk<'a>)>) -> Res<'a, bool> {
         let mut verdict = Ok(true);
         for (left, right) in pairs {
+            self.charge(1);
             match self.equal_thunks(left, right) {
                 Ok(true) => {}
                 // A later pair that differs still decides it.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::{Group, Task};
 use crate::job::{
-    At, Many, Origin,
+    Allowance, At, Many, Origin,
     views::{self, NetworkResource, Service},
 };
 
@@ -24,11 +24,16 @@ pub(crate) struct Ports<'a> {
     pub(crate) known: Vec<Port<'a>>,
     /// Whether there are no others.
     pub(crate) is_complete: bool,
+    allowance: &'a Allowance,
 }
 
 impl<'a> Ports<'a> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Port<'a>> + Clone {
+        self.allowance.search(&self.known).iter()
+    }
+
     pub(crate) fn get(&self, label: &str) -> Option<&Port<'a>> {
-        self.known.iter().find(|port| port.label == label)
+        self.iter().find(|port| port.label == label)
     }
 
     /// Whether it is certain that no port has `label`.
@@ -37,12 +42,13 @@ impl<'a> Ports<'a> {
     }
 
     pub(crate) fn labels(&self) -> impl Iterator<Item = &str> + Clone {
-        self.known.iter().map(|port| &*port.label)
+        self.iter().map(|port| &*port.label)
     }
 
     /// The ports that are written in `networks`.
     pub(crate) fn of(networks: Many<'a, NetworkResource<'a>>) -> Ports<'a> {
-        let mut ports = Ports { known: Vec::new(), is_complete: networks.all().is_some() };
+        let allowance = networks.node().allowance();
+        let mut ports = Ports { known: Vec::new(), is_complete: networks.all().is_some(), allowance };
         let is_order_known = ports.is_complete;
         for (index, network) in networks.iter().enumerate() {
             for (is_reserved, written) in [(true, network.reserved_ports()), (false, network.port())] {

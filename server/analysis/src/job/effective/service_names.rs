@@ -74,10 +74,13 @@ pub(crate) fn substitute<'t, 'v>(
     if !text.contains("${") {
         return Some(text.into());
     }
-    let mut is_known = true;
+    /// Names are short, and many uses of a long value would fill the memory.
+    const MOST_ADDED: usize = 64 << 10;
+    let (mut is_known, mut added) = (true, 0);
     let replaced = VARIABLE.replace_all(text, |found: &regex::Captures<'_>| {
-        let value = value_of(&found[1]);
-        is_known &= value.is_some();
+        let value = is_known.then(|| value_of(&found[1])).flatten();
+        added += value.iter().flatten().map(|text| text.len()).sum::<usize>();
+        is_known &= value.is_some() && added <= MOST_ADDED;
         value.flatten().map_or_else(|| found[0].to_owned(), Cow::into_owned)
     });
     is_known.then_some(replaced)

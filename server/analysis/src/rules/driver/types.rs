@@ -132,7 +132,7 @@ fn describe(ty: &KeyType) -> &'static str {
 /// Turns `name = value;` into `name = [ value ];`, and `name.key = value;` into `name = [ { key = value; } ];`.
 fn put_in_list(cx: &Cx<'_, '_>, node: Node<'_>) -> Option<Fix<Span>> {
     let file = node.origin.key.file;
-    let name = node_at(&*cx.source(file)?, node.origin.key)?;
+    let name = node_at(&*cx.source_to_search(file)?, node.origin.key)?;
     let (path, next) = match name.kind() {
         SyntaxKind::NODE_ATTRPATH => (name, None),
         _ => (name.parent().filter(|path| path.kind() == SyntaxKind::NODE_ATTRPATH)?, name.next_sibling()),

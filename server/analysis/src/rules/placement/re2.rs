@@ -7,6 +7,9 @@ type Parsed<T = ()> = Result<T, &'static str>;
 /// The most copies that counted repetitions may make of anything, also when they nest.
 const MOST_COPIES: u32 = 1000;
 
+/// A longer pattern is not judged, since a class makes the parser search all the rest.
+const MOST_BYTES: usize = 16 << 10;
+
 const POSIX_CLASSES: [&str; 14] = [
     "alnum", "alpha", "ascii", "blank", "cntrl", "digit", "graph", "lower", "print", "punct", "space",
     "upper", "word", "xdigit",
@@ -14,6 +17,9 @@ const POSIX_CLASSES: [&str; 14] = [
 
 /// Finds the first fault, and says what it is.
 pub(super) fn check(pattern: &str) -> Result<(), (Range<usize>, &'static str)> {
+    if pattern.len() > MOST_BYTES {
+        return Ok(());
+    }
     let mut parser = Parser { rest: pattern, ..Parser::default() };
     while !parser.rest.is_empty() {
         let start = pattern.len() - parser.rest.len();

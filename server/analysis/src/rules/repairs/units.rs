@@ -19,7 +19,7 @@ const MOST_HOPS: u8 = 12;
 impl Cx<'_, '_> {
     /// Replaces the literal at `at` with `duration`.
     pub(in crate::rules) fn write_duration(&self, at: Span, duration: Duration) -> Option<Fix<Span>> {
-        let source = self.source(at.file)?;
+        let source = self.source_to_search(at.file)?;
         let literal = node_at(&source, at).filter(super::values::is_literal)?;
         let Some((count, unit, size)) = duration.in_largest_unit() else {
             return Some(Fix::replace("Change to `0`", at, "0"));

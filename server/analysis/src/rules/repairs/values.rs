@@ -23,7 +23,7 @@ impl<'a> Cx<'_, 'a> {
         if let (Type::List(element), Kind::Attrs(_)) = (ty, value.kind) {
             return self.enlist_block(self.flavor.schema.block(element.block()?), def, place.name()?, place);
         }
-        let (at, source) = (value.span, self.source(value.span.file)?);
+        let (at, source) = (value.span, self.source_to_search(value.span.file)?);
         let literal = node_at(&source, at).filter(is_literal)?;
         let change = |text: String| Fix::replace(format!("Change to `{text}`"), at, text);
         let (fix, is_certain) = match (ty, value.kind, value.as_text()) {

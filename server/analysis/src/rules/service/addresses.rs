@@ -171,7 +171,7 @@ fn port<'a>(
 
 /// Reports `label` if the allocation will have no such port.
 pub(in crate::rules) fn unknown_port(cx: &mut Cx<'_, '_>, ports: &Ports<'_>, label: At<&str>) -> Option<()> {
-    let usable = ports.known.iter().filter(|port| !port.is_shadowed).map(|port| &*port.label);
+    let usable = ports.iter().filter(|port| !port.is_shadowed).map(|port| &*port.label);
     if !ports.is_complete || usable.clone().any(|usable| usable == *label) {
         return None;
     }

@@ -241,7 +241,9 @@ fn interpolation_in_text<'a>(
 }
 
 fn is_in_comment(before: &str) -> bool {
-    let line = before.rsplit('\n').next().unwrap_or_default().trim_start();
+    const LONGEST_COMMENT: usize = 1_000;
+    let length = before.bytes().rev().take(LONGEST_COMMENT).take_while(|&byte| byte != b'\n').count();
+    let line = before.get(before.len() - length..).unwrap_or_default().trim_start();
     line.starts_with(['#', ';']) || line.starts_with("//")
 }
 

@@ -8,13 +8,14 @@ use std::ops::Range;
 
 pub(crate) use self::parser::parse;
 use super::Reference;
-use crate::job::{At, Partial, views::Template};
+use crate::job::{At, Partial, View, views::Template};
 
 /// A template's `data` and what is in it, if that and the delimiters are known.
 pub(crate) fn of(template: Template<'_>) -> Option<(At<Partial<'_>>, Parsed<'_>)> {
     let data = template.data().partial().set().filter(|data| !data.text().is_empty())?;
     let (left, right) = delimiters(template)?;
-    Some((data, parse(data.text(), left, right)))
+    let is_afforded = template.node().allowance().pay(data.text().len() / 16);
+    is_afforded.then(|| (data, parse(data.text(), left, right)))
 }
 
 pub(crate) fn delimiters(template: Template<'_>) -> Option<(&str, &str)> {

@@ -14,6 +14,9 @@ const KEYWORDS: [&str; 10] =
 /// Of parentheses, and of blocks.
 const MAX_DEPTH: usize = 100;
 
+/// With more variables or definitions than this, looking each one up would take too long.
+const MOST_NAMES: usize = 1_000;
+
 /// Neither delimiter may be empty.
 pub(crate) fn parse<'t>(text: &'t str, left: &str, right: &str) -> Parsed<'t> {
     let mut parser = Parser::default();
@@ -70,6 +73,9 @@ impl<'t> Parser<'t> {
             let end = self.tokens.last().map_or(text.len(), |close| close.range().end);
             if !is_comment {
                 self.action()?;
+            }
+            if self.variables.len().max(self.defined.len()) > MOST_NAMES {
+                return Err(Fault::unreadable());
             }
             at = if trims { text.len() - text[end..].trim_start_matches(SPACE).len() } else { end };
         }
