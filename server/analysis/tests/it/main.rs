@@ -6,6 +6,7 @@ mod examples;
 mod explain;
 mod fixes;
 mod fixture;
+mod fuzz;
 mod hcl;
 mod hover;
 mod incremental;

@@ -1,5 +1,6 @@
 //! Tests that drive the real binary.
 
+mod bad_input;
 mod ci;
 mod cli;
 mod lsp_actions;
