@@ -51,5 +51,7 @@ pub(crate) fn run(
 fn read(file: &Path) -> io::Result<String> {
     let input: Box<dyn Read> =
         if file == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(file)?) };
-    io::read_to_string(input.take(convert::MOST_BYTES as u64 + 1))
+    let mut bytes = Vec::new();
+    input.take(convert::MOST_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }

@@ -187,7 +187,7 @@ fn is_from_lib(source: &Source, name: &SyntaxNode) -> bool {
 
 fn interpolation_at(source: &Source, offset: u32) -> Option<SyntaxNode> {
     source.text.get(offset as usize..).filter(|_| source.parse().error().is_none())?;
-    let token = source.parse().root().token_at_offset(offset.into()).right_biased()?;
+    let token = repairs::token_at(source, offset)?;
     token.parent_ancestors().find(|node| node.kind() == SyntaxKind::NODE_INTERPOL)
 }
 
