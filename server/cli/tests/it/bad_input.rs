@@ -60,7 +60,7 @@ fn each_limit_is_named() {
 /// Two jobs run away first, so that the third meets its limit after a ration of the work.
 #[test]
 fn values_that_are_vast_only_when_forced_are_stopped() {
-    let runaways = ["a", "b"].map(|name| module(name, "count = endless 0;"));
+    let runaways = ["a", "b"].map(|name| module(name, "count = names 9000000000;"));
     for options in [
         "task.t.config.args = tree 0;",
         "task.t.config.args = let all = names 2000; in map (_: all) all;",
