@@ -66,6 +66,8 @@ impl Evidence {
             Detail::WrongType(_, value) => {
                 self.hcl |= value.as_text().and_then(Duration::parse).is_some();
                 self.nomad |= path.len() == 3 && path[0] == "group" && value.as_list().is_some();
+                // `job` is one job that names itself, not a set of them.
+                self.other_tool |= matches!(path[..], ["name" | "id" | "taskGroups", "job"]);
             }
             Detail::None => {}
         }

@@ -3,7 +3,14 @@
 let
   systems = [ "aarch64-darwin" "aarch64-linux" "x86_64-darwin" "x86_64-linux" ];
 
-  pkgs = partial "`pkgs`" { inherit lib; };
+  pkgs = partial "`pkgs`" {
+    inherit lib;
+    writeText = name: text: package { inherit name; __text = text; };
+    writeScript = pkgs.writeText;
+    writeShellScript = name: text: pkgs.writeText name "#!${pkgs.runtimeShell}\n${text}\n";
+  };
+
+  package = known: partial "`pkgs`" (known // { type = "derivation"; outPath = "${pkgs.storeDir}"; });
 
   eachSystem = systems: outputs:
     builtins.zipAttrsWith (_: builtins.listToAttrs)

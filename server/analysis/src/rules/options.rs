@@ -305,6 +305,9 @@ fn wrong_type(
         (Type::Str, Kind::Path(_)) => {
             "put it in quotes for a path on the client, or use `builtins.readFile` for its text".to_owned()
         }
+        (Type::Str, Kind::Attrs(attrs)) if attrs.get("outPath").is_some() => {
+            "write `\"${…}\"` for its path, or `builtins.readFile (…)` for its text".to_owned()
+        }
         (Type::List(element), Kind::Str(_)) if **element == Type::Str => format!("write `[ {literal} ]`"),
         (Type::List(_) | Type::Map(_) | Type::Block(_), _) if std::ptr::eq(ty, &field.ty) => {
             format!("write `{}`", habits::layout(field, "…"))

@@ -14,6 +14,7 @@ mod merge;
 mod messages;
 mod names;
 mod navigation;
+mod packages;
 mod policy;
 mod projects;
 mod rules;

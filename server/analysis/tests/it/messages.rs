@@ -5,6 +5,7 @@ use expect_test::expect_file;
 use crate::{
     cases,
     fixture::{self, FLAKE},
+    wiring,
 };
 
 fn said(project: &str) -> String {
@@ -82,4 +83,34 @@ fn habits() {
         add(&format!("legacy: {line}"), format!("job.a = {{ {task} }};\n{line}"), &legacy);
     }
     expect_file!["messages/habits.txt"].assert_eq(&messages);
+}
+
+#[test]
+fn advice_suits_the_way_a_string_was_made() {
+    for (task, advice) in [
+        ("config.args = [ ''echo ''${A:-b}'' ];", "write `$${`"),
+        ("config.args = [ ''echo ''${LEVEL}'' ];", "write `$${LEVEL}`"),
+        (
+            r#"templates = [ { destination = "local/a"; data = builtins.toJSON [ ''{{ key "a" }}'' ]; } ];"#,
+            "in backquotes",
+        ),
+    ] {
+        let said = said(&format!(
+            "\n//- web.nix\n{{ jobs.web.group.app.task.main = {{ driver = \"docker\"; config.image = \"a:1\"; {task} }}; }}"
+        ));
+        assert!(said.contains(advice), "{said}");
+    }
+}
+
+#[test]
+fn a_conflict_with_a_helper_is_shown_in_the_job() {
+    let project = wiring::configuration("modules = [ ./web.nix ./big.nix ];")
+        + r#"
+//- kit.nix
+{ group.app.task.main = { driver = "docker"; config.image = "nginx:1.27"; resources.memory = 128; }; }
+//- web.nix
+{ jobs.web = import ./kit.nix; }
+//- big.nix
+{ jobs.web.group.app.task.main.resources.memory = 256; }"#;
+    assert_eq!(wiring::found(&project), ["big.nix `256` error conflicting-definitions"]);
 }

@@ -6,7 +6,7 @@ use crate::{
 };
 
 /// Each has a `SPOIL` where a binding can stand.
-const LOOK_ALIKES: [&str; 10] = [
+const LOOK_ALIKES: [&str; 11] = [
     "{ nixpkgs ? <nixpkgs> }: let pkgs = import nixpkgs { }; in { jobs = { build = pkgs.hello; tests.unit = pkgs.hello; SPOIL }; }",
     r#"{ jobs.build = { runs-on = "ubuntu-latest"; concurrency.group = "ci"; steps = [ { run = "task driver"; } ]; SPOIL }; on.push = { }; }"#,
     r#"{ jobs.call = { uses = "./reusable.yml"; concurrency.group = "ci"; SPOIL }; }"#,
@@ -17,6 +17,7 @@ const LOOK_ALIKES: [&str; 10] = [
     r#"{ job.web = { datacenters = [ "dc1" ]; group.app = { restart.delay = "10s"; task.main = { driver = "docker"; config.image = "runtime.example/x"; }; SPOIL }; }; }"#,
     r#"{ job.web.group.app = { network.port.http.to = 80; task.main.driver = "docker"; SPOIL }; }"#,
     r#"let mkNomadJobs = { config }: builtins.toJSON config; in mkNomadJobs { config.job.web.group.app = { network.mode = "host"; SPOIL }; }"#,
+    r#"{ job = { name = "db"; update.maxParallel = 1; taskGroups = [ { name = "group"; tasks = [ { driver = "exec"; } ]; } ]; SPOIL }; }"#,
 ];
 
 fn assert_silent(files: &str) {

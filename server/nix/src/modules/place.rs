@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::{Def, Detail, Level, configuration::System};
 use crate::{
-    Problem, Span,
+    FileId, Problem, Span,
     eval::{Cause, Eval, Failure, Res, Stop, Unknown},
     spelling,
 };
@@ -39,6 +39,17 @@ impl<'a> Place<'a> {
             Step::Option(name, _) | Step::Entry(name, _) => Some(name),
             Step::Root | Step::Item(..) => None,
         }
+    }
+
+    /// Whether `file` writes the name of the outermost entry around this place, such as its job.
+    pub(super) fn is_named_in(&'a self, file: FileId) -> bool {
+        let entries = self.outwards().filter_map(|place| match place.step {
+            Step::Entry(name, defs) => Some((name, defs)),
+            _ => None,
+        });
+        entries
+            .last()
+            .is_some_and(|(name, defs)| defs.iter().any(|def| def.name == name && def.key.file == file))
     }
 }
 

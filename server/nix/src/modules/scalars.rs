@@ -2,7 +2,7 @@
 
 use super::{Def, Detail, Type, definitions::select, merge::Checked, place::Cx, types::Strategy};
 use crate::{
-    Fault, Problem,
+    Fault, Problem, Span,
     eval::{Coercion, Eval, Kind, Res, Stop, StrBuilder, Value},
 };
 
@@ -110,11 +110,9 @@ fn function<'a>(ev: &Eval<'a>, cx: Cx<'a>, result: Type<'a>, defs: &[Checked<'a>
 pub(super) fn conflict<'a>(ev: &Eval<'a>, cx: Cx<'a>, one: &Checked<'a>, other: &Checked<'a>) -> Stop<'a> {
     let at = |checked: &Checked<'a>| checked.def.span().or(checked.value.span);
     // The order of definitions flips at each level of submodules, so it is no guide to which was written later.
-    let (earlier, later) = if (at(one).start, at(one).end) <= (at(other).start, at(other).end) {
-        (one, other)
-    } else {
-        (other, one)
-    };
+    // A job's own files come after a helper, which other jobs share.
+    let rank = |span: Span| (cx.place.is_named_in(span.file), span.start, span.end);
+    let (earlier, later) = if rank(at(one)) <= rank(at(other)) { (one, other) } else { (other, one) };
     let show = |checked: &Checked<'a>| {
         checked.value.literal().map_or(checked.value.to_string(), |literal| format!("`{literal}`"))
     };

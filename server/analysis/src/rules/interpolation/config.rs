@@ -48,7 +48,7 @@ fn undefined<'a>(
     } else {
         format!("`{name}` is not defined, so the task cannot start")
     };
-    let advice = format!("set it in `env`, or write `$\\${{{name}}}` to leave it to a shell");
+    let advice = format!("set it in `env`, or write `$${{{name}}}` to leave it to a shell");
     let escape = escape(cx, text, reference.whole.clone()).filter(|_| !catalog::is_nomads(name));
     let draft = missing.report(cx, &UNDEFINED_IN_CONFIG, (text, reference), &effect, &advice).fix(escape);
     if missing.may_be_on_host {
@@ -59,7 +59,8 @@ fn undefined<'a>(
 fn malformed<'a>(cx: &mut Cx<'_, 'a>, text: At<Partial<'a>>, range: Range<usize>, fault: &str) {
     let written = &text.text()[range.clone()];
     let shown: String = written.chars().take_while(|&c| c != '\n' && c != HOLE).take(60).collect();
-    let escaped = if written.starts_with('$') { "$\\${" } else { "%%{" };
+    // Nix leaves `$${` alone in both kinds of string.
+    let escaped = if written.starts_with('$') { "$${" } else { "%%{" };
     let message = format!(
         "Nomad expands `config` itself, and `{shown}` {fault}, so the task cannot start; write `{escaped}` to pass it on as text"
     );

@@ -94,6 +94,10 @@ pub(super) fn check<'a>(
     vault_read_without_vault(cx, task, data, &parsed);
     undefined_env(cx, variables, data, &parsed);
     interpolation_in_argument(cx, data, &parsed);
+    if !parsed.is_whole || data.text().trim().chars().all(|c| c == HOLE) {
+        // Asking for the exact text marks the job as incomplete.
+        template.data().set()?;
+    }
     let is_env = template.env().or(false)?.value;
     if is_env && parsed.is_whole {
         bad_env_line(cx, data, &parsed);

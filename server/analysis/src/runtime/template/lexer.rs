@@ -118,6 +118,10 @@ fn token(text: &str, right: &str) -> Result<(Kind, usize), Refusal> {
                 "a comment must start right at the delimiter, with no space before `/*`".into(),
             ));
         }
+        '\\' if after.starts_with('"') => {
+            let message = "a quote in an action cannot be escaped; if `toJSON` did it, put the action's strings in backquotes";
+            return Err((0..2, message.into()));
+        }
         _ => return Err((0..first.len_utf8(), format!("`{first}` has no meaning in an action"))),
     };
     let rest = after.trim_start_matches(is_word);
