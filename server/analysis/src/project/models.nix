@@ -8,8 +8,10 @@ let
     writeText = name: text: package { inherit name; __text = text; };
     writeScript = pkgs.writeText;
     writeShellScript = name: text: pkgs.writeText name "#!${pkgs.runtimeShell}\n${text}\n";
+    formats = partial "`pkgs`" (lib.genAttrs [ "ini" "json" "keyValue" "toml" "yaml" ] (_: format));
   };
 
+  format = _: partial "`pkgs`" { generate = name: _: package { inherit name; }; };
   package = known: partial "`pkgs`" (known // { type = "derivation"; outPath = "${pkgs.storeDir}"; });
 
   eachSystem = systems: outputs:

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use nix::{
     Source, Span,
-    eval::{Attr, Cause, Eval, Kind, Res, Thunk},
+    eval::{Attr, Cause, Eval, Kind, Res, Stop, Thunk},
     modules::Unseen,
-    syntax::ir::ExprKind,
+    syntax::ir::{ExprKind, Lambda},
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use schema::Dialect;
@@ -157,15 +157,26 @@ fn may_reach(plan: &Plan<'_>, path: &str) -> bool {
 
 /// A stray file as a module. It may be a function that is called by hand to give one.
 fn as_module<'a>(ev: &Eval<'a>, source: &'a Source) -> Res<'a> {
-    let path = Kind::Path(&source.path).into();
-    let value = ev.force(ev.import_lazily(&source.path, Span::NONE)?.1)?;
-    let Kind::Lambda(lambda, _) = value.kind else { return Ok(path) };
-    let takes_any = lambda.pattern.as_ref().is_none_or(|pattern| pattern.ellipsis);
-    if takes_any && !matches!(lambda.body.kind, ExprKind::Lambda(_)) {
-        return Ok(path);
+    let mut value = ev.force(ev.import_lazily(&source.path, Span::NONE)?.1)?;
+    let mut module = Kind::Path(&source.path).into();
+    let why = ev.unknown(Cause::Outside("the file's arguments"), Span::NONE);
+    while let Kind::Lambda(lambda, _) = value.kind
+        && !takes_module_arguments(lambda)
+    {
+        let lib = lambda.formals().iter().any(|formal| &*formal.name == "lib");
+        let argument = match lambda.pattern {
+            Some(_) => ev.ready(ev.new_attrs(lib.then(|| Attr::new("lib", ev.lib())), Some(why))),
+            None => ev.stopped(Stop::Unknown(why)),
+        };
+        value = ev.call(value, argument, value.span)?;
+        module = value;
     }
-    let rest = ev.unknown(Cause::Outside("the file's arguments"), Span::NONE);
-    let lib =
-        lambda.formals().iter().any(|formal| &*formal.name == "lib").then(|| Attr::new("lib", ev.lib()));
-    ev.call(value, ev.ready(ev.new_attrs(lib, Some(rest))), value.span)
+    Ok(module)
+}
+
+/// Whether it is written like `{ lib, ... }:` or `args:`, rather than like a helper's `name:`.
+fn takes_module_arguments(lambda: &Lambda) -> bool {
+    let is_named_so = || matches!(lambda.name.as_deref(), Some("_" | "args" | "moduleArgs"));
+    !matches!(lambda.body.kind, ExprKind::Lambda(_))
+        && lambda.pattern.as_ref().map_or_else(is_named_so, |pattern| pattern.ellipsis)
 }

@@ -285,7 +285,7 @@ fn wrong_type(
         },
         (Type::Int(_) | Type::Duration, Kind::Float(_)) => {
             match field.doc().and_then(|doc| doc.unit.as_ref()) {
-                Some(unit) => format!("write a whole number of {unit}"),
+                Some(unit) => format!("write a whole number of {unit}, or round it with `builtins.ceil`"),
                 None => "write a whole number, or round it with `builtins.ceil`".to_owned(),
             }
         }

@@ -16,8 +16,7 @@ fn with_template(data: &str) -> nix_nomad_ls_analysis::Report {
 
 #[test]
 fn a_written_file_stands_for_its_path_in_driver_config() {
-    let task =
-        r#"config = { command = pkgs.writeShellScript "run" "true"; args = [ (pkgs.writeText "a" "b") ]; };"#;
+    let task = r#"config = { command = pkgs.writeShellScript "run" "true"; args = [ ((pkgs.formats.json { }).generate "a" { }) ]; };"#;
     assert_eq!(fixture::describe(&report(task)), "");
 }
 

@@ -2,7 +2,7 @@
 
 use crate::{
     fixture,
-    wiring::{brief, configuration, found, job},
+    wiring::{TASK, brief, configuration, found, job},
 };
 
 /// Each has a `SPOIL` where a binding can stand.
@@ -69,6 +69,22 @@ fn a_lone_job_file_gets_every_finding() {
         ] {
             let found = found(&(job("web.nix", root, fault) + neighbour));
             assert!(matches!(&found[..], [only] if only.ends_with(finding)), "{root} {fault}: {found:?}");
+        }
+    }
+}
+
+#[test]
+fn a_helper_that_nothing_calls_is_not_given_a_modules_arguments() {
+    let wired = configuration("modules = [ ./web.nix ];") + &job("web.nix", "jobs.web", "");
+    for parameters in ["name:", "name: port:", "{ name }: port:", "name: { lib, ... }:"] {
+        let port = if parameters.contains("port") { "port" } else { "80" };
+        let helper = format!(
+            "\n//- make.nix\n{parameters} {{ jobs.made.group.app = {{ meta.url = \"http://${{name}}\"; networks = [ {{ port.http.to = {port}; }} ]; {TASK} SEED }}; }}"
+        );
+        for beside in ["", &wired] {
+            assert_eq!(found(&(helper.replace("SEED", "") + beside)), [""; 0], "{parameters}");
+            let faulty = helper.replace("SEED", r#"count = "two";"#) + beside;
+            assert_eq!(found(&faulty), [r#"make.nix `"two"` error wrong-type"#], "{parameters}");
         }
     }
 }
