@@ -35,3 +35,8 @@ fn generate() -> anyhow::Result<String> {
     }
     Ok(index + &sections)
 }
+
+#[test]
+fn the_committed_reference_is_fresh() {
+    assert!(std::fs::read_to_string(PATH).unwrap() == generate().unwrap(), "run `cargo xtask rules`");
+}

@@ -80,8 +80,18 @@ fn working_jobs_have_no_finding() {
 }
 
 #[test]
-fn semicolons_in_names_are_found() {
-    assert_agree(|case| case.file.starts_with("runtime-cni-semicolon"));
+fn what_nomad_rejects_is_an_error_on_its_line() {
+    assert_agree(|case| case.kind == "nomad");
+}
+
+#[test]
+fn what_nomad_warns_of_is_a_warning_on_its_line() {
+    assert_agree(|case| case.kind == "warning");
+}
+
+#[test]
+fn what_fails_at_run_time_is_found_on_its_line() {
+    assert_agree(|case| case.kind == "runtime");
 }
 
 #[test]

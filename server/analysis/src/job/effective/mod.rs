@@ -42,11 +42,6 @@ impl<'a> Job<'a> {
     pub(crate) fn groups(self) -> impl Iterator<Item = Group<'a>> + Clone {
         self.group().iter().map(move |view| Group { job: self, view: view.value })
     }
-
-    /// The tasks that are known and written, in all groups.
-    pub(crate) fn tasks(self) -> impl Iterator<Item = Task<'a>> {
-        self.groups().flat_map(Group::tasks)
-    }
 }
 
 /// A group in its job. It has all the accessors of the group as written.
@@ -154,11 +149,6 @@ impl<'a> Task<'a> {
     /// The secrets of the task, its group and its job, which add up.
     pub(crate) fn secret_scopes(self) -> [Many<'a, Secret<'a>>; 3] {
         [self.secret(), self.group.secret(), self.group.job.secret()]
-    }
-
-    /// The `meta` of the task, its group and its job. The first that has a key wins.
-    pub(crate) fn meta_scopes(self) -> [Many<'a, &'a str>; 3] {
-        [self.meta(), self.group.meta(), self.group.job.meta()]
     }
 }
 
