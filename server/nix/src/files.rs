@@ -37,11 +37,13 @@ impl Span {
     }
 
     /// Whether this is a place in a user's file.
+    #[inline]
     pub fn is_written(self) -> bool {
         self.file != FileId::BUILTIN
     }
 
     /// This span if a user wrote it, and otherwise `fallback`.
+    #[inline]
     pub fn or(self, fallback: Span) -> Span {
         if self.is_written() { self } else { fallback }
     }

@@ -27,6 +27,7 @@ impl<'a> Attr<'a> {
 
     /// Where the name is written. For a merged option that has been forced, that is at a definition that counts,
     /// or nowhere if none does. `key` cannot say so, since it is fixed before any definition is looked at.
+    #[inline]
     pub fn winning_key(&self) -> Span {
         self.value.winning_key().unwrap_or(self.key)
     }
@@ -48,6 +49,7 @@ impl<'a> Attrs<'a> {
     }
 
     /// The attribute, or `None` only if it is certainly absent.
+    #[inline]
     pub fn lookup(&self, name: &str) -> Res<'a, Option<&'a Attr<'a>>> {
         match (self.get(name), self.open) {
             (None, Some(why)) => Err(Stop::Unknown(why)),

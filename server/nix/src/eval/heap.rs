@@ -95,6 +95,7 @@ enum State<'a> {
 
 impl<'a> Thunk<'a> {
     /// The result, if it has been computed.
+    #[inline]
     pub fn peek(self) -> Option<Res<'a>> {
         if let State::Done(result) = self.0.state.get() { Some(result) } else { None }
     }
@@ -105,14 +106,17 @@ impl<'a> Thunk<'a> {
     }
 
     /// Where the delayed expression is written.
+    #[inline]
     pub fn span(self) -> Span {
         self.code().map_or(Span::NONE, |(expr, _)| expr.span)
     }
 
+    #[inline]
     pub(super) fn winning_key(self) -> Option<Span> {
         if let Code::Merge((_, key)) = self.0.code { Some(key.get()) } else { None }
     }
 
+    #[inline]
     pub fn is_same(self, other: Thunk<'a>) -> bool {
         std::ptr::eq(self.0, other.0)
     }
@@ -143,6 +147,7 @@ impl<'a> Eval<'a> {
         }
     }
 
+    #[inline]
     pub fn force(&self, thunk: Thunk<'a>) -> Res<'a> {
         self.force_keeping_branches(thunk).map_err(Stop::without_branches)
     }
