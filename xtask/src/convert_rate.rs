@@ -11,6 +11,8 @@ use convert::Options;
 use options::Dialect;
 use serde_json::{Value, json};
 
+use crate::nomad::{self, Api};
+
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Folders to search for `.nomad` and `.hcl` jobs.
@@ -20,7 +22,7 @@ pub(crate) struct Args {
     #[arg(long, default_value = "nomad")]
     nomad: PathBuf,
     /// A throw-away Nomad server without clients, on a loopback address. Jobs are registered there, and purged.
-    #[arg(long, default_value = "127.0.0.1:14646")]
+    #[arg(long, default_value = nomad::DEFAULT_ADDRESS)]
     server: SocketAddr,
 }
 
@@ -115,13 +117,12 @@ fn rendered(file: &Path, options: &Options) -> Result<Value> {
     }
 }
 
-struct Server(SocketAddr);
+struct Server(Api);
 
 impl Server {
     fn new(address: SocketAddr) -> Result<Server> {
-        ensure!(address.ip().is_loopback(), "{address} is not a loopback address; use a throw-away server");
-        let server = Server(address);
-        let nodes = server.send(minreq::get(server.url("nodes")))?;
+        let server = Server(Api::new(address)?);
+        let nodes = server.send(minreq::get(server.0.url("nodes")))?;
         ensure!(nodes == Ok(json!([])), "{address} may have clients, which would run the jobs");
         Ok(server)
     }
@@ -129,7 +130,7 @@ impl Server {
     /// Whether Nomad takes the job. It refuses one whose ID is in use, so nobody's job is replaced.
     fn register(&self, job: &Value) -> Result<bool> {
         let body = json!({ "Job": job, "EnforceIndex": true, "JobModifyIndex": 0 });
-        Ok(self.send(minreq::put(self.url("jobs")).with_body(body.to_string()))?.is_ok())
+        Ok(self.send(minreq::put(self.0.url("jobs")).with_body(body.to_string()))?.is_ok())
     }
 
     fn expect_no_change(&self, job: &Value) -> Result<()> {
@@ -149,21 +150,16 @@ impl Server {
         reply.map(drop).map_err(|refusal| anyhow!("cannot purge {}: {refusal}", job["ID"]))
     }
 
-    fn url(&self, path: &str) -> String {
-        format!("http://{}/v1/{path}", self.0)
-    }
-
     fn job_url(&self, job: &Value, action: &str) -> String {
         let encoded = |key: &str| -> String {
             job[key].as_str().unwrap_or_default().bytes().map(|byte| format!("%{byte:02X}")).collect()
         };
-        self.url(&format!("job/{}{action}?namespace={}", encoded("ID"), encoded("Namespace")))
+        self.0.url(&format!("job/{}{action}?namespace={}", encoded("ID"), encoded("Namespace")))
     }
 
     /// The reply, or the reason for a refusal.
     fn send(&self, request: minreq::Request) -> Result<Result<Value, String>> {
-        let response = request.with_follow_redirects(false).with_timeout(60).send();
-        let response = response.with_context(|| format!("cannot ask {}", self.0))?;
+        let response = self.0.send(request)?;
         Ok(match response.status_code {
             200 => Ok(serde_json::from_slice(response.as_bytes())?),
             _ => Err(response.as_str()?.split_whitespace().collect::<Vec<_>>().join(" ")),

@@ -4,6 +4,7 @@ mod bench;
 mod convert_rate;
 mod differential;
 mod git;
+mod nomad;
 mod record_eval;
 mod rules;
 mod schema;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use nix::{
     Source, Span,
-    syntax::{SyntaxKind, SyntaxNode, SyntaxToken},
+    syntax::{SyntaxKind, SyntaxNode, SyntaxToken, line_start},
 };
 
 use crate::{
@@ -137,12 +137,11 @@ fn is_item(node: &SyntaxNode) -> bool {
 
 /// The line with the byte at `offset`, with its line ending.
 fn line_around(text: &str, offset: usize) -> Range<usize> {
-    text[..offset].rfind('\n').map_or(0, |end| end + 1)
-        ..text[offset..].find('\n').map_or(text.len(), |end| offset + end + 1)
+    line_start(text, offset)..text[offset..].find('\n').map_or(text.len(), |end| offset + end + 1)
 }
 
 fn starts_line(text: &str, offset: usize) -> bool {
-    text[line_around(text, offset).start..offset].trim().is_empty()
+    text[line_start(text, offset)..offset].trim().is_empty()
 }
 
 /// What to delete in order to drop the code at `code`.
@@ -175,7 +174,7 @@ pub fn suppression_fix(finding: &Finding) -> Option<Fix> {
     {
         return None;
     }
-    let token = source.parse().root().token_at_offset((range.start as u32).into()).right_biased()?;
+    let token = source.parse().token_at(range.start as u32)?;
     let in_string =
         |node: &SyntaxNode| node.ancestors().skip(1).any(|outer| outer.kind() == SyntaxKind::NODE_STRING);
     let item = token.parent_ancestors().find(|node| {

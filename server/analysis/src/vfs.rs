@@ -5,7 +5,7 @@ use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use dashmap::DashMap;
 use nix::{
     EntryKind, FileError, FileId, Files, Source, Span,
-    syntax::{Parse, SyntaxKind, tokenize},
+    syntax::{Parse, SyntaxKind, line_start, tokenize},
 };
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -195,7 +195,7 @@ impl Vfs {
 /// Whether all that `new` changes is one line, which now ends in a dot. Nix joins it to the name on the next line,
 /// so `resources.` above `driver = …;` parses, and takes the task's driver away.
 fn ends_in_new_dot(old: &str, new: &str) -> bool {
-    let start = new[..Change::between(old, new).deleted.start].rfind('\n').map_or(0, |end| end + 1);
+    let start = line_start(new, Change::between(old, new).deleted.start);
     if !new[start..].lines().take(3).any(|line| line.trim_end().ends_with('.')) {
         return false;
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use nix::syntax::{Parse, SyntaxKind, SyntaxNode};
+use nix::syntax::{Parse, SyntaxKind, SyntaxNode, line_start};
 use schema::{Block, Dialect, Schema, Type};
 
 use crate::{
@@ -187,6 +187,6 @@ fn extent(node: &SyntaxNode) -> Range<usize> {
 
 /// The white space that opens the line at `offset`.
 fn indentation(text: &str, offset: usize) -> &str {
-    let line = &text[text[..offset].rfind('\n').map_or(0, |end| end + 1)..];
+    let line = &text[line_start(text, offset)..];
     &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
 }

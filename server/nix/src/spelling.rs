@@ -1,4 +1,4 @@
-//! Guessing what a misspelt name meant, and writing names and strings as Nix source.
+//! Guessing what a misspelt name meant, and writing names and strings as Nix source and in messages.
 
 use std::borrow::Cow;
 
@@ -47,5 +47,13 @@ pub fn quote_short(text: &str) -> String {
     match text.char_indices().nth(60) {
         Some((end, _)) => quote(&format!("{}…", &text[..end])),
         None => quote(text),
+    }
+}
+
+/// "a, b or c", for the `conjunction` "or".
+pub fn list(items: &[String], conjunction: &str) -> String {
+    match items {
+        [others @ .., last] if !others.is_empty() => format!("{} {conjunction} {last}", others.join(", ")),
+        _ => items.concat(),
     }
 }

@@ -31,7 +31,7 @@ pub(crate) struct Args {
     #[arg(long)]
     lib: PathBuf,
     /// A Nomad server on a loopback address. It is only asked to validate.
-    #[arg(long, default_value = "127.0.0.1:14646")]
+    #[arg(long, default_value = crate::nomad::DEFAULT_ADDRESS)]
     server: SocketAddr,
     /// The same seed and cases give the same mutants.
     #[arg(long, default_value_t = 1)]

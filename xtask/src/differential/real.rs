@@ -9,6 +9,8 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::nomad::Api;
+
 pub(super) type Jobs = BTreeMap<String, Value>;
 
 #[derive(Default)]
@@ -109,9 +111,7 @@ impl Nix {
     }
 }
 
-pub(super) struct Nomad {
-    url: String,
-}
+pub(super) struct Nomad(Api);
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
@@ -122,17 +122,13 @@ struct Reply {
 
 impl Nomad {
     pub(super) fn new(server: SocketAddr) -> Result<Self> {
-        ensure!(
-            server.ip().is_loopback(),
-            "{server} is not a loopback address; use a throw-away server on this machine"
-        );
-        Ok(Self { url: format!("http://{server}/v1/validate/job") })
+        Api::new(server).map(Self)
     }
 
     /// Adds what Nomad says about the jobs that Nix gave.
     pub(super) fn judge(&self, mut verdict: Verdict) -> Result<Verdict> {
         for job in verdict.jobs.iter().flat_map(Jobs::values) {
-            let reply = self.validate(job).with_context(|| format!("cannot ask {}", self.url))?;
+            let reply = self.validate(job).with_context(|| format!("{} gave no verdict", self.0))?;
             verdict.errors.extend(leaves(&reply.error));
             verdict.warnings.extend(leaves(&reply.warnings));
         }
@@ -141,8 +137,8 @@ impl Nomad {
 
     fn validate(&self, job: &Value) -> Result<Reply> {
         let refusal = |error: &str| Ok(Reply { error: error.to_owned(), warnings: String::new() });
-        let request = minreq::put(&self.url).with_body(json!({ "Job": job }).to_string());
-        let response = request.with_follow_redirects(false).with_timeout(60).send()?;
+        let request = minreq::put(self.0.url("validate/job")).with_body(json!({ "Job": job }).to_string());
+        let response = self.0.send(request)?;
         match response.status_code {
             200 => Ok(serde_json::from_slice(response.as_bytes())?),
             400 | 500 => refusal(response.as_str()?),

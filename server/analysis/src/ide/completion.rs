@@ -132,7 +132,7 @@ fn names<'a>(
         }
         Owner::Labels(_) | Owner::FreeForm => Vec::new(),
     };
-    let token = source.parse().root().token_at_offset(marker.start.into()).right_biased();
+    let token = source.parse().token_at(marker.start);
     let set = token
         .and_then(|token| token.parent_ancestors().find(|node| node.kind() == SyntaxKind::NODE_ATTR_SET));
     let set = set.map_or(marker, |set| Span::new(source.id, set.text_range()));

@@ -79,7 +79,7 @@ impl Cursor {
 /// The binding that has the name at `key` in its path.
 pub(super) fn binding_of(source: &Source, key: Span) -> Option<SyntaxNode> {
     source.text.get(key.range()).filter(|_| key.file == source.id)?;
-    let token = source.parse().root().token_at_offset(key.start.into()).right_biased()?;
+    let token = source.parse().token_at(key.start)?;
     let binding = token.parent_ancestors().find(|node| node.kind() == SyntaxKind::NODE_ATTRPATH_VALUE)?;
     binding.first_child()?.text_range().contains_range(key.text_range()).then_some(binding)
 }

@@ -176,14 +176,6 @@ fn holder(schema: &'static Schema, block: &Block) -> Option<&'static Field> {
     schema.blocks().iter().flat_map(|outer| &outer.fields).find(|field| field.ty.block() == Some(block.id))
 }
 
-/// "a, b and c"
-pub(super) fn listed(items: &[String]) -> String {
-    match items {
-        [first @ .., last] if !first.is_empty() => format!("{} and {last}", first.join(", ")),
-        _ => items.concat(),
-    }
-}
-
 /// A user's text as a code span, whatever it holds.
 pub(super) fn code(text: &str) -> String {
     let text = text.replace(char::is_control, " ");

@@ -147,7 +147,7 @@ fn value_in(set: &SyntaxNode, name: &str) -> Option<SyntaxNode> {
 
 /// Innermost first.
 fn bindings_around(source: &Source, place: Span) -> Vec<SyntaxNode> {
-    let token = source.parse().root().token_at_offset(place.start.into()).right_biased();
+    let token = source.parse().token_at(place.start);
     let around = token.into_iter().flat_map(|token| token.parent_ancestors());
     around.filter(|node| node.kind() == SyntaxKind::NODE_ATTRPATH_VALUE).collect()
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use nix::syntax::Parse;
+use nix::syntax::{Parse, line_start};
 
 /// Each error costs a few parses of the whole file.
 const MOST_ERRORS: usize = 3;
@@ -45,7 +45,7 @@ impl Draft {
     /// Whether indentation shows that the block with the first error ended before the part that is kept.
     pub(super) fn has_left_error_behind(&self) -> bool {
         let start = self.error().and_then(|error| self.text.get(..error.start));
-        let start = start.map(|before| before.rfind('\n').map_or(0, |newline| newline + 1));
+        let start = start.map(|before| line_start(before, before.len()));
         let between = start.and_then(|start| self.text.get(start..self.kept.end)).unwrap_or_default();
         let mut indents = between.lines().filter_map(|line| line.find(|c: char| !c.is_whitespace()));
         indents.next().is_some_and(|first| indents.any(|indent| indent < first))
@@ -59,8 +59,7 @@ impl Draft {
     /// Finishes the binding at `error`, or drops the token or its line.
     fn patches(&self, error: Range<usize>) -> impl Iterator<Item = Draft> {
         let (before, after) = self.text.split_at_checked(error.start).unwrap_or_default();
-        let line = before.rfind('\n').map_or(0, |newline| newline + 1)
-            ..before.len() + after.find('\n').unwrap_or(after.len());
+        let line = line_start(before, before.len())..before.len() + after.find('\n').unwrap_or(after.len());
         let (start, end) = (error.start..error.start, error.end..error.end);
         let patches = [
             (end.clone(), ";"),

@@ -6,13 +6,14 @@ use nix::{
     Span,
     eval::{Eval, Kind, Stop, Value},
     modules::{Hit, Merged, Step},
+    spelling,
 };
 use rustc_hash::FxHashSet;
 use schema::{Field, Type};
 
 use super::{
     cursor::Cursor,
-    describe::{code, listed, plain, short_value},
+    describe::{code, plain, short_value},
     probe::{Focus, Visit, visit_jobs},
 };
 use crate::{job::Duration, project::Project, vfs::Vfs};
@@ -168,5 +169,5 @@ fn distinct<T: Clone + Eq + std::hash::Hash>(items: impl Iterator<Item = T>) -> 
 /// "a, b and c", or "a, b, c and 4 more".
 fn some_of(names: &[String]) -> String {
     let more = (names.len() > MOST_NAMES).then(|| format!("{} more", names.len() - MOST_NAMES));
-    listed(&names.iter().take(MOST_NAMES).cloned().chain(more).collect::<Vec<_>>())
+    spelling::list(&names.iter().take(MOST_NAMES).cloned().chain(more).collect::<Vec<_>>(), "and")
 }

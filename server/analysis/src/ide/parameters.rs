@@ -46,7 +46,7 @@ pub(super) fn missing(
 
 /// The documentation of the first option that the function's text sets to just the parameter `name`.
 fn option_behind(schema: &'static Schema, home: &Source, pattern: &Pattern, name: &str) -> Option<String> {
-    let start = home.parse().root().token_at_offset(pattern.span.start.into()).right_biased()?;
+    let start = home.parse().token_at(pattern.span.start)?;
     let function = start.parent_ancestors().find(|node| node.kind() == SyntaxKind::NODE_LAMBDA)?;
     let is_use = |node: &SyntaxNode| node.kind() == SyntaxKind::NODE_IDENT && node.text() == name;
     function.last_child()?.descendants().filter(is_use).find_map(|used| {

@@ -85,7 +85,7 @@ pub(super) fn repair(source: &Source, clean: &Source, offset: usize) -> Option<R
         broken.into_iter().chain(cut_short).find_map(|(ending, draft)| Some((ending, draft.mended()?)))
     })?;
     let mut start = kept.start as u32;
-    let role = role_of(&parse.root().token_at_offset((start + 1).into()).right_biased()?, &ending)?;
+    let role = role_of(&parse.token_at(start + 1)?, &ending)?;
     if role == Role::Value {
         let quoted = format!("{}\"{MARKER}\"{}", &text[..kept.start], &text[kept.end..]);
         parse = reparse_block(&text, &parse, &quoted).unwrap_or_else(|| Parse::new(&quoted));

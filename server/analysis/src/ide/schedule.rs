@@ -1,11 +1,11 @@
 //! Puts the cron expression under the cursor into words.
 
-use nix::{Span, eval::Value, syntax::SyntaxKind};
+use nix::{Span, eval::Value, spelling, syntax::SyntaxKind};
 
 use super::{
     Hover,
     cursor::Cursor,
-    describe::{code, listed},
+    describe::code,
     probe::probe,
     site::{self, Owner},
 };
@@ -58,7 +58,7 @@ fn times(cron: &Cron) -> String {
         let second = second.map(|second| format!(":{second:02}")).unwrap_or_default();
         let pairs = hours.iter().flat_map(|hour| minutes.iter().map(move |minute| (hour, minute)));
         let times: Vec<_> = pairs.map(|(hour, minute)| format!("{hour:02}:{minute:02}{second}")).collect();
-        return format!("at {}", listed(&times));
+        return format!("at {}", spelling::list(&times, "and"));
     }
     let fields = [Field::Second, Field::Minute, Field::Hour].into_iter().skip(usize::from(is_on_the_minute));
     let mut parts: Vec<String> = Vec::new();
@@ -87,7 +87,7 @@ fn dates(cron: &Cron) -> String {
 fn restriction(cron: &Cron, field: Field) -> Option<String> {
     let terms = cron.terms(field).map(|term| phrase(field, term)).collect::<Option<Vec<_>>>()?;
     let suffix = if field == Field::Day { " of the month" } else { "" };
-    (!terms.is_empty()).then(|| listed(&terms) + suffix)
+    (!terms.is_empty()).then(|| spelling::list(&terms, "and") + suffix)
 }
 
 fn phrase(field: Field, term: Term) -> Option<String> {

@@ -142,5 +142,5 @@ fn is_time(expression: &str) -> bool {
 }
 
 fn node_at(source: &Source, marker: Span) -> Option<SyntaxNode> {
-    source.parse().root().token_at_offset((marker.start + 1).into()).right_biased()?.parent()
+    source.parse().token_at(marker.start + 1)?.parent()
 }

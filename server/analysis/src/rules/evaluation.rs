@@ -187,7 +187,7 @@ fn is_from_lib(source: &Source, name: &SyntaxNode) -> bool {
 
 fn interpolation_at(source: &Source, offset: u32) -> Option<SyntaxNode> {
     source.text.get(offset as usize..).filter(|_| source.parse().error().is_none())?;
-    let token = repairs::token_at(source, offset)?;
+    let token = source.parse().token_at(offset)?;
     token.parent_ancestors().find(|node| node.kind() == SyntaxKind::NODE_INTERPOL)
 }
 

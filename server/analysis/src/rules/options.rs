@@ -116,8 +116,7 @@ fn example(dialect: Dialect, field: &Field) -> Option<String> {
     }
     let values: Vec<_> =
         field.doc()?.values.iter().map(|value| format!("`{}`", spelling::quote(value))).collect();
-    let (last, others) = values.split_last()?;
-    Some(if others.is_empty() { last.clone() } else { format!("{} or {last}", others.join(", ")) })
+    (!values.is_empty()).then(|| spelling::list(&values, "or"))
 }
 
 pub(super) fn units(dialect: Dialect) -> &'static str {

@@ -163,8 +163,5 @@ fn advice(field: &Field) -> String {
 pub(super) fn alternatives(choices: &[&str]) -> String {
     let quoted: Vec<_> =
         choices.iter().map(|choice| format!("`{}`", spelling::quote_short(choice))).collect();
-    match quoted.split_last() {
-        Some((last, others @ [_, ..])) => format!("{} or {last}", others.join(", ")),
-        _ => quoted.concat(),
-    }
+    spelling::list(&quoted, "or")
 }

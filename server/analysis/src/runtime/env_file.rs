@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use nix::eval::HOLE;
+use nix::{eval::HOLE, syntax::line_start};
 
 use super::template::Piece;
 
@@ -132,7 +132,7 @@ impl Reader<'_> {
         }
         self.states.dedup();
         if let Some(fault) = fault.filter(|_| is_certain && self.file.fault.is_none()) {
-            let start = self.text[..at.start].rfind('\n').map_or(0, |end| end + 1);
+            let start = line_start(self.text, at.start);
             let line = self.text[start..].lines().next().unwrap_or_default();
             let indent = line.len() - line.trim_start().len();
             self.file.fault = Some((start + indent..start + indent + line.trim().len(), fault));

@@ -6,7 +6,6 @@ use expect_test::expect_file;
 use nix_nomad_ls_analysis::{
     Finding, Fix, Severity,
     rules::{self, Scope, Stage},
-    splice,
 };
 
 use crate::{
@@ -17,7 +16,7 @@ use crate::{
 /// The text that `fix` makes of its file, or what is wrong with it.
 fn try_fix(project: &str, before: &[Finding], finding: &Finding, fix: &Fix) -> Result<String, String> {
     let source = &fix.edits[0].at.source;
-    let text = splice(&source.text, fix.edits.iter().map(|edit| (edit.at.range.clone(), &*edit.text)));
+    let text = fixture::edited(&source.text, &fix.edits);
     let after = Fixture::with(project, |fixture| {
         fixture.disk.write(&source.path, &text);
         fixture.report()

@@ -5,7 +5,7 @@
 
 use std::{fmt::Write, sync::atomic::AtomicBool};
 
-use nix_nomad_ls_analysis::{Finding, Location, MemoryDisk, Report, Workspace};
+use nix_nomad_ls_analysis::{Edit, Finding, Location, MemoryDisk, Report, Workspace, splice};
 
 pub(crate) const ROOT: &str = "/project";
 
@@ -152,4 +152,9 @@ pub(crate) fn describe(report: &Report) -> String {
         job.causes.iter().for_each(|(at, cause)| writeln!(text, "  {}: {cause}", place(at)).unwrap());
     }
     text
+}
+
+/// `text` after `edits`, which are all in its file.
+pub(crate) fn edited<'e>(text: &str, edits: impl IntoIterator<Item = &'e Edit>) -> String {
+    splice(text, edits.into_iter().map(|edit| (edit.at.range.clone(), &*edit.text)))
 }

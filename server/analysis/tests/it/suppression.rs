@@ -11,9 +11,7 @@ fn job(body: &str) -> String {
 }
 
 fn applied(fix: &Fix) -> String {
-    let mut text = fix.edits[0].at.source.text.clone();
-    text.replace_range(fix.edits[0].at.range.clone(), &fix.edits[0].text);
-    text
+    fixture::edited(&fix.edits[0].at.source.text, &fix.edits)
 }
 
 #[test]

@@ -7,21 +7,15 @@ use ropey::Rope;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tempfile::TempDir;
-use tower_lsp::{
-    Client,
-    jsonrpc::{self, ErrorCode},
-    lsp_types::*,
-};
+use tower_lsp::{Client, jsonrpc, lsp_types::*};
 
-use super::{convert, session::Session};
+use super::{convert, failure, session::Session};
 use crate::terminal;
 
 pub(super) const RENDER_JOB: &str = "nix-nomad-ls.renderJob";
 pub(super) const SHOW_JOB: &str = "nix-nomad-ls.showJob";
 pub(super) const SHOW_JOB_ACTION: CodeActionKind = CodeActionKind::new("source.showJob.nix-nomad-ls");
 
-/// LSP's code for a valid request that cannot be met.
-const REQUEST_FAILED: ErrorCode = ErrorCode::ServerError(-32803);
 const LONGEST_FILE_STEM: usize = 100;
 
 /// The one argument of both commands.
@@ -115,8 +109,4 @@ pub(super) async fn show(client: Client, file: PathBuf, can_open: bool) {
         }
     }
     client.show_message(MessageType::INFO, format!("The job's JSON is in {}", file.display())).await;
-}
-
-fn failure(message: impl ToString) -> jsonrpc::Error {
-    jsonrpc::Error { code: REQUEST_FAILED, message: message.to_string().into(), data: None }
 }

@@ -21,7 +21,7 @@ mod symbols;
 
 use std::{process::ExitCode, sync::Arc};
 
-use tower_lsp::{LspService, Server};
+use tower_lsp::{LspService, Server, jsonrpc};
 
 use self::{guard::Guard, handlers::Handlers, lifetime::Lifetime};
 
@@ -46,4 +46,10 @@ pub(crate) fn serve() -> ExitCode {
     // Dropping the runtime would wait for the blocked read of standard input.
     runtime.shutdown_background();
     lifetime.exit_code()
+}
+
+/// The answer to a valid request that cannot be met. Editors show its message.
+fn failure(message: impl ToString) -> jsonrpc::Error {
+    const REQUEST_FAILED: jsonrpc::ErrorCode = jsonrpc::ErrorCode::ServerError(-32803);
+    jsonrpc::Error { code: REQUEST_FAILED, message: message.to_string().into(), data: None }
 }

@@ -2,10 +2,9 @@
 
 use std::collections::HashMap;
 
-use analysis::Refusal;
 use tower_lsp::{jsonrpc, lsp_types::*};
 
-use super::session::Session;
+use super::{failure, session::Session};
 
 pub(super) fn references(session: &mut Session, params: ReferenceParams) -> Option<Vec<Location>> {
     let (path, offset) = session.cursor(&params.text_document_position)?;
@@ -40,10 +39,4 @@ pub(super) fn rename(session: &mut Session, params: RenameParams) -> Option<json
         changes.entry(uri).or_default().push(TextEdit::new(range, edit.text));
     }
     Some(Ok(WorkspaceEdit::new(changes)))
-}
-
-fn failure(refusal: Refusal) -> jsonrpc::Error {
-    /// LSP has this code for a valid request that cannot be done. Editors show its message.
-    const REQUEST_FAILED: i64 = -32803;
-    jsonrpc::Error { code: REQUEST_FAILED.into(), message: refusal.to_string().into(), data: None }
 }

@@ -81,6 +81,11 @@ impl Document {
     }
 }
 
+/// The offset just after the last LF before `offset`. Unlike in a [`Position`], a lone CR ends no line here.
+pub fn line_start(text: &str, offset: usize) -> usize {
+    text[..offset].rfind('\n').map_or(0, |end| end + 1)
+}
+
 /// The byte offset of `position`. A column past its line's end means that end.
 pub fn offset_of(rope: &Rope, position: Position, encoding: Encoding) -> usize {
     let Some(line) = rope.get_line(position.line as usize) else { return rope.len_bytes() };

@@ -12,7 +12,7 @@ mod strings;
 mod tokens;
 mod unclosed;
 
-pub use document::{Document, Encoding, Position, offset_of, position_of};
+pub use document::{Document, Encoding, Position, line_start, offset_of, position_of};
 pub(crate) use lower::lower;
 pub use parse::{Parse, SyntaxError};
 pub use rnix::{SyntaxKind, SyntaxNode, SyntaxToken, tokenize};

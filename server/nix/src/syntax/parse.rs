@@ -1,6 +1,6 @@
 //! A file's tree and first syntax error, and reparsing only the block around an edit.
 
-use rnix::{NixLanguage, SyntaxKind, SyntaxNode};
+use rnix::{NixLanguage, SyntaxKind, SyntaxNode, SyntaxToken};
 use rowan::{GreenNode, GreenToken, Language, TextRange, TextSize};
 
 use super::{bounds, errors, green::Element, tokens, unclosed};
@@ -62,6 +62,15 @@ impl Parse {
     /// The tree. With an [`error`](Self::error), it is a poor guess at what was meant.
     pub fn root(&self) -> SyntaxNode {
         SyntaxNode::new_root(self.green.clone())
+    }
+
+    /// The token that has the byte at `offset`, or the last one if the text ends there.
+    pub fn token_at(&self, offset: u32) -> Option<SyntaxToken> {
+        let root = self.root();
+        let end = u32::from(root.text_range().end());
+        let byte = (offset <= end).then_some(offset.min(end.checked_sub(1)?))?;
+        // Unlike `token_at_offset`, this does not walk along a long list.
+        root.covering_element(TextRange::at(byte.into(), 1.into())).into_token()
     }
 
     /// Only the first error is worth showing: rnix's recovery makes up the rest.

@@ -163,8 +163,7 @@ fn offer(project: &mut Project, vfs: &Vfs, source: Arc<Source>, marker: Span, fe
 
 /// Makes each `mkIf` around the marker true, since a definition that does not apply is in no job.
 fn with_conditions_met(source: Arc<Source>, marker: Span) -> (Arc<Source>, Span) {
-    let root = source.path.ends_with(".nix").then(|| source.parse().root());
-    let token = root.and_then(|root| root.token_at_offset(marker.start.into()).right_biased());
+    let token = source.path.ends_with(".nix").then(|| source.parse().token_at(marker.start)).flatten();
     let conditions = token.iter().flat_map(|token| token.parent_ancestors()).filter_map(|call| {
         let partial = call.first_child().filter(|inner| inner.kind() == SyntaxKind::NODE_APPLY)?;
         let condition = Span::new(source.id, partial.last_child()?.text_range());

@@ -10,7 +10,7 @@ use crate::{
         Node, View,
         views::{Job, Service, ServiceCheck, Template},
     },
-    runtime::{Phase, Variables},
+    runtime::{Phase, Variables, expanded},
 };
 
 /// A free-form value may hold itself.
@@ -117,16 +117,12 @@ impl<'a> Walk<'_, 'a> {
         self.blocks.pop();
     }
 
-    /// A group's script check has the variables of the task that it runs in.
     fn script_scope(&self, scopes: &[Variables<'a>]) -> Option<Variables<'a>> {
         let [service, check] = *self.blocks.last_chunk()?;
         let (service, check) =
             (service.as_opt::<Service>().inside(), check.as_opt::<ServiceCheck>().inside());
-        let name = check.task().or_inherit(service.task()).set()?;
-        let mut tasks = scopes.first().filter(|scope| scope.task.is_none())?.group.tasks();
-        tasks
-            .find(|task| task.name().set().is_some_and(|own| own.value == name.value))
-            .map(Variables::of_task)
+        let group = scopes.first().filter(|scope| scope.task.is_none())?.group;
+        expanded::script_variables(group, service, check)
     }
 
     fn value(&mut self, node: Node<'a>, option: &schema::Field, ty: &Type, scopes: &[Variables<'a>]) {
@@ -223,20 +219,11 @@ impl<'a> Walk<'_, 'a> {
             ("Constraint" | "Affinity" | "Spread", "attribute") => {
                 Usage::Attribute { of_device: matches!(self.path[..], [.., "resources", "device", _, _, _]) }
             }
-            ("Job" | "TaskGroup" | "Task" | "SidecarTask", "meta") => Usage::Expanded(Phase::Meta),
-            ("Task" | "SidecarTask", "env") => Usage::Expanded(Phase::Env),
-            ("TaskArtifact", "source" | "destination" | "options" | "headers")
-            | ("Template", "source" | "destination")
-            | ("VolumeMount", "destination")
-            | ("NetworkResource", "hostname")
-            | ("DnsConfig" | "CniConfig", _)
-            | ("Service", "name") => Usage::Expanded(Phase::Setup),
-            ("Service", "address" | "taggedAddresses" | "tags" | "canaryTags" | "meta" | "canaryMeta")
-            | ("ConsulSidecarService", "tags")
-            | ("ServiceCheck", "name" | "path" | "header" | "grpcService" | "command" | "args") => {
-                Usage::Expanded(Phase::Launch)
-            }
-            _ => Usage::Other,
+            // A network's `dns` and `cni` are expanded whole.
+            ("DnsConfig" | "CniConfig", _) => Usage::Expanded(Phase::Setup),
+            (block, name) => expanded::options(block)
+                .find(|expanded| expanded.option == name)
+                .map_or(Usage::Other, |expanded| Usage::Expanded(expanded.phase)),
         }
     }
 }

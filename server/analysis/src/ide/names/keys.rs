@@ -28,7 +28,7 @@ pub(super) fn in_definition<'a>(ev: &Eval<'a>, definition: Thunk<'a>, path: &[&s
 /// The name in a binding's path that `span` lies in.
 pub(super) fn at(source: &Source, span: Span) -> Option<SyntaxNode> {
     source.text.get(span.range()).filter(|_| source.path.ends_with(".nix"))?;
-    let key = source.parse().root().token_at_offset(span.start.into()).right_biased()?.parent()?;
+    let key = source.parse().token_at(span.start)?.parent()?;
     let path = key.parent().filter(|path| path.kind() == SyntaxKind::NODE_ATTRPATH)?;
     (path.parent()?.kind() == SyntaxKind::NODE_ATTRPATH_VALUE).then_some(key)
 }

@@ -202,7 +202,7 @@ impl<'i> Renaming<'i> {
         let Some(source) = self.index.source(span.file).filter(|source| source.path.ends_with(".nix")) else {
             return Ok(name.to_owned());
         };
-        let token = source.parse().root().token_at_offset(span.start.into()).right_biased();
+        let token = source.parse().token_at(span.start);
         match token.map(|token| token.kind()) {
             Some(SyntaxKind::TOKEN_STRING_CONTENT) => Ok(name.to_owned()),
             _ if keys::at(&source, span).is_some() => Ok(spelling::attribute(name).into_owned()),

@@ -11,26 +11,17 @@ use crate::{
         views::{Service, ServiceCheck},
     },
     rules::Cx,
-    runtime::{Phase, Variables, catalog, references},
+    runtime::{
+        Phase, Variables, catalog,
+        expanded::{self, Expanded, Reader},
+        references,
+    },
 };
-
-/// Who gets the string once Nomad has expanded it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Reader {
-    /// Nomad, which has no use for a `${…}` that is left.
-    Nomad,
-    /// Nomad, which then refuses to start the task.
-    Validator,
-    /// A program that may expand it further.
-    Program,
-    /// Most likely a shell.
-    Shell,
-}
 
 pub(super) fn of_group<'a>(cx: &mut Cx<'_, 'a>, variables: &Variables<'a>) {
     let group = variables.group;
     for network in group.networks().iter() {
-        options(cx, variables, *network, &["hostname", "dns", "cni"], Phase::Setup, Reader::Nomad);
+        options(cx, variables, *network, |_| true);
     }
     for service in group.services().iter() {
         self::service(cx, variables, *service);
@@ -51,7 +42,7 @@ pub(super) fn of_group<'a>(cx: &mut Cx<'_, 'a>, variables: &Variables<'a>) {
 }
 
 pub(super) fn of_task<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>, variables: &Variables<'a>) {
-    options(cx, variables, *task, &["meta"], Phase::Meta, Reader::Program);
+    options(cx, variables, *task, |it| it.phase == Phase::Meta);
     for entry in task.env().node().children() {
         let extends_hosts = |name: &str| name == entry.name && variables.inherits_host();
         each_string(entry, &mut |text| {
@@ -59,14 +50,13 @@ pub(super) fn of_task<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>, variables: &Varia
         });
     }
     for artifact in task.artifacts().iter() {
-        let names = ["source", "destination", "options", "headers"];
-        options(cx, variables, *artifact, &names, Phase::Setup, Reader::Nomad);
+        options(cx, variables, *artifact, |_| true);
     }
     for template in task.templates().iter() {
-        options(cx, variables, *template, &["source", "destination"], Phase::Setup, Reader::Nomad);
+        options(cx, variables, *template, |_| true);
     }
     for mount in task.volume_mounts().iter() {
-        options(cx, variables, *mount, &["destination"], Phase::Setup, Reader::Nomad);
+        options(cx, variables, *mount, |_| true);
     }
     for service in task.services().iter() {
         self::service(cx, variables, *service);
@@ -80,24 +70,15 @@ fn service<'a>(cx: &mut Cx<'_, 'a>, variables: &Variables<'a>, service: Service<
             ["JOB", "TASKGROUP", "TASK", "BASE"].contains(&name)
         });
     }
-    options(cx, variables, service, &["address", "taggedAddresses"], Phase::Launch, Reader::Nomad);
-    options(
-        cx,
-        variables,
-        service,
-        &["tags", "canaryTags", "meta", "canaryMeta"],
-        Phase::Launch,
-        Reader::Program,
-    );
+    options(cx, variables, service, |it| it.option != "name");
     let sidecar = service.connect().inside().sidecar_service().inside();
-    options(cx, variables, sidecar, &["tags"], Phase::Launch, Reader::Program);
+    options(cx, variables, sidecar, |_| true);
     for check in service.checks().iter() {
-        options(cx, variables, *check, &["path", "header", "grpcService"], Phase::Launch, Reader::Program);
+        options(cx, variables, *check, |it| it.option != "name" && it.reader != Reader::Shell);
         script(cx, variables, service, *check);
     }
 }
 
-/// A group's script check has the variables of the task that it runs in.
 fn script<'a>(
     cx: &mut Cx<'_, 'a>,
     variables: &Variables<'a>,
@@ -109,25 +90,22 @@ fn script<'a>(
     let variables = if variables.task.is_some() {
         variables
     } else {
-        let name = check.task().or_inherit(service.task()).set()?;
-        let is_named = |task: &Task<'a>| task.name().set().is_some_and(|own| own.value == name.value);
-        of_named_task = Variables::of_task(variables.group.tasks().find(is_named)?);
+        of_named_task = expanded::script_variables(variables.group, service, check)?;
         &of_named_task
     };
-    options(cx, variables, check, &["command", "args"], Phase::Launch, Reader::Shell);
+    options(cx, variables, check, |it| it.reader == Reader::Shell);
     Some(())
 }
 
-fn options<'a>(
+/// Checks those of the block's expanded options that are `wanted`.
+fn options<'a, V: View<'a>>(
     cx: &mut Cx<'_, 'a>,
     variables: &Variables<'a>,
-    block: impl View<'a>,
-    names: &[&'static str],
-    phase: Phase,
-    reader: Reader,
+    block: V,
+    wanted: fn(&Expanded) -> bool,
 ) {
-    for name in names {
-        each_string(block.node().option(name), &mut |text| {
+    for Expanded { option, phase, reader } in expanded::options(V::BLOCK).filter(wanted) {
+        each_string(block.node().option(option), &mut |text| {
             string(cx, variables, text, phase, reader, |_| false)
         });
     }

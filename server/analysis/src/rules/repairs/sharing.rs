@@ -95,10 +95,8 @@ fn is_in_shared_variable(binding: &SyntaxNode) -> bool {
 }
 
 fn reads(source: &Source, name: &str) -> bool {
-    let root = source.parse().root();
     source.text.match_indices(name).any(|(at, _)| {
-        let token =
-            root.token_at_offset((at as u32).into()).right_biased().filter(|token| token.text() == name);
+        let token = source.parse().token_at(at as u32).filter(|token| token.text() == name);
         token.and_then(|token| token.parent()).is_some_and(|node| is_read(&node))
     })
 }

@@ -7,7 +7,7 @@ use nix::{eval::HOLE, spelling};
 use crate::{
     job::{View, effective::Task, views::Template},
     rules::{Cx, registry::rules, signals, table::Row},
-    runtime::Variables,
+    runtime::{Variables, leaves_allocation},
 };
 
 rules! {
@@ -113,25 +113,9 @@ fn not_one_text<'a>(cx: &mut Cx<'_, 'a>, template: Template<'a>) -> Option<()> {
     Some(())
 }
 
-/// The first directory of a relative path, as seen from the allocation's directory; `..` if it is outside that.
-fn directory_in_allocation(path: &str) -> Option<&str> {
-    // Nomad resolves it under these names, so a path can leave and come back by them.
-    const TASK: [&str; 3] = ["alloc-dir", "alloc-id", "task"];
-    let mut parts = TASK.to_vec();
-    for part in path.split('/').filter(|part| !["", "."].contains(part)) {
-        if part == ".." { parts.truncate(parts.len().saturating_sub(1)) } else { parts.push(part) }
-    }
-    parts.strip_prefix(&TASK[..2]).map_or(Some(".."), |inside| inside.first().copied())
-}
-
-fn escapes_allocation(path: &str) -> bool {
-    path.contains("..")
-        && !path.contains(HOLE)
-        && directory_in_allocation(path).is_some_and(|first| first.starts_with(".."))
-}
-
 fn destination_escapes<'a>(cx: &mut Cx<'_, 'a>, template: Template<'a>) -> Option<()> {
-    let path = template.destination().partial().set().filter(|path| escapes_allocation(path.text()))?;
+    let path =
+        template.destination().partial().set().filter(|path| leaves_allocation("task", path.text()))?;
     let message = "`destination` leads out of the allocation's directory; write a path under `local/`, `secrets/` or `../alloc/`";
     cx.report(&DESTINATION_ESCAPES, path.origin, message);
     Some(())
@@ -211,7 +195,7 @@ fn source_outside_sandbox<'a>(cx: &mut Cx<'_, 'a>, template: Template<'a>) -> Op
     let source = template.source().partial().set().filter(|source| !cx.is_faulted(*source))?;
     let path = source.text();
     // An absolute path can still get into the allocation through a variable, such as its ID.
-    let is_outside = !path.contains("${") && (path.starts_with('/') || escapes_allocation(path));
+    let is_outside = !path.contains("${") && (path.starts_with('/') || leaves_allocation("task", path));
     let message = "a client reads `source` only from the allocation's directory, unless it has `disable_file_sandbox`; write `data = builtins.readFile …;`, or fetch the file with an artifact";
     is_outside.then(|| cx.report(&SOURCE_OUTSIDE_SANDBOX, source.origin, message)).map(drop)
 }

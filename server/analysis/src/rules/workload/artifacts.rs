@@ -4,6 +4,7 @@ use crate::{
     Fix,
     job::{Opt, effective::Task},
     rules::{Cx, registry::rules, table::Row},
+    runtime::leaves_allocation,
 };
 
 rules! {
@@ -38,22 +39,9 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>) {
 }
 
 fn stays_inside<'a>(cx: &mut Cx<'_, 'a>, base: &str, option: Opt<'a, &'a str>) -> Option<()> {
-    let path = option.partial().set().filter(|path| path.text().contains("..") && !path.has_holes())?;
-    // Nomad resolves the path under these made-up folders, and refuses a result that starts with two dots.
-    let mut folders = vec!["alloc-dir", "alloc-id"];
-    for part in base.split('/').chain(path.text().split('/')) {
-        match part {
-            "" | "." => {}
-            ".." => drop(folders.pop()),
-            _ => folders.push(part),
-        }
-    }
-    let inside = folders.strip_prefix(&["alloc-dir", "alloc-id"]);
-    if inside.is_none_or(|inside| inside.first().is_some_and(|name| name.starts_with(".."))) {
-        let message =
-            format!("`{}` leads out of the allocation's folder; use fewer `..`", option.node().name);
-        cx.report(&FILE_OUTSIDE_ALLOCATION, path.origin, message);
-    }
+    let path = option.partial().set().filter(|path| leaves_allocation(base, path.text()))?;
+    let message = format!("`{}` leads out of the allocation's folder; use fewer `..`", option.node().name);
+    cx.report(&FILE_OUTSIDE_ALLOCATION, path.origin, message);
     Some(())
 }
 

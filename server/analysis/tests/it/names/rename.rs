@@ -3,7 +3,7 @@
 use expect_test::expect;
 
 use super::{group, task};
-use crate::fixture::{FLAKE, Fixture, line};
+use crate::fixture::{FLAKE, Fixture, edited, line};
 
 /// The lines that change, or the refusal. Asserts that the project keeps its findings.
 #[track_caller]
@@ -21,10 +21,7 @@ fn rename(project: &str, new: &str) -> String {
         };
         let mut changed = String::new();
         for (path, old) in &fixture.files {
-            let mut text = old.clone();
-            for edit in edits.iter().rev().filter(|edit| *edit.at.source.path == **path) {
-                text.replace_range(edit.at.range.clone(), &edit.text);
-            }
+            let text = edited(old, edits.iter().filter(|edit| *edit.at.source.path == **path));
             let lines = text.lines().zip(old.lines()).filter(|(new, old)| new != old);
             changed.extend(lines.map(|(new, _)| format!("{}\n", new.trim())));
             fixture.workspace.set_buffer(path, text, None);

@@ -158,8 +158,7 @@ fn a_map_is_put_in_a_list_only_where_one_binding_has_all_of_it() {
         let report =
             fixture::report(&project(Scope::Task, &format!("config = {{ image = \"x\";\n{bindings}\n}};")));
         let fix = report.findings[0].fixes.first().filter(|fix| fix.safe)?;
-        let mut text = fix.edits[0].at.source.text.to_string();
-        fix.edits.iter().rev().for_each(|edit| text.replace_range(edit.at.range.clone(), &edit.text));
+        let text = fixture::edited(&fix.edits[0].at.source.text, &fix.edits);
         text.lines().nth(2).map(str::to_owned)
     };
     assert_eq!(fixed("labels = { a = 1; };").unwrap(), "labels = [ { a = 1; } ];");

@@ -48,9 +48,9 @@ impl<'a> Eval<'a> {
     }
 
     /// `json` as a value, all of which comes from `span`.
-    pub fn from_json(&self, json: &Json, span: Span) -> Value<'a> {
+    fn value_of_json(&self, json: &Json, span: Span) -> Value<'a> {
         self.charge(1);
-        let convert = |json| self.ready(self.from_json(json, span));
+        let convert = |json| self.ready(self.value_of_json(json, span));
         // Nix strings end at a NUL.
         let text = |text: &str| self.alloc_str(text.split(HOLE).next().unwrap_or_default());
         let value = match json {
@@ -155,7 +155,7 @@ fn charge_parse<'a>(ev: &Eval<'a>, text: &str, span: Span) -> Res<'a, ()> {
 pub(in crate::eval) fn parse_json<'a>(ev: &Eval<'a>, text: &str, span: Span) -> Res<'a> {
     charge_parse(ev, text, span)?;
     match serde_json::from_str(text.trim_start_matches('\u{feff}')) {
-        Ok(json) => Ok(ev.from_json(&json, span)),
+        Ok(json) => Ok(ev.value_of_json(&json, span)),
         Err(error) => Err(unparsable(ev, "JSON", &error.to_string(), span)),
     }
 }
@@ -169,7 +169,7 @@ pub(in crate::eval) fn parse_toml<'a>(ev: &Eval<'a>, text: &str, span: Span) -> 
         unparsable(ev, "TOML", &format!("{} at line {line}", error.message()), span)
     })?;
     let json = toml_as_json(table.into()).ok_or_else(|| ev.outside("a date or an infinity in TOML", span))?;
-    Ok(ev.from_json(&json, span))
+    Ok(ev.value_of_json(&json, span))
 }
 
 fn unparsable<'a>(ev: &Eval<'a>, format: &str, reason: &str, span: Span) -> Stop<'a> {

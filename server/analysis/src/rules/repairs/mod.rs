@@ -9,7 +9,7 @@ mod values;
 
 use nix::{
     Span, spelling,
-    syntax::{SyntaxKind, SyntaxNode, SyntaxToken},
+    syntax::{SyntaxKind, SyntaxNode},
 };
 
 pub(super) use self::{
@@ -81,18 +81,12 @@ impl Cx<'_, '_> {
 
 /// The outermost node that is written exactly at `at`.
 pub(super) fn node_at(source: &nix::Source, at: Span) -> Option<SyntaxNode> {
-    token_at(source, at.start)?
+    source
+        .parse()
+        .token_at(at.start)?
         .parent_ancestors()
         .filter(|node| node.text_range() == at.text_range() && node.kind() != SyntaxKind::NODE_ROOT)
         .last()
-}
-
-/// The token that holds the byte at `offset`. Unlike rowan's `token_at_offset`, it does not walk along a long list.
-pub(super) fn token_at(source: &nix::Source, offset: u32) -> Option<SyntaxToken> {
-    let (root, byte) = (source.parse().root(), Span { file: source.id, start: offset, end: offset + 1 });
-    root.text_range()
-        .contains(offset.into())
-        .then(|| root.covering_element(byte.text_range()).into_token())?
 }
 
 /// White space from its last line break on.
