@@ -29,7 +29,7 @@ impl Dialect {
     }
 
     /// The newest Nomad whose options [`Schema::get`](crate::Schema::get) gives for this dialect.
-    pub fn newest_version(self) -> NomadVersion {
+    pub(crate) fn newest_version(self) -> NomadVersion {
         match self {
             Self::Current => NomadVersion::NEWEST,
             Self::Legacy => NomadVersion::new(1, 11),

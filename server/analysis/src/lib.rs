@@ -30,6 +30,6 @@ pub use ide::{
 };
 pub use render::{RenderError, Selection};
 pub use report::{IncompleteJob, Report};
-pub use settings::SETTINGS_FILE;
+pub(crate) use settings::SETTINGS_FILE;
 pub use suppression::suppression_fix;
 pub use workspace::{Cancelled, Workspace};

@@ -15,7 +15,7 @@ use crate::{
     rules,
 };
 
-pub const SETTINGS_FILE: &str = "nix-nomad-ls.toml";
+pub(crate) const SETTINGS_FILE: &str = "nix-nomad-ls.toml";
 
 #[derive(Default)]
 pub(crate) struct Settings {

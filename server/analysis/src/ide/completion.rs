@@ -12,9 +12,10 @@ use nix::{
 use schema::{Block, Dialect, Field, Key, KeyKind, KeyType, Type};
 
 use super::{
-    describe, parameters,
+    describe,
+    half_typed::{Repaired, Role, repair},
+    parameters,
     probe::{Found, flavor_for_new_file, probe},
-    repair::{Repaired, Role, repair},
     site::{self, Owner, Site},
     snippets::{self, Snippet},
     units,

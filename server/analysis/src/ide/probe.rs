@@ -13,7 +13,7 @@ use nix::{
 };
 use schema::Dialect;
 
-use super::{guess, repair::MARKER};
+use super::{guess, half_typed::MARKER};
 use crate::{
     configuration::{Outcome, Runner},
     job::{self, Doubts, views::Job},

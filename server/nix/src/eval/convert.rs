@@ -45,7 +45,7 @@ impl<'a> Eval<'a> {
         }
     }
 
-    pub fn as_number(&self, value: Value<'a>, span: Span) -> Res<'a, f64> {
+    pub(crate) fn as_number(&self, value: Value<'a>, span: Span) -> Res<'a, f64> {
         match value.kind {
             Kind::Int(number) => Ok(number as f64),
             Kind::Float(number) => Ok(number),
@@ -100,7 +100,7 @@ impl<'a> Eval<'a> {
     }
 
     /// `value` as a string. An unknown value gives a string with a hole.
-    pub fn coerce(&self, value: Res<'a>, coercion: Coercion, span: Span) -> Res<'a> {
+    pub(crate) fn coerce(&self, value: Res<'a>, coercion: Coercion, span: Span) -> Res<'a> {
         if let Ok(Value { kind: Kind::Str(_), .. }) = value {
             return value;
         }
@@ -109,7 +109,7 @@ impl<'a> Eval<'a> {
         Ok(string.finish(self))
     }
 
-    pub fn coerce_into(
+    pub(crate) fn coerce_into(
         &self,
         into: &mut StrBuilder<'a>,
         value: Res<'a>,

@@ -305,7 +305,7 @@ impl<'a> Eval<'a> {
     }
 
     /// Refuses a list of `length` elements before it is built, if that is too many.
-    pub fn allow_list(&self, length: usize, span: Span) -> Res<'a, ()> {
+    pub(crate) fn allow_list(&self, length: usize, span: Span) -> Res<'a, ()> {
         if length > limits::LIST_LENGTH { Err(Stop::Limit(Limit::ListLength, span)) } else { Ok(()) }
     }
 

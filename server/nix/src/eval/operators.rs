@@ -85,7 +85,7 @@ impl<'a> Eval<'a> {
     }
 
     /// A value that has to be a list. An unknown one is a list of which nothing is known.
-    pub fn or_open_list(&self, value: Res<'a>, span: Span) -> Res<'a, List<'a>> {
+    pub(crate) fn or_open_list(&self, value: Res<'a>, span: Span) -> Res<'a, List<'a>> {
         match value {
             Err(Stop::Unknown(why)) => Ok(List { items: &[], open: Some(why) }),
             _ => self.as_list(value?, span).copied(),
@@ -201,7 +201,7 @@ impl<'a> Eval<'a> {
         verdict
     }
 
-    pub fn less_than(&self, left: Value<'a>, right: Value<'a>, span: Span) -> Res<'a, bool> {
+    pub(crate) fn less_than(&self, left: Value<'a>, right: Value<'a>, span: Span) -> Res<'a, bool> {
         Ok(match (left.kind, right.kind) {
             (Kind::Int(x), Kind::Int(y)) => x < y,
             (Kind::Int(_) | Kind::Float(_), Kind::Int(_) | Kind::Float(_)) => {

@@ -57,7 +57,7 @@ pub struct StrBuilder<'a> {
 
 impl<'a> StrBuilder<'a> {
     /// Adds text that the expression at `span` computed.
-    pub fn push_text(&mut self, text: &str, span: Span) -> Res<'a, ()> {
+    pub(crate) fn push_text(&mut self, text: &str, span: Span) -> Res<'a, ()> {
         self.push_parts(text, &[], span)
     }
 
@@ -68,7 +68,7 @@ impl<'a> StrBuilder<'a> {
     }
 
     /// Adds the bytes of `string` in `range`. Half a character cannot be held, so it becomes a hole.
-    pub fn push_range(&mut self, string: &Str<'a>, range: Range<usize>, span: Span) -> Res<'a, ()> {
+    pub(crate) fn push_range(&mut self, string: &Str<'a>, range: Range<usize>, span: Span) -> Res<'a, ()> {
         if range.is_empty() {
             return Ok(());
         }
@@ -90,7 +90,7 @@ impl<'a> StrBuilder<'a> {
         self.push_parts(text, &runs, span)
     }
 
-    pub fn push_hole(&mut self, why: &'a Unknown<'a>, span: Span) -> Res<'a, ()> {
+    pub(crate) fn push_hole(&mut self, why: &'a Unknown<'a>, span: Span) -> Res<'a, ()> {
         self.push(&Str { text: "\0", unknown: Some(why), runs: &[] }, span)
     }
 
@@ -128,7 +128,7 @@ impl<'a> Eval<'a> {
     }
 
     /// A string of which nothing is known.
-    pub fn unknown_string(&self, why: &'a Unknown<'a>) -> Value<'a> {
+    pub(crate) fn unknown_string(&self, why: &'a Unknown<'a>) -> Value<'a> {
         Kind::Str(self.alloc(Str { text: "\0", unknown: Some(why), runs: &[] })).into()
     }
 }

@@ -179,7 +179,7 @@ impl<'a> Value<'a> {
     }
 
     /// What `builtins.typeOf` says.
-    pub fn type_name(self) -> &'static str {
+    pub(crate) fn type_name(self) -> &'static str {
         match self.kind {
             Kind::Null => "null",
             Kind::Bool(_) => "bool",

@@ -254,7 +254,7 @@ impl<'a> System<'a> {
 }
 
 /// `lib.evalModules`
-pub fn eval_modules<'a>(ev: &Eval<'a>, call: Call<'a>) -> Res<'a> {
+pub(crate) fn eval_modules<'a>(ev: &Eval<'a>, call: Call<'a>) -> Res<'a> {
     extend(ev, call, &[], Attrs { entries: &[], open: None })
 }
 

@@ -19,7 +19,8 @@ mod reflection;
 mod scalars;
 mod types;
 
-pub use configuration::{Configuration, Entries, Entry, Setup, Unseen, eval_modules};
+pub(crate) use configuration::eval_modules;
+pub use configuration::{Configuration, Entries, Entry, Setup, Unseen};
 pub use declarations::{Declaration, Declared, Fallback, OptionDeclaration};
 pub use definitions::Def;
 pub use instance::Instance;

@@ -14,8 +14,8 @@ use super::{
 use crate::{
     Completion, CompletionKind, Completions,
     ide::{
+        half_typed::{FENCE, MARKER, Role, open_brackets, repair},
         probe::{Focus, visit_jobs},
-        repair::{FENCE, MARKER, Role, open_brackets, repair},
     },
     job::views::Template,
     project::Project,
