@@ -181,8 +181,9 @@ impl<'e, 'a> Runner<'e, 'a> {
 
     /// Adds what the file's text shows without being evaluated.
     pub(crate) fn check_text(&self, source: &Source, outcome: &mut Outcome) {
-        outcome.findings.extend(self.drafts(&source.lowered().problems));
-        outcome.findings.extend(rules::silent_interpolations(source));
+        let findings: Vec<_> =
+            self.drafts(&source.lowered().problems).chain(rules::silent_interpolations(source)).collect();
+        outcome.in_text.extend((!findings.is_empty()).then_some((source.id, findings)));
         outcome.commented.extend(source.text.contains(suppression::PREFIX).then_some(source.id));
     }
 

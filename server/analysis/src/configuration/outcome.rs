@@ -1,7 +1,7 @@
 //! What checking a configuration came to. It holds nothing of the heap.
 
 use nix::{FileId, Span};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::finding::Draft;
 
@@ -18,7 +18,9 @@ pub(crate) struct Outcome {
     pub(crate) commented: FxHashSet<FileId>,
     /// Sorted by name.
     pub(crate) jobs: Vec<JobOutcome>,
-    /// The findings of no job in particular.
+    /// What the text of a file shows without being evaluated, for the files in which it shows any.
+    pub(crate) in_text: FxHashMap<FileId, Vec<Draft>>,
+    /// The other findings of no job in particular.
     pub(crate) findings: Vec<Draft>,
     /// Whether one job may bear on another's findings, so that none can be checked again by itself.
     pub(crate) is_entangled: bool,
@@ -35,7 +37,10 @@ pub(crate) struct JobOutcome {
 
 impl Outcome {
     pub(crate) fn all_findings(&self) -> impl Iterator<Item = &Draft> {
-        self.findings.iter().chain(self.jobs.iter().flat_map(|job| &job.findings))
+        self.findings
+            .iter()
+            .chain(self.jobs.iter().flat_map(|job| &job.findings))
+            .chain(self.in_text.values().flatten())
     }
 
     pub(crate) fn is_complete(&self) -> bool {
@@ -46,6 +51,7 @@ impl Outcome {
     pub(crate) fn absorb(&mut self, other: Outcome) {
         self.files.extend(other.files);
         self.commented.extend(other.commented);
+        self.in_text.extend(other.in_text);
         self.findings.extend(other.findings);
         self.is_entangled |= other.is_entangled;
         self.jobs.extend(other.jobs);

@@ -154,12 +154,10 @@ fn redefine<'a>(
     new: &Source,
 ) -> Option<()> {
     let (ev, file) = (runner.ev, new.id);
-    let mut old_text = Outcome::default();
-    runner.check_text(old, &mut old_text);
-    outcome.findings.retain(|draft| !old_text.findings.contains(draft));
     if outcome.is_entangled || outcome.findings.iter().any(|draft| draft.at.file == file) {
         return None;
     }
+    outcome.in_text.remove(&file);
     outcome.commented.remove(&file);
     runner.check_text(new, outcome);
 

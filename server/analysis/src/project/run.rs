@@ -198,7 +198,12 @@ fn isolated(
     let has_jobs = |file: &FileId| vfs.path(*file).and_then(|path| project.survey(&path)?.dialect).is_some();
     let with_jobs: Vec<_> = values.iter().copied().filter(has_jobs).collect();
     for outcome in outcomes {
-        let mut showing = outcome.findings.iter().map(|draft| &draft.at.file).chain(&outcome.commented);
+        let mut showing = outcome
+            .findings
+            .iter()
+            .map(|draft| &draft.at.file)
+            .chain(outcome.in_text.keys())
+            .chain(&outcome.commented);
         outcome.is_entangled |= showing.any(|file| values.contains(file))
             || with_jobs.iter().any(|file| outcome.files.contains(file));
     }

@@ -77,7 +77,7 @@ impl Survey {
                 literal_paths(value, &mut self.imports);
                 top_level(value, &mut |binding| self.note(binding));
             }
-            (_, Some(Expr { kind: ExprKind::List(_), .. })) => {}
+            (_, Some(Expr { kind: ExprKind::List(_) | ExprKind::Lambda(_), .. })) => {}
             (name, _) => {
                 if let Some(dialect) = Dialect::ALL.into_iter().find(|dialect| dialect.root() == name) {
                     self.dialect = Some(dialect);

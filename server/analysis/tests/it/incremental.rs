@@ -145,10 +145,13 @@ fn a_local_edit_checks_no_other_job() {
         let report = fixture.report();
         assert_eq!((report.jobs_checked, report.findings.len()), (120, 1));
         let (path, text) = fixture.files[0].clone();
-        fixture.workspace.set_buffer(&path, text.replace("64", "true"), None);
-        // A full run would give up at once.
-        let findings = fixture.workspace.findings(&[ROOT.to_owned()], &AtomicBool::new(true)).unwrap();
-        assert_eq!(findings.iter().map(|finding| finding.at.text()).collect::<Vec<_>>(), ["true", "\"x\""]);
+        for memory in ["true", "nul", "64"] {
+            fixture.workspace.set_buffer(&path, text.replace("64", memory), None);
+            // A full run would give up at once.
+            let findings = fixture.workspace.findings(&[ROOT.to_owned()], &AtomicBool::new(true)).unwrap();
+            let wanted = [memory, "\"x\""].into_iter().filter(|text| *text != "64");
+            assert!(findings.iter().map(|finding| finding.at.text()).eq(wanted), "{memory}");
+        }
     });
 }
 
