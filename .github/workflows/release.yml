@@ -39,7 +39,7 @@ jobs:
       - name: Pack the program
         run: |
           mkdir dist
-          tar -czf "dist/nix-nomad-ls-$TARGET.tar.gz" LICENSE -C "$(dirname "$PROGRAM")" nix-nomad-ls
+          tar -czf "dist/nix-nomad-ls-$TARGET.tar.gz" LICENSE README.md -C "$(dirname "$PROGRAM")" nix-nomad-ls
       - name: Pack the extension
         working-directory: editors/vscode
         run: |
