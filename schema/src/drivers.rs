@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::data::{EntryKind, KEYS, KeyEntry};
 use crate::{Doc, NomadVersion, docs};
@@ -42,7 +42,7 @@ pub enum KeyKind {
     BlockAttrs(KeyType),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum KeyType {
     String,

@@ -5,6 +5,7 @@ use std::ops::Not;
 
 use anyhow::{Context, Result, bail};
 use gosyn::ast::{self, Declaration, Element, Expression};
+use options::KeyType;
 use serde::Serialize;
 
 use super::go;
@@ -24,21 +25,10 @@ pub(super) struct Key {
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 enum Kind {
-    Attr(Type),
+    Attr(KeyType),
     Block,
     BlockList,
-    BlockAttrs(Type),
-}
-
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-enum Type {
-    String,
-    Number,
-    Bool,
-    Any,
-    List(Box<Type>),
-    Map(Box<Type>),
+    BlockAttrs(KeyType),
 }
 
 pub(super) fn keys(driver: &str, file: &ast::File) -> Result<Vec<Key>> {
@@ -120,14 +110,14 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn parse_type(text: &str) -> Result<Type> {
+fn parse_type(text: &str) -> Result<KeyType> {
     Ok(match (text, text.strip_suffix(')').and_then(|call| call.split_once('('))) {
-        ("string", _) => Type::String,
-        ("number", _) => Type::Number,
-        ("bool", _) => Type::Bool,
-        ("any", _) => Type::Any,
-        (_, Some(("list", element))) => Type::List(Box::new(parse_type(element)?)),
-        (_, Some(("map", element))) => Type::Map(Box::new(parse_type(element)?)),
+        ("string", _) => KeyType::String,
+        ("number", _) => KeyType::Number,
+        ("bool", _) => KeyType::Bool,
+        ("any", _) => KeyType::Any,
+        (_, Some(("list", element))) => KeyType::List(Box::new(parse_type(element)?)),
+        (_, Some(("map", element))) => KeyType::Map(Box::new(parse_type(element)?)),
         _ => bail!("unsupported HCL type `{text}`"),
     })
 }
