@@ -69,12 +69,20 @@ fn values_that_are_vast_only_when_forced_are_stopped() {
         "task.t.leader = tree 0 == tree 1;",
         "task.t.leader = let all = names 2000; in builtins.all (_: all == all) all;",
         "meta = twice 60 (half: lib.mkMerge [ half half ]) { };",
+        r#"task.t.config.args = builtins.split "x*y|x" (doubled 12);"#,
     ] {
         let files = [("a.nix", &*runaways[0]), ("b.nix", &runaways[1]), ("c.nix", &module("c", options))];
         let folder = with_bystander(&files);
         assert_error(&folder, "the lower limit");
         folder.run("render").assert_fails(1, "the lower limit");
     }
+}
+
+#[test]
+fn splitting_a_long_text_is_charged_only_for_what_it_reads() {
+    let lines = r#"builtins.split "\n" (twice 14 (text: text + text) "${doubled 7}\n")"#;
+    let text = module("a", &format!("count = builtins.length ({lines}) / 32769;"));
+    assert_eq!(errors(&with_bystander(&[("a.nix", &text)])), [""; 0]);
 }
 
 #[test]

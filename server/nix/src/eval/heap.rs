@@ -57,8 +57,7 @@ pub struct Eval<'a> {
     pub(super) used_as_values: RefCell<FxHashSet<FileId>>,
     pub(super) builtins: OnceCell<Value<'a>>,
     pub(super) lib: OnceCell<Thunk<'a>>,
-    pub(super) regexes:
-        RefCell<FxHashMap<(&'a str, super::builtins::Search), Rc<regex_automata::meta::Regex>>>,
+    pub(super) regexes: RefCell<FxHashMap<(&'a str, super::builtins::Search), Rc<super::builtins::Matcher>>>,
     null: Thunk<'a>,
     depth: Cell<u32>,
     steps: Cell<u64>,
@@ -82,8 +81,13 @@ enum Code<'a> {
     None,
     Expr(&'a Expr, &'a Env<'a>),
     Native(&'a (dyn Fn(&Eval<'a>) -> Res<'a> + 'a)),
-    /// A merge, and the key of the definition that it found to count.
-    Merge(&'a (Thunk<'a>, &'a Cell<Span>)),
+    Merge(&'a Merge<dyn Fn(&Eval<'a>, &'a Cell<Span>) -> Res<'a> + 'a>),
+}
+
+struct Merge<F: ?Sized> {
+    /// The key of the definition that it found to count.
+    key: Cell<Span>,
+    compute: F,
 }
 
 #[derive(Clone, Copy)]
@@ -113,7 +117,7 @@ impl<'a> Thunk<'a> {
 
     #[inline]
     pub(super) fn winning_key(self) -> Option<Span> {
-        if let Code::Merge((_, key)) = self.0.code { Some(key.get()) } else { None }
+        if let Code::Merge(merge) = self.0.code { Some(merge.key.get()) } else { None }
     }
 
     #[inline]
@@ -166,7 +170,7 @@ impl<'a> Eval<'a> {
         let result = match *code {
             Code::Expr(expr, env) => self.eval_tail(expr, env),
             Code::Native(compute) => self.nested(Span::NONE, || compute(self)),
-            Code::Merge(&(merge, _)) => self.force_keeping_branches(merge),
+            Code::Merge(merge) => self.nested(Span::NONE, || (merge.compute)(self, &merge.key)),
             Code::None => Ok(Value::NULL),
         };
         // A limit says nothing about the value, and the next job has a fresh budget.
@@ -280,8 +284,7 @@ impl<'a> Eval<'a> {
         key: Span,
         merge: impl Fn(&Eval<'a>, &'a Cell<Span>) -> Res<'a> + Copy + 'a,
     ) -> Thunk<'a> {
-        let key = self.alloc(Cell::new(key));
-        self.suspend(Code::Merge(self.alloc((self.lazy(move |ev| merge(ev, key)), key))), State::Pending)
+        self.suspend(Code::Merge(self.alloc(Merge { key: Cell::new(key), compute: merge })), State::Pending)
     }
 
     pub fn ready(&self, value: impl Into<Value<'a>>) -> Thunk<'a> {

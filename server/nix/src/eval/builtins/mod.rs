@@ -6,11 +6,12 @@ pub(super) mod files;
 pub(super) mod formats;
 pub(super) mod lists;
 mod numbers;
+mod posix;
 mod regex;
 pub(super) mod strings;
 mod versions;
 
-pub(super) use regex::Search;
+pub(super) use regex::{Matcher, Search};
 
 use super::{Attr, Call, Cause, Eval, List, NativeFn, Res, Stop, Thunk, Unknown, Value};
 use crate::Span;
