@@ -9,8 +9,8 @@ use nix::{FileId, Files, Source, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
-    Finding, Location, configuration::Outcome, disk::is_within, finding::Draft, project::literal_paths,
-    rules, settings::Settings, suppression, vfs::Vfs,
+    Finding, Location, configuration::Outcome, disk::is_within, finding::Draft, rules, settings::Settings,
+    suppression, vfs::Vfs,
 };
 
 #[derive(Debug, Default)]
@@ -185,8 +185,7 @@ fn at_importer(mut finding: Finding, asked: impl Iterator<Item = Arc<Source>>) -
     let hcl = finding.at.source.path.clone();
     let name = hcl.rsplit('/').next().unwrap_or_default();
     let mentions = asked.filter_map(|source| {
-        let mut paths = Vec::new();
-        literal_paths(source.lowered().root.as_ref().ok()?, &mut paths);
+        let paths = &source.lowered().paths;
         let start = source.text.find(name).filter(|_| paths.iter().any(|path| **path == *hcl))?;
         Some(Location { source, range: start..start + name.len() })
     });

@@ -8,17 +8,12 @@ use nix::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{
-    disk::join,
-    project::{Plan, literal_paths},
-};
+use crate::{disk::join, project::Plan};
 
 #[derive(Default)]
 pub(super) struct Usage<'a> {
     by_id: FxHashMap<FileId, &'a Source>,
     by_path: FxHashMap<&'a str, &'a Source>,
-    /// The paths that are written out in each file.
-    named: FxHashMap<FileId, Vec<String>>,
 }
 
 impl<'a> Usage<'a> {
@@ -49,11 +44,10 @@ impl<'a> Usage<'a> {
             used.push(source);
             // The caller also names the files of all else that it builds.
             if source.id != plan.site.file && !source.path.ends_with("/flake.nix") {
-                let named = self.named.entry(source.id).or_insert_with(|| paths_in(source));
-                let loaded = |path: &String| {
-                    self.by_path.get(&**path).or_else(|| self.by_path.get(&*join(path, "default.nix")))
+                let loaded = |path: &str| {
+                    self.by_path.get(path).or_else(|| self.by_path.get(&*join(path, "default.nix")))
                 };
-                pending.extend(named.iter().filter_map(loaded));
+                pending.extend(source.lowered().paths.iter().filter_map(|path| loaded(path)));
             }
         }
         used
@@ -70,10 +64,4 @@ impl<'a> Usage<'a> {
 /// Where an evaluated value is written.
 fn file_of(thunk: Thunk<'_>) -> Option<FileId> {
     Some(thunk.peek()?.ok()?.span.file)
-}
-
-fn paths_in(source: &Source) -> Vec<String> {
-    let mut paths = Vec::new();
-    source.lowered().root.iter().for_each(|root| literal_paths(root, &mut paths));
-    paths
 }

@@ -33,7 +33,7 @@ pub(crate) use self::{
     live::Live,
     plan::{Plan, Planner},
     roots::{Root, Roots},
-    survey::{Survey, literal_paths},
+    survey::Survey,
     unparsed::names_nix_nomad_api,
 };
 use crate::{

@@ -153,7 +153,7 @@ fn top_level(expr: &Expr, visit: &mut dyn FnMut(&Binding)) {
     }
 }
 
-pub(crate) fn literal_paths(expr: &Expr, paths: &mut Vec<String>) {
+pub(super) fn literal_paths(expr: &Expr, paths: &mut Vec<String>) {
     match &expr.kind {
         ExprKind::Path(path) => paths.push(path.to_string()),
         _ => expr.for_each_child(|child| literal_paths(child, paths)),

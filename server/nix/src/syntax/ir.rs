@@ -9,6 +9,8 @@ pub struct Lowered {
     pub root: Result<Expr, Problem>,
     /// What Nix rejects on loading the file, even in code that never runs.
     pub problems: Vec<Problem>,
+    /// The value of each [`ExprKind::Path`].
+    pub paths: Vec<Box<str>>,
 }
 
 #[derive(Debug)]

@@ -42,17 +42,18 @@ pub(crate) fn lower(source: &Source, parse: &Parse) -> Lowered {
         let fault = if error.past_limit { Fault::Limit } else { Fault::Syntax };
         let mut problem = Problem::new(fault, Span::new(source.id, error.range), &error.message);
         problem.suggestion = error.repair.map(str::to_owned);
-        return Lowered { problems: vec![problem.clone()], root: Err(problem) };
+        return Lowered { problems: vec![problem.clone()], root: Err(problem), paths: Vec::new() };
     }
     let mut lowering = Lowering {
         source,
         scopes: Vec::new(),
         problems: Vec::new(),
+        paths: Vec::new(),
         interpolation: None,
         shell_default: None,
     };
     let [root] = lowering.operands(Element::root(&parse.green));
-    Lowered { root: Ok(root), problems: lowering.problems }
+    Lowered { root: Ok(root), problems: lowering.problems, paths: lowering.paths }
 }
 
 pub(super) enum Scope<'t> {
@@ -65,6 +66,7 @@ pub(super) struct Lowering<'t> {
     source: &'t Source,
     pub(super) scopes: Vec<Scope<'t>>,
     pub(super) problems: Vec<Problem>,
+    paths: Vec<Box<str>>,
     /// The inside of the string's `${…}` that is being lowered, if it is just a name or an attribute path.
     interpolation: Option<TextRange>,
     /// The latest `${MY_VAR:-x}`, which Nix reads as a function.
@@ -169,7 +171,9 @@ impl<'t> Lowering<'t> {
     fn path(&mut self, node: Element<'t>) -> ExprKind {
         let base = if node.kind() == NODE_PATH_REL { self.source.folder() } else { "" };
         if node.nodes().next().is_none() {
-            return ExprKind::Path(normalize_path(&format!("{base}/{}", self.text(node))).into());
+            let path: Box<str> = normalize_path(&format!("{base}/{}", self.text(node))).into();
+            self.paths.push(path.clone());
+            return ExprKind::Path(path);
         }
         let text = |value| Part::Text(Text { value, runs: Vec::new() });
         let mut parts = vec![text(format!("{base}/"))];
