@@ -13,7 +13,7 @@ use schema::{Block, Dialect, Field, Key, KeyKind, KeyType, Type};
 
 use super::{
     describe,
-    half_typed::{Repaired, Role, repair},
+    half_typed::{Repaired, Role, open_brackets, repair},
     parameters,
     probe::{Found, flavor_for_new_file, probe},
     site::{self, Owner, Site},
@@ -62,7 +62,8 @@ pub(crate) fn complete(project: &mut Project, vfs: &Vfs, path: &str, offset: usi
         return Some(found);
     }
     let real = vfs.read(path).ok()?;
-    let Repaired { source, marker, replaced, role } = repair(&real, &*vfs.read_code(path).ok()?, offset)?;
+    let (clean, open) = (vfs.read_code(path).ok()?, open_brackets(&real, offset)?);
+    let Repaired { source, marker, replaced, role } = repair(&real, &clean, offset, &open)?;
     let (source, typed) = (Arc::new(source), &real.text[replaced.start..offset]);
     let is_new = !real.text.contains('=') && !path.ends_with("/flake.nix");
     if let Some(items) = units::attributes(project, vfs, &source, marker) {

@@ -4,7 +4,7 @@ use std::ops::{Range, RangeInclusive};
 
 use nix::{
     Source, Span, TextRange, TextSize,
-    syntax::{Parse, SyntaxKind, SyntaxNode, SyntaxToken, tokenize},
+    syntax::{Parse, SyntaxKind, SyntaxNode, SyntaxToken, Token},
 };
 
 use super::mend::Draft;
@@ -42,11 +42,15 @@ pub(super) enum Role {
     Module,
 }
 
-/// `clean` is the file's last text that parsed.
-pub(super) fn repair(source: &Source, clean: &Source, offset: usize) -> Option<Repaired> {
+/// `clean` is the file's last text that parsed, and `open` are the [`open_brackets`] at `offset`.
+pub(super) fn repair(
+    source: &Source,
+    clean: &Source,
+    offset: usize,
+    open: &[&'static str],
+) -> Option<Repaired> {
     let text = &source.text;
     let (before, after) = text.split_at_checked(offset)?;
-    let open = open_brackets(before)?;
     let in_string = open.last().is_some_and(|closer| matches!(*closer, "\"" | "''"));
     let is_part = |c: char| {
         c.is_ascii_alphanumeric()
@@ -61,12 +65,12 @@ pub(super) fn repair(source: &Source, clean: &Source, offset: usize) -> Option<R
     let rest = &text[replaced.end..];
     let mut broken = Vec::new();
     // Mostly the cursor's line is all that is broken, and then only its block has to be parsed.
-    let local = endings(&open, 0..=0).find_map(|ending| {
+    let local = endings(open, 0..=0).find_map(|ending| {
         let text = marked(&ending, rest);
         let parse = reparse_block(&clean.text, clean.parse(), &text)?;
         Some((ending, Draft { text, parse, kept: kept.clone() }))
     });
-    let mut whole = endings(&open, 0..=open.len().min(3)).filter_map(|ending| {
+    let mut whole = endings(open, 0..=open.len().min(3)).filter_map(|ending| {
         let draft = draft(&ending, rest);
         if draft.error().is_none() {
             return Some((ending, draft));
@@ -79,8 +83,7 @@ pub(super) fn repair(source: &Source, clean: &Source, offset: usize) -> Option<R
         None
     });
     // Failing all else, the text before the cursor has to do.
-    let cut_short =
-        endings(&open, open.len()..=open.len()).map(|ending| (ending.clone(), draft(&ending, "")));
+    let cut_short = endings(open, open.len()..=open.len()).map(|ending| (ending.clone(), draft(&ending, "")));
     let (ending, Draft { mut text, mut parse, kept }) = local.or_else(|| whole.next()).or_else(|| {
         broken.into_iter().chain(cut_short).find_map(|(ending, draft)| Some((ending, draft.mended()?)))
     })?;
@@ -103,15 +106,25 @@ pub(super) fn repair(source: &Source, clean: &Source, offset: usize) -> Option<R
 fn reparse_block(old: &str, parse: &Parse, new: &str) -> Option<Parse> {
     let Change { deleted, inserted } = Change::between(old, new);
     let size = |bytes: usize| TextSize::new(bytes as u32);
-    parse.reparse_block(new, TextRange::new(size(deleted.start), size(deleted.end)), size(inserted))
+    parse.reparse_clean_block(new, TextRange::new(size(deleted.start), size(deleted.end)), size(inserted))
 }
 
-/// The closers that the end of `text` is waiting for, outermost first. `None` inside a comment.
-pub(super) fn open_brackets(text: &str) -> Option<Vec<&'static str>> {
-    let (mut open, mut in_comment) = (Vec::new(), false);
-    for (kind, token) in tokenize(text).take(2_000_000) {
-        in_comment = token.starts_with('#') && kind == SyntaxKind::TOKEN_COMMENT
-            || token.starts_with("/*") && kind == SyntaxKind::TOKEN_ERROR;
+/// The closers that the text before `offset` is waiting for, outermost first. `None` inside a comment.
+pub(super) fn open_brackets(source: &Source, offset: usize) -> Option<Vec<&'static str>> {
+    let mut open = Vec::new();
+    for Token { kind, range } in
+        source.parse().tokens().take_while(|token| usize::from(token.range.start()) < offset)
+    {
+        let (token, end) = (&source.text[range], usize::from(range.end()));
+        let is_comment =
+            kind == SyntaxKind::TOKEN_COMMENT || kind == SyntaxKind::TOKEN_ERROR && token.starts_with("/*");
+        let is_closed_comment = token.starts_with("/*") && kind == SyntaxKind::TOKEN_COMMENT;
+        if is_comment && (offset < end || offset == end && !is_closed_comment) {
+            return None;
+        }
+        if offset < end {
+            break;
+        }
         match kind {
             SyntaxKind::TOKEN_L_BRACE | SyntaxKind::TOKEN_INTERPOL_START => open.push("}"),
             SyntaxKind::TOKEN_LET => open.push(LET_BODY),
@@ -123,7 +136,7 @@ pub(super) fn open_brackets(text: &str) -> Option<Vec<&'static str>> {
             _ => _ = open.pop_if(|closer| *closer == token),
         }
     }
-    (!in_comment).then_some(open)
+    Some(open)
 }
 
 /// What may be missing after the cursor: the rest of a binding, and then more and more of the open brackets.

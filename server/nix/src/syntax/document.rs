@@ -25,7 +25,7 @@ pub struct Position {
 #[derive(Debug, Clone)]
 pub struct Document {
     rope: Rope,
-    /// The last text that was parsed, its tree, and how much of that text's two ends is still as it was.
+    /// The last text that parsed without an error, its tree, and how much of that text's two ends is still as it was.
     parsed: Option<Parsed>,
 }
 
@@ -58,25 +58,26 @@ impl Document {
         self.rope.insert(chars.start, text);
     }
 
-    /// The current text and its tree. All edits since the last call cost one reparse together.
+    /// The current text and its tree. All edits since the text last parsed cost one reparse together.
     pub fn snapshot(&mut self) -> (String, Parse) {
         let text = self.rope.to_string();
-        let parse = match self.parsed.take() {
-            Some(old)
-                if old.same_prefix + old.same_suffix >= old.length + text.len()
-                    && text.len() == old.length =>
-            {
-                old.parse
+        let length = text.len();
+        let parse = match &self.parsed {
+            Some(old) if old.same_prefix + old.same_suffix >= old.length + length && length == old.length => {
+                old.parse.clone()
             }
-            Some(Parsed { parse, length, same_prefix, same_suffix }) => {
+            Some(old) => {
                 let size = |bytes: usize| TextSize::new(bytes as u32);
-                let deleted = TextRange::new(size(same_prefix), size(length - same_suffix));
-                parse.reparse(&text, deleted, size(text.len() - same_suffix - same_prefix))
+                let deleted = TextRange::new(size(old.same_prefix), size(old.length - old.same_suffix));
+                let inserted = size(length - old.same_suffix - old.same_prefix);
+                old.parse.reparse_block(&text, deleted, inserted).unwrap_or_else(|| Parse::new(&text))
             }
             None => Parse::new(&text),
         };
-        let length = text.len();
-        self.parsed = Some(Parsed { parse: parse.clone(), length, same_prefix: length, same_suffix: length });
+        if parse.error().is_none() {
+            self.parsed =
+                Some(Parsed { parse: parse.clone(), length, same_prefix: length, same_suffix: length });
+        }
         (text, parse)
     }
 }

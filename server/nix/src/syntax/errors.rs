@@ -9,15 +9,36 @@ use rowan::{TextRange, TextSize};
 use super::{
     SyntaxError,
     green::Element,
-    tokens::{Token, closer_of, ends_value, is_closer, tokens},
+    tokens::{Token, closer_of, ends_value, is_closer},
     unclosed,
 };
 
-/// When `text` is only the start of a file, what is still open at its end is no error.
-pub(super) fn first(
+/// Where the first error is. `root` and `errors` come of parsing `text` or one block of it.
+pub(super) fn locate<'e>(
     text: &str,
     root: Element<'_>,
-    errors: &[ParseError],
+    errors: &'e [ParseError],
+) -> Option<(TextSize, Flaw<'e>)> {
+    let (start, end) = (root.range.start(), root.range.end());
+    let reported = errors.first().map(|error| match error {
+        ParseError::UnexpectedWanted(_, range, wanted) => (start + range.start(), Flaw::Unexpected(wanted)),
+        ParseError::Unexpected(range) | ParseError::UnexpectedExtra(range) => {
+            (start + range.start(), Flaw::Unexpected(&[]))
+        }
+        ParseError::UnexpectedDoubleBind(range) => {
+            Flaw::plain(*range + start, "a function can name its whole argument only once; remove one `@`")
+        }
+        ParseError::RecursionLimitExceeded => (end, Flaw::TooDeep),
+        _ => (end, Flaw::Unexpected(&[])),
+    });
+    missed_by_rnix(text, root).into_iter().chain(reported).min_by_key(|(at, _)| *at)
+}
+
+/// Puts a flaw into words. When `text` is only the start of a file, what is still open at its end is no error.
+pub(super) fn word(
+    text: &str,
+    root: Element<'_>,
+    (at, flaw): (TextSize, Flaw<'_>),
     is_cut_short: bool,
 ) -> Option<SyntaxError> {
     if text.starts_with('\u{feff}') {
@@ -28,20 +49,7 @@ pub(super) fn first(
             ..SyntaxError::new(TextRange::up_to(3.into()), message)
         });
     }
-    let end = TextSize::of(text);
-    let reported = errors.first().map(|error| match error {
-        ParseError::UnexpectedWanted(_, range, wanted) => (range.start(), Flaw::Unexpected(wanted)),
-        ParseError::Unexpected(range) | ParseError::UnexpectedExtra(range) => {
-            (range.start(), Flaw::Unexpected(&[]))
-        }
-        ParseError::UnexpectedDoubleBind(range) => {
-            Flaw::plain(*range, "a function can name its whole argument only once; remove one `@`")
-        }
-        ParseError::RecursionLimitExceeded => (end, Flaw::TooDeep),
-        _ => (end, Flaw::Unexpected(&[])),
-    });
-    let (at, flaw) = missed_by_rnix(text, root).into_iter().chain(reported).min_by_key(|(at, _)| *at)?;
-    let code: Vec<Token> = tokens(text).filter(|token| !token.kind.is_trivia()).collect();
+    let code: Vec<Token> = root.tokens().filter(|token| !token.kind.is_trivia()).collect();
     let found = code.partition_point(|token| token.range.start() < at);
     if is_cut_short && found + 1 >= code.len() {
         return None;
@@ -61,7 +69,7 @@ pub(super) fn first(
     })
 }
 
-enum Flaw<'e> {
+pub(super) enum Flaw<'e> {
     /// A token, or the end of the file, where one of these was wanted.
     Unexpected(&'e [SyntaxKind]),
     Plain(SyntaxError),
@@ -76,7 +84,8 @@ impl Flaw<'_> {
 
 /// Walks without recursion, because error recovery can build a tree of any depth.
 fn missed_by_rnix(text: &str, root: Element<'_>) -> Option<(TextSize, Flaw<'static>)> {
-    let has_odd_space = !text.is_ascii() || text.contains('\u{b}') || text.contains('\u{c}');
+    let parsed = &text[root.range];
+    let has_odd_space = !parsed.is_ascii() || parsed.contains('\u{b}') || parsed.contains('\u{c}');
     let mut path = vec![(root, root.all_children())];
     while let Some((node, children)) = path.last_mut() {
         let Some(child) = children.next() else {

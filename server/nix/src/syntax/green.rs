@@ -3,6 +3,8 @@
 use rnix::{NixLanguage, SyntaxKind};
 use rowan::{GreenNodeData, GreenTokenData, Language, NodeOrToken, TextRange, TextSize};
 
+use super::Token;
+
 /// A node or a token, and its place in the file.
 #[derive(Clone, Copy)]
 pub(super) struct Element<'t> {
@@ -12,7 +14,11 @@ pub(super) struct Element<'t> {
 
 impl<'t> Element<'t> {
     pub(super) fn root(green: &'t GreenNodeData) -> Element<'t> {
-        Element { green: NodeOrToken::Node(green), range: TextRange::up_to(green.text_len()) }
+        Element::at(green, 0.into())
+    }
+
+    pub(super) fn at(green: &'t GreenNodeData, start: TextSize) -> Element<'t> {
+        Element { green: NodeOrToken::Node(green), range: TextRange::at(start, green.text_len()) }
     }
 
     pub(super) fn kind(self) -> SyntaxKind {
@@ -23,13 +29,37 @@ impl<'t> Element<'t> {
         self.green.as_node().is_some()
     }
 
+    pub(super) fn green(self) -> Option<&'t GreenNodeData> {
+        self.green.into_node()
+    }
+
+    /// The tokens at any depth, in order. It does not recurse, because error recovery can build a tree of any depth.
+    pub(super) fn tokens(self) -> impl Iterator<Item = Token> {
+        let (mut path, mut end) =
+            (Vec::from_iter(self.green().map(GreenNodeData::children)), self.range.start());
+        std::iter::from_fn(move || {
+            loop {
+                match path.last_mut()?.next() {
+                    Some(NodeOrToken::Node(node)) => path.push(node.children()),
+                    Some(NodeOrToken::Token(token)) => {
+                        let range = TextRange::at(end, token.text_len());
+                        end = range.end();
+                        return Some(Token { kind: NixLanguage::kind_from_raw(token.kind()), range });
+                    }
+                    None => _ = path.pop(),
+                }
+            }
+        })
+    }
+
     /// Child nodes and tokens, with white space and comments.
     pub(super) fn all_children(self) -> impl Iterator<Item = Element<'t>> {
-        let mut start: TextSize = self.range.start();
-        self.green.into_node().into_iter().flat_map(GreenNodeData::children).map(move |green| {
-            let range = TextRange::at(start, green.text_len());
-            start = range.end();
-            Element { green, range }
+        let (mut children, mut end) = (self.green().map(GreenNodeData::children), self.range.start());
+        std::iter::from_fn(move || {
+            let green = children.as_mut()?.next()?;
+            let range = TextRange::at(end, green.text_len());
+            end = range.end();
+            Some(Element { green, range })
         })
     }
 
@@ -48,7 +78,7 @@ impl<'t> Element<'t> {
 
     /// The node's range without the white space and comments that rnix sometimes leaves at its end.
     pub(super) fn trimmed(self) -> TextRange {
-        let Some(mut node) = self.green.into_node() else { return self.range };
+        let Some(mut node) = self.green() else { return self.range };
         let mut end = self.range.end();
         'descend: loop {
             for child in node.children().rev() {

@@ -8,6 +8,7 @@ mod green;
 pub mod ir;
 mod lower;
 mod parse;
+mod reparse;
 mod strings;
 mod tokens;
 mod unclosed;
@@ -16,3 +17,4 @@ pub use document::{Document, Encoding, Position, line_start, offset_of, position
 pub(crate) use lower::lower;
 pub use parse::{Parse, SyntaxError};
 pub use rnix::{SyntaxKind, SyntaxNode, SyntaxToken, tokenize};
+pub use tokens::Token;

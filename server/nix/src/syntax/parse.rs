@@ -1,9 +1,14 @@
-//! A file's tree and first syntax error, and reparsing only the block around an edit.
+//! A file's tree and first syntax error.
 
-use rnix::{NixLanguage, SyntaxKind, SyntaxNode, SyntaxToken};
-use rowan::{GreenNode, GreenToken, Language, TextRange, TextSize};
+use rnix::{NixLanguage, ParseError, SyntaxKind, SyntaxNode, SyntaxToken};
+use rowan::{GreenNode, GreenToken, Language, TextRange};
 
-use super::{bounds, errors, green::Element, tokens, unclosed};
+use super::{
+    bounds, errors,
+    green::Element,
+    tokens::{self, Token},
+    unclosed,
+};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SyntaxError {
@@ -24,7 +29,7 @@ impl SyntaxError {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Parse {
     pub(super) green: GreenNode,
-    error: Option<SyntaxError>,
+    pub(super) error: Option<SyntaxError>,
 }
 
 impl Parse {
@@ -51,17 +56,20 @@ impl Parse {
     }
 
     fn within_limits(text: &str, stand_in: &str, is_cut_short: bool) -> Parse {
-        let stand_in = tokens::without_tight_divisions(stand_in);
-        let parse = rnix::Root::parse(&stand_in);
-        let green = parse.syntax().green().to_owned();
+        let (green, errors) = tree(text, stand_in);
         let root = Element::root(&green);
-        let error = errors::first(&stand_in, root, parse.errors(), is_cut_short);
-        Parse { green: if stand_in == text { green } else { tokens::restore(&parse.syntax(), text) }, error }
+        let flaw = errors::locate(text, root, &errors);
+        Parse { error: flaw.and_then(|flaw| errors::word(stand_in, root, flaw, is_cut_short)), green }
     }
 
     /// The tree. With an [`error`](Self::error), it is a poor guess at what was meant.
     pub fn root(&self) -> SyntaxNode {
         SyntaxNode::new_root(self.green.clone())
+    }
+
+    /// All tokens, in order. Unlike the tree, they can be trusted up to an error and usually past it.
+    pub fn tokens(&self) -> impl Iterator<Item = Token> {
+        Element::root(&self.green).tokens()
     }
 
     /// The token that has the byte at `offset`, or the last one if the text ends there.
@@ -77,38 +85,13 @@ impl Parse {
     pub fn error(&self) -> Option<&SyntaxError> {
         self.error.as_ref()
     }
-
-    /// The parse of `text`, which is this parse's text with `deleted` replaced by `inserted` bytes.
-    pub fn reparse(&self, text: &str, deleted: TextRange, inserted: TextSize) -> Parse {
-        self.reparse_block(text, deleted, inserted).unwrap_or_else(|| Parse::new(text))
-    }
-
-    /// Splices in the smallest set or list around the edit. That equals a full parse only when the old file and
-    /// the new block are both free of errors, so it gives up otherwise.
-    pub fn reparse_block(&self, text: &str, deleted: TextRange, inserted: TextSize) -> Option<Parse> {
-        if self.error.is_some() {
-            return None;
-        }
-        let around = self.root().covering_element(deleted);
-        let block = around.ancestors().find(|node| is_between_brackets(node, deleted))?;
-        let old = block.text_range();
-        let new_text = &text[TextRange::at(old.start(), old.len() - deleted.len() + inserted)];
-        let parse = Parse::new(new_text);
-        let new = parse.root().first_child()?;
-        let same_shape = new.kind() == block.kind() && new.text_range().len() == TextSize::of(new_text);
-        // The block's own text was checked against the limits, but its depth in the file was not.
-        let fits =
-            || block.ancestors().count() + Element::root(&parse.green).height() < crate::limits::NESTING;
-        (parse.error.is_none() && same_shape && fits())
-            .then(|| Parse { green: block.replace_with(new.green().to_owned()), error: None })
-    }
 }
 
-fn is_between_brackets(node: &SyntaxNode, edit: TextRange) -> bool {
-    matches!(node.kind(), SyntaxKind::NODE_ATTR_SET | SyntaxKind::NODE_LIST)
-        && edit.end() < node.text_range().end()
-        && node
-            .children_with_tokens()
-            .find(|child| matches!(child.kind(), SyntaxKind::TOKEN_L_BRACE | SyntaxKind::TOKEN_L_BRACK))
-            .is_some_and(|opener| opener.text_range().end() <= edit.start())
+/// The tree of `text`, which must be within [`bounds`], and rnix's errors for it.
+pub(super) fn tree(text: &str, stand_in: &str) -> (GreenNode, Vec<ParseError>) {
+    let stand_in = tokens::without_tight_divisions(stand_in);
+    let parse = rnix::Root::parse(&stand_in);
+    let root = parse.syntax();
+    let green = if stand_in == text { root.green().to_owned() } else { tokens::restore(&root, text) };
+    (green, parse.errors().to_vec())
 }

@@ -11,10 +11,10 @@ use rnix::{
 };
 use rowan::{GreenNode, GreenNodeBuilder, Language, NodeOrToken, TextRange, TextSize, WalkEvent};
 
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Token {
-    pub(super) kind: SyntaxKind,
-    pub(super) range: TextRange,
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Token {
+    pub kind: SyntaxKind,
+    pub range: TextRange,
 }
 
 pub(super) fn tokens(text: &str) -> impl Iterator<Item = Token> {

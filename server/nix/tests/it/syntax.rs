@@ -60,9 +60,9 @@ fn model_offset(text: &str, position: Position, encoding: Encoding) -> usize {
     start + line.map(char::len_utf8).sum::<usize>()
 }
 
-const INSERTIONS: [&str; 24] = [
+const INSERTIONS: [&str; 32] = [
     "", "", " ", " ", "x", "1", "é", "😀", "\n", "\r\n", "\r", "# ü\n", "#", "a = 1;", "{", "}", "[ ]", "\"",
-    "''", "${", "/*", ";", "x: ", "6/(2)",
+    "''", "${", "/*", ";", "x: ", "6/(2)", "[", "]", "(", ")", "} a {", "let ", "a, ", "${ {",
 ];
 
 #[test]
@@ -72,7 +72,8 @@ fn edits_give_the_text_and_tree_of_a_fresh_parse() {
         nix_files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../../testdata").join(folder), &mut texts);
     }
     let mut rng = Rng::with_seed(7);
-    let (mut valid_edits, mut spliced) = (0, 0);
+    // How many edits took a full parse, and how many a block's.
+    let (mut valid, mut breaking) = ([0, 0], [0, 0]);
     for text in texts {
         let mut model = if rng.bool() { text } else { text.replace('\n', "\r\n").replace("web", "wé😀") };
         let mut document = Document::new(&model);
@@ -97,11 +98,14 @@ fn edits_give_the_text_and_tree_of_a_fresh_parse() {
             }
             let (text, parse) = document.snapshot();
             assert_eq!(text, model);
-            assert_eq!(parse, Parse::new(&model), "from {before:?} to {model:?}");
+            let fresh = Parse::new(&model);
+            assert_eq!(parse.error(), fresh.error(), "from {before:?} to {model:?}");
+            assert_eq!(tokens(&parse), tokens(&fresh), "from {before:?} to {model:?}");
+            assert!(parse.error().is_some() || parse == fresh, "from {before:?} to {model:?}");
             assert_eq!(parse.root().to_string(), model);
-            if let ([(deleted, inserted)], None, None) = (&edits[..], old.error(), parse.error()) {
-                valid_edits += 1;
-                spliced += usize::from(old.reparse_block(&model, *deleted, *inserted).is_some());
+            if let ([(deleted, inserted)], None) = (&edits[..], old.error()) {
+                let counts = if parse.error().is_none() { &mut valid } else { &mut breaking };
+                counts[usize::from(old.reparse_block(&model, *deleted, *inserted).is_some())] += 1;
             }
             old = parse;
             if old.error().is_some() && rng.u8(..4) > 0 {
@@ -111,7 +115,11 @@ fn edits_give_the_text_and_tree_of_a_fresh_parse() {
             }
         }
     }
-    assert!(valid_edits > 200 && spliced * 2 > valid_edits, "{spliced} of {valid_edits} edits were spliced");
+    assert!(valid[1] > valid[0].max(100) && breaking[1] > 50, "valid: {valid:?}, breaking: {breaking:?}");
+}
+
+fn tokens(parse: &Parse) -> Vec<TextRange> {
+    parse.tokens().map(|token| token.range).collect()
 }
 
 #[test]

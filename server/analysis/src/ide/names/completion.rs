@@ -34,11 +34,12 @@ pub(crate) fn complete_in_string(
     let (before, after) = real.text.split_at_checked(offset)?;
     let (mut before, after) = (before.trim_end_matches(is_in_name), after.trim_start_matches(is_in_name));
     let typed = &real.text[before.len()..offset];
-    let open = if path.ends_with(".nix") { open_brackets(before)? } else { vec![""] };
+    let mut open = if path.ends_with(".nix") { open_brackets(&real, before.len())? } else { vec![""] };
     // Here the user has written Nix's `${`, and may have meant Nomad's.
     let lacks_escape =
         matches!(open[..], [.., "\"" | "''", "}"]) && before.ends_with("${") && !typed.is_empty();
-    let quoting = match *open.iter().nth_back(usize::from(lacks_escape))? {
+    open.pop_if(|_| lacks_escape);
+    let quoting = match *open.last()? {
         "\"" => Quoting::Quoted,
         "''" => Quoting::Indented,
         "" => Quoting::None,
@@ -59,7 +60,7 @@ pub(crate) fn complete_in_string(
         Quoting::None => {
             (draft, Span { file: real.id, start: head.len() as u32, end: (head.len() + MARKER.len()) as u32 })
         }
-        _ => repair(&draft, &*vfs.read_code(&real.path).ok()?, head.len())
+        _ => repair(&draft, &*vfs.read_code(&real.path).ok()?, head.len(), &open)
             .filter(|fixed| fixed.role == Role::InString)
             .map(|fixed| (fixed.source, fixed.marker))?,
     };
