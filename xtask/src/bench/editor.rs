@@ -17,6 +17,8 @@ pub(super) struct Editor {
     text: String,
     /// Counts the document's versions and the requests alike.
     serial: i64,
+    /// When the last message had been read. Decoding it is not the server's time.
+    received: Instant,
 }
 
 impl Editor {
@@ -29,8 +31,14 @@ impl Editor {
             .current_dir(folder)
             .spawn()?;
         let output = BufReader::new(server.stdout.take().context("no output")?);
-        let mut editor =
-            Editor { server, output, uri: format!("file://{}", file.display()), text, serial: 0 };
+        let mut editor = Editor {
+            server,
+            output,
+            uri: format!("file://{}", file.display()),
+            text,
+            serial: 0,
+            received: Instant::now(),
+        };
         let capabilities = json!({
             "textDocument": { "completion": { "completionItem": { "snippetSupport": true } } },
             "workspace": { "didChangeWatchedFiles": { "dynamicRegistration": true } },
@@ -91,7 +99,7 @@ impl Editor {
         self.replace(old, new)?;
         let start = Instant::now();
         self.wait_for_diagnostics(!is_faulty)?;
-        Ok(start.elapsed())
+        Ok(self.received - start)
     }
 
     /// The time from half typing an option to its completions. The edit is then taken back.
@@ -102,7 +110,7 @@ impl Editor {
             "textDocument/completion",
             json!({ "textDocument": { "uri": self.uri }, "position": position }),
         )?;
-        let elapsed = start.elapsed();
+        let elapsed = self.received - start;
         ensure!(
             !expect_items || result["items"].as_array().is_some_and(|items| !items.is_empty()),
             "no completions"
@@ -170,6 +178,7 @@ impl Editor {
         }
         let mut body = vec![0; length];
         self.output.read_exact(&mut body)?;
+        self.received = Instant::now();
         let message: Json = serde_json::from_slice(&body)?;
         if let (Some(id), Some(_)) = (message.get("id"), message.get("method")) {
             self.send(json!({ "id": id, "result": null }))?;
