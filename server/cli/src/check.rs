@@ -8,7 +8,7 @@ use anyhow::anyhow;
 use crate::{
     Status,
     args::CheckArgs,
-    disk::{RealDisk, system_path},
+    disk::{self, RealDisk, system_path},
     fix,
     output::{self, Format, Places},
     paths::{self, WorkingFolder},
@@ -69,11 +69,12 @@ pub(crate) fn report(
 /// file that cannot be read, which may hold a job that would otherwise pass unseen.
 fn files_linked_from(paths: &[String], here: &WorkingFolder) -> anyhow::Result<Vec<String>> {
     let mut linked = Vec::new();
-    for file in paths.iter().flat_map(|path| RealDisk.nix_files(path)) {
+    for entry in paths.iter().flat_map(|path| disk::nix_entries(path)) {
         // The walk follows no link to a folder, so only the file itself can be one.
-        if fs::symlink_metadata(&file).is_ok_and(|about| about.is_file()) && fs::File::open(&file).is_ok() {
+        if entry.file_type().is_some_and(|kind| kind.is_file()) && fs::File::open(entry.path()).is_ok() {
             continue;
         }
+        let file = entry.path().to_string_lossy();
         let target = paths::resolve(&system_path(&here.relative(&file)))?;
         if target != file && system_path(&target).is_file() {
             linked.push(target);

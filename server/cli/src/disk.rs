@@ -43,12 +43,15 @@ impl Disk for RealDisk {
     }
 
     fn nix_files(&self, folder: &str) -> Vec<String> {
-        let walk =
-            ignore::WalkBuilder::new(system_path(folder)).require_git(false).build().filter_map(Result::ok);
-        let files =
-            walk.filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()) && is_nix(entry.path()));
-        files.map(|entry| entry.path().to_string_lossy().into_owned()).collect()
+        nix_entries(folder).map(|entry| entry.path().to_string_lossy().into_owned()).collect()
     }
+}
+
+/// The `.nix` files in and below `folder` that are not ignored or hidden.
+pub(crate) fn nix_entries(folder: &str) -> impl Iterator<Item = ignore::DirEntry> + use<> {
+    let walk =
+        ignore::WalkBuilder::new(system_path(folder)).require_git(false).build().filter_map(Result::ok);
+    walk.filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()) && is_nix(entry.path()))
 }
 
 /// Analysis has paths as text, with U+FFFD for bytes that are not UTF-8. This finds the file that one stands for.

@@ -65,11 +65,14 @@ pub(super) fn repair(
     let rest = &text[replaced.end..];
     let mut broken = Vec::new();
     // Mostly the cursor's line is all that is broken, and then only its block has to be parsed.
-    let local = endings(open, 0..=0).find_map(|ending| {
-        let text = marked(&ending, rest);
-        let parse = reparse_block(&clean.text, clean.parse(), &text)?;
-        Some((ending, Draft { text, parse, kept: kept.clone() }))
-    });
+    // Text that is broken with a word at the cursor is broken with the marker there too.
+    let needs_ending = !replaced.is_empty() && !in_string && source.parse().error().is_some();
+    let local =
+        endings(open, 0..=0).filter(|ending| !(needs_ending && ending.is_empty())).find_map(|ending| {
+            let text = marked(&ending, rest);
+            let parse = reparse_block(&clean.text, clean.parse(), &text)?;
+            Some((ending, Draft { text, parse, kept: kept.clone() }))
+        });
     let mut whole = endings(open, 0..=open.len().min(3)).filter_map(|ending| {
         let draft = draft(&ending, rest);
         if draft.error().is_none() {
@@ -112,9 +115,8 @@ fn reparse_block(old: &str, parse: &Parse, new: &str) -> Option<Parse> {
 /// The closers that the text before `offset` is waiting for, outermost first. `None` inside a comment.
 pub(super) fn open_brackets(source: &Source, offset: usize) -> Option<Vec<&'static str>> {
     let mut open = Vec::new();
-    for Token { kind, range } in
-        source.parse().tokens().take_while(|token| usize::from(token.range.start()) < offset)
-    {
+    let tokens = source.parse().tokens().filter(|token| token.kind != SyntaxKind::TOKEN_WHITESPACE);
+    for Token { kind, range } in tokens.take_while(|token| usize::from(token.range.start()) < offset) {
         let (token, end) = (&source.text[range], usize::from(range.end()));
         let is_comment =
             kind == SyntaxKind::TOKEN_COMMENT || kind == SyntaxKind::TOKEN_ERROR && token.starts_with("/*");

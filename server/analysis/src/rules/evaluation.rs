@@ -127,8 +127,8 @@ pub(crate) fn from_problem(problem: &Problem, source: &dyn Fn(FileId) -> Option<
 /// Interpolations that are meant for run time, and that evaluation does not stumble on. They are only warnings, since
 /// the string may be unused.
 pub(crate) fn silent_interpolations(source: &Source) -> impl Iterator<Item = Draft> {
-    source.text.match_indices("${").filter_map(|(at, _)| {
-        let text = &source.text[at..];
+    source.text.match_indices('$').filter_map(|(at, _)| {
+        let text = Some(&source.text[at..]).filter(|text| text.starts_with("${"))?;
         let is_meta = text.starts_with("${meta.");
         let interpolation =
             (is_meta || has_shell_operator(text)).then(|| interpolation_at(source, at as u32))??;

@@ -18,6 +18,7 @@ mod queue;
 mod requests;
 mod session;
 mod symbols;
+mod transport;
 
 use std::{process::ExitCode, sync::Arc};
 
@@ -30,14 +31,14 @@ const PENDING_REQUESTS: usize = 256;
 
 /// Speaks LSP on standard input and output until the client is done or gone.
 pub(crate) fn serve() -> ExitCode {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.expect("the system refused to start a runtime");
     let lifetime = Arc::new(Lifetime::default());
     let (service, socket) =
         LspService::new(|client| Handlers::new(client, runtime.handle().clone(), lifetime.clone()));
-    let server = Server::new(tokio::io::stdin(), tokio::io::stdout(), socket);
-    let serving = server.concurrency_level(PENDING_REQUESTS).serve(Guard::new(service, lifetime.clone()));
     runtime.block_on(async {
+        let server = Server::new(transport::input(), transport::output(), socket);
+        let serving = server.concurrency_level(PENDING_REQUESTS).serve(Guard::new(service, lifetime.clone()));
         tokio::select! {
             () = serving => {}
             () = lifetime.ended() => {}

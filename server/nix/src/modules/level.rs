@@ -63,7 +63,13 @@ impl<'a> Level<'a> {
         let closed = self.cx.open.or(self.zipped.open()).is_none();
         for declaration in self.declarations {
             let name = declaration.name;
-            undeclared.extend(std::iter::from_fn(|| defined.next_if(|defs| defs[0].name < name)));
+            // First bytes decide nearly every comparison, without a call.
+            while let Some(&defs) = defined.peek()
+                && (defs[0].name.bytes().next(), defs[0].name) < (name.bytes().next(), name)
+            {
+                undeclared.push(defs);
+                defined.next();
+            }
             let defs = defined.next_if(|defs| defs[0].name == name).unwrap_or_default();
             let value = match declaration.purely_builtin() {
                 Some(OptionDeclaration { fallback: Fallback::Null, .. }) if defs.is_empty() && closed => {

@@ -1,5 +1,7 @@
 //! Checks an option's winning definitions against its type, and merges those that hold further options.
 
+use smallvec::SmallVec;
+
 use super::{
     Def, Detail, Instance, Step, Type,
     collect::Import,
@@ -31,7 +33,7 @@ pub(super) fn merge<'a>(ev: &Eval<'a>, cx: Cx<'a>, ty: Type<'a>, selection: Sele
         return Err(Stop::Unknown(why));
     }
     let mut unknown = selection.unknown;
-    let mut checked = bumpalo::collections::Vec::with_capacity_in(selection.winners.len(), ev.bump());
+    let mut checked = SmallVec::<[_; 2]>::new();
     for &def in selection.winners {
         // Beside a definition that may be `mkForce`, nothing is sure to count.
         let cx = Cx {

@@ -39,8 +39,9 @@ struct Body<'t> {
 impl<'t> Body<'t> {
     fn add(&mut self, node: Element<'t>) {
         for entry in node.nodes() {
-            let mut parts = entry.nodes().peekable();
+            let mut parts = entry.nodes();
             if entry.kind() == NODE_INHERIT {
+                let mut parts = parts.peekable();
                 let from = parts
                     .next_if(|part| part.kind() == NODE_INHERIT_FROM)
                     .and_then(|from| from.nodes().next());
@@ -129,7 +130,7 @@ impl<'t> Lowering<'t> {
     where
         't: 'p,
     {
-        let (mut named, mut computed) = (Vec::new(), Vec::new());
+        let (mut named, mut computed) = (Vec::with_capacity(written.size_hint().0), Vec::new());
         for binding in written {
             match self.static_key(binding.path[0]) {
                 Some(name) => named.push((name, binding)),

@@ -141,9 +141,14 @@ impl Scan {
 
 /// A token takes a byte, and a level of nesting an opener, so a file with one job needs no closer look.
 fn is_plainly_small(text: &str) -> bool {
-    let count = |test: fn(&u8) -> bool| text.as_bytes().iter().filter(|byte| test(byte)).count();
     text.len() <= 4 * CHAIN
-        && count(|byte| !byte.is_ascii_whitespace()) <= CHAIN
-        && count(|byte| matches!(byte, b'(' | b'[' | b'{' | b'"' | b'\'')) <= NESTING
-        && text.split('\n').all(|line| line.len() <= PATH_LIKE_RUN)
+        && count(text, |byte| !byte.is_ascii_whitespace()) <= CHAIN
+        && count(text, |byte| matches!(byte, b'(' | b'[' | b'{' | b'"' | b'\'')) <= NESTING
+        && text.as_bytes().chunks_exact(PATH_LIKE_RUN / 2).all(|chunk| chunk.contains(&b'\n'))
+}
+
+/// Sums that fit in a byte let the compiler test many bytes at once.
+fn count(text: &str, test: impl Fn(u8) -> bool) -> usize {
+    let in_chunk = |chunk: &[u8]| chunk.iter().map(|&byte| u8::from(test(byte))).sum::<u8>();
+    text.as_bytes().chunks(128).map(in_chunk).map(usize::from).sum()
 }

@@ -100,7 +100,7 @@ fn missed_by_rnix(text: &str, root: Element<'_>) -> Option<(TextSize, Flaw<'stat
         if is_suspect && let Some(flaw) = flaw_in(text, *node, child) {
             return Some(flaw);
         }
-        if child.is_node() {
+        if child.is_node() && child.kind() != NODE_IDENT {
             path.push((child, child.all_children()));
         }
     }

@@ -149,6 +149,9 @@ impl<'t> Lowering<'t> {
     }
 
     fn string(&mut self, node: Element<'t>) -> ExprKind {
+        if let Some(text) = strings::plain(&self.source.text, self.span(node)) {
+            return ExprKind::Text(text);
+        }
         let mut pieces = self.pieces(node);
         if let [Piece::Text(text)] = &mut pieces[..] {
             return ExprKind::Text(std::mem::take(text));

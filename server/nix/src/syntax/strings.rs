@@ -21,6 +21,14 @@ enum Raw<'t> {
     Interpolation(Element<'t>),
 }
 
+/// The text of a `"…"` without escapes or `${`, which most strings are.
+pub(super) fn plain(source: &str, at: Span) -> Option<Text> {
+    let value = source[at.range()].strip_prefix('"')?.strip_suffix('"')?;
+    let is_plain = !value.is_empty() && !value.bytes().any(|byte| matches!(byte, b'\\' | b'$' | b'\r' | 0));
+    let source = Span { start: at.start + 1, end: at.end - 1, ..at };
+    is_plain.then(|| Text { value: value.to_owned(), runs: vec![Run { at: 0, source, verbatim: true }] })
+}
+
 pub(super) fn pieces<'t>(source: &str, file: FileId, string: Element<'t>) -> Vec<Piece<'t>> {
     let indented = source[string.range].starts_with('\'');
     let mut raw = Vec::new();
