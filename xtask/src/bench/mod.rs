@@ -57,39 +57,42 @@ pub(crate) fn run(args: &Args) -> Result<()> {
 }
 
 fn check(binary: &str, toolchain: Option<&str>) -> Result<()> {
+    let ours = format!("{binary} --check --deny-warnings --deny-incomplete");
     for (style, name) in STYLES {
         let [small, large] = [1_000, 10_000].map(|files| Workspace::generate(style, files, 1));
-        let ours = |workspace: &Workspace| {
-            process(&format!("{binary} --check --deny-warnings --deny-incomplete"), workspace.path(""), 11)
-        };
         let (small, large) = (small?, large?);
-        let (time, memory) = ours(&small)?;
-        let peer = toolchain.map(|command| process(command, small.path("default.nix"), 3)).transpose()?;
-        row(
-            &format!("`--check`, 1,000 jobs, {name}"),
-            "ms",
-            time,
-            peer.map(|(time, _)| ("Nix and Nomad", time)),
-        );
-        row("its peak memory", "MiB", memory, peer.map(|(_, memory)| ("Nix", memory)));
-        let (large_time, large_memory) = ours(&large)?;
-        row(&format!("`--check`, 10,000 jobs, {name}"), "ms", large_time, Some(("1,000 jobs", time)));
-        row("its peak memory", "MiB", large_memory, Some(("1,000 jobs", memory)));
+        let mut runs = vec![Run::new(&ours, small.path("")), Run::new(&ours, large.path(""))];
+        runs.extend(toolchain.map(|command| Run::new(command, small.path("default.nix"))));
+        let times = in_turns(11, &mut runs, Run::time)?;
+        let peer = times.get(2).map(|&time| ("Nix and Nomad", time));
+        row(&format!("`--check`, 1,000 jobs, {name}"), "ms", times[0], peer);
+        row("its peak memory", "MiB", runs[0].peak, runs.get(2).map(|run| ("Nix", run.peak)));
+        row(&format!("`--check`, 10,000 jobs, {name}"), "ms", times[1], Some(("1,000 jobs", times[0])));
+        row("its peak memory", "MiB", runs[1].peak, Some(("1,000 jobs", runs[0].peak)));
     }
     Ok(())
 }
 
-/// The median time in milliseconds, and the largest peak memory in MiB.
-fn process(line: &str, argument: PathBuf, runs: usize) -> Result<(f64, f64)> {
-    let mut peak = 0;
-    let time = median(runs, || {
+/// A command that is run to its end.
+struct Run<'l> {
+    line: &'l str,
+    argument: PathBuf,
+    /// The most memory that it has taken, in MiB.
+    peak: f64,
+}
+
+impl Run<'_> {
+    fn new(line: &str, argument: PathBuf) -> Run<'_> {
+        Run { line, argument, peak: 0.0 }
+    }
+
+    fn time(&mut self) -> Result<Duration> {
         let start = Instant::now();
-        let usage = command(line)?.arg(&argument).stdout(Stdio::null()).spawn()?.wait4()?;
-        ensure!(usage.status.success(), "`{line}` failed");
-        peak = peak.max(usage.rusage.maxrss);
+        let usage = command(self.line)?.arg(&self.argument).stdout(Stdio::null()).spawn()?.wait4()?;
+        ensure!(usage.status.success(), "`{}` failed", self.line);
+        self.peak = self.peak.max(usage.rusage.maxrss as f64 / f64::from(1 << 20));
         Ok(start.elapsed())
-    })?;
-    Ok((time, peak as f64 / f64::from(1 << 20)))
+    }
 }
 
 fn one_file(binary: &str, nil: Option<&str>) -> Result<()> {
@@ -97,29 +100,31 @@ fn one_file(binary: &str, nil: Option<&str>) -> Result<()> {
         let workspace = Workspace::generate(Style::Literal, 1, jobs)?;
         let (folder, file) = (workspace.path(""), workspace.job_file(0));
         let text = fs::read_to_string(&file)?.replacen(NAME_IN_JOB, &format!("{NAME_IN_JOB}_"), 1);
-        let measure = |server: &str| -> Result<[f64; 3]> {
-            let open = || {
-                let mut editor = Editor::open(server, &folder, &file, text.clone())?;
-                editor.wait_for_diagnostics(true).map(|()| editor)
-            };
-            let start = median(21, || {
-                let start = Instant::now();
-                open().map(|_running| start.elapsed())
-            })?;
-            let mut editor = open()?;
-            editor.toggle_fault(NAME_IN_JOB)?;
-            Ok([
-                start,
-                median(100, || editor.toggle_fault(NAME_IN_JOB))?,
-                median(21, || editor.complete(server == binary))?,
-            ])
+        let open = |server: &str| {
+            let mut editor = Editor::open(server, &folder, &file, text.clone())?;
+            editor.wait_for_diagnostics(true).map(|()| editor)
         };
-        let (ours, peer) = (measure(binary)?, nil.map(measure).transpose()?);
-        for (index, work) in
-            ["Start to diagnostics", "Edit to diagnostics", "Edit to completion"].into_iter().enumerate()
-        {
-            row(&format!("{work}, {lines} lines"), "ms", ours[index], peer.map(|peer| ("nil", peer[index])));
-        }
+        let show = |work: &str, times: Vec<f64>| {
+            row(&format!("{work}, {lines} lines"), "ms", times[0], times.get(1).map(|&time| ("nil", time)));
+        };
+        let mut servers: Vec<_> = [binary].into_iter().chain(nil).collect();
+        let starts = in_turns(21, &mut servers, |server| {
+            let start = Instant::now();
+            open(server).map(|_running| start.elapsed())
+        });
+        show("Start to diagnostics", starts?);
+
+        let editors = servers.iter().map(|&server| Ok((open(server)?, server == binary)));
+        let mut editors = editors.collect::<Result<Vec<_>>>()?;
+        // An odd number of edits leaves the file without its fault.
+        show(
+            "Edit to diagnostics",
+            in_turns(101, &mut editors, |(editor, _)| editor.toggle_fault(NAME_IN_JOB))?,
+        );
+        show(
+            "Edit to completion",
+            in_turns(101, &mut editors, |(editor, is_ours)| editor.complete(*is_ours))?,
+        );
     }
     Ok(())
 }
@@ -132,11 +137,11 @@ fn project(binary: &str) -> Result<()> {
     };
     let (few, many) =
         (Workspace::generate(Style::Helpers, 10, 1)?, Workspace::generate(Style::Helpers, 1_000, 1)?);
-    let (mut among_few, mut among_many) = (open(&few, few.job_file(5))?, open(&many, many.job_file(5))?);
-    let baseline = median(500, || among_few.toggle_fault(NAME_IN_JOB))?;
-    let time = median(500, || among_many.toggle_fault(NAME_IN_JOB))?;
-    row("Edit in one job file among 1,000", "ms", time, Some(("among 10", baseline)));
+    let mut editors = [open(&few, few.job_file(5))?, open(&many, many.job_file(5))?];
+    let times = in_turns(500, &mut editors, |editor| editor.toggle_fault(NAME_IN_JOB))?;
+    row("Edit in one job file among 1,000", "ms", times[1], Some(("among 10", times[0])));
 
+    let [_, mut among_many] = editors;
     let early = among_many.memory("VmHWM")?;
     median(10_000, || among_many.toggle_fault(NAME_IN_JOB))?;
     row(
@@ -154,11 +159,23 @@ fn project(binary: &str) -> Result<()> {
     Ok(())
 }
 
-/// In milliseconds.
-fn median(runs: usize, mut measure: impl FnMut() -> Result<Duration>) -> Result<f64> {
-    let mut times = (0..runs).map(|_| measure()).collect::<Result<Vec<_>>>()?;
-    times.sort();
-    Ok(times[runs / 2].as_secs_f64() * 1000.0)
+/// The median of each rival, in milliseconds. Taking turns spreads the machine's slow spells over all of them.
+fn in_turns<R>(
+    rounds: usize,
+    rivals: &mut [R],
+    mut measure: impl FnMut(&mut R) -> Result<Duration>,
+) -> Result<Vec<f64>> {
+    let mut times = vec![Vec::new(); rivals.len()];
+    for _ in 0..rounds {
+        for (rival, times) in rivals.iter_mut().zip(&mut times) {
+            times.push(measure(rival)?);
+        }
+    }
+    Ok(times.iter_mut().map(|times| times.select_nth_unstable(rounds / 2).1.as_secs_f64() * 1000.0).collect())
+}
+
+fn median(rounds: usize, mut measure: impl FnMut() -> Result<Duration>) -> Result<f64> {
+    Ok(in_turns(rounds, &mut [()], |()| measure())?[0])
 }
 
 fn row(work: &str, unit: &str, ours: f64, peer: Option<(&str, f64)>) {
