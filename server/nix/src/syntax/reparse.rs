@@ -1,14 +1,19 @@
-//! Parses only the set or list around an edit, where that gives what parsing the file would.
+//! Parses only the part of a set or list around an edit, where that gives what parsing the file would.
 
-use rnix::{ParseError, SyntaxKind::*, SyntaxNode};
-use rowan::{GreenNode, TextRange, TextSize};
+use std::ops::Range;
+
+use rnix::{NixLanguage, ParseError, SyntaxKind::*, SyntaxNode};
+use rowan::{GreenNode, GreenToken, Language, NodeOrToken, TextRange, TextSize};
 
 use super::{Parse, bounds, errors, green::Element, parse::tree, tokens};
 use crate::limits::NESTING;
 
-/// A set or list of the old tree, and its new text parsed alone.
+/// Some children of a set or list, whose new text is parsed alone between brackets of its own.
 struct Block {
     old: SyntaxNode,
+    children: Range<usize>,
+    /// Where their text is after the edit.
+    range: TextRange,
     root: GreenNode,
     errors: Vec<ParseError>,
 }
@@ -36,43 +41,81 @@ impl Parse {
     ) -> impl Iterator<Item = Block> {
         let around = self.error.is_none().then(|| self.root().covering_element(deleted));
         let nodes = around.into_iter().flat_map(|around| around.ancestors());
-        let blocks = nodes.filter(move |node| is_between_brackets(node, deleted)).enumerate();
-        blocks.map_while(move |(tried, old)| {
-            let length = old.text_range().len() - deleted.len() + inserted;
-            let own_text = &text[TextRange::at(old.text_range().start(), length)];
-            let is_worth_a_try = tried == 0 || own_text.len() < text.len() / 2;
-            is_worth_a_try.then(|| Block::parse(old, own_text))?
+        let edited = nodes.filter_map(move |node| Some((edited_children(&node, deleted)?, node)));
+        edited.map_while(move |((children, old), node)| {
+            Block::parse(
+                node,
+                children,
+                TextRange::at(old.start(), old.len() - deleted.len() + inserted),
+                text,
+            )
         })
     }
 }
 
+/// The children between the brackets that `edit` may bear on, by position and by range. In a set, a binding on each
+/// side of it is enough.
+fn edited_children(node: &SyntaxNode, edit: TextRange) -> Option<(Range<usize>, TextRange)> {
+    if !matches!(node.kind(), NODE_ATTR_SET | NODE_LIST) {
+        return None;
+    }
+    let opener =
+        node.children_with_tokens().find(|child| matches!(child.kind(), TOKEN_L_BRACE | TOKEN_L_BRACK))?;
+    let closer = node.last_child_or_token()?;
+    let mut start = (opener.index() + 1, opener.text_range().end());
+    let mut end = (closer.index(), closer.text_range().start());
+    for binding in node.children().take_while(|_| node.kind() == NODE_ATTR_SET) {
+        let range = binding.text_range();
+        if range.end() <= edit.start() {
+            start = (binding.index(), range.start());
+        } else if range.start() >= edit.end() {
+            end = (binding.index() + 1, range.end());
+            break;
+        }
+    }
+    Some((start.0..end.0, TextRange::new(start.1, end.1))).filter(|(_, range)| range.contains_range(edit))
+}
+
 impl Block {
-    fn parse(old: SyntaxNode, text: &str) -> Option<Block> {
-        let (stand_in, mut checkpoints) = (tokens::without_lone_returns(text), Vec::new());
+    fn parse(old: SyntaxNode, children: Range<usize>, range: TextRange, text: &str) -> Option<Block> {
+        let [opener, closer] = if old.kind() == NODE_LIST { ["[", "]"] } else { ["{", "}"] };
+        let text = [opener, &text[range], closer].concat();
+        let (stand_in, mut checkpoints) = (tokens::without_lone_returns(&text), Vec::new());
         bounds::check(&stand_in, &mut checkpoints).ok().filter(|()| checkpoints.is_empty())?;
-        let (root, errors) = tree(text, &stand_in);
+        let (root, errors) = tree(&text, &stand_in);
         // That checks the block's own depth, but not its depth in the file.
         let fits = old.ancestors().count() + Element::root(&root).height() < NESTING;
-        fits.then_some(Block { old, root, errors })
+        fits.then_some(Block { old, children, range, root, errors })
     }
 
     /// The parser reaches the block as it did before, so an error that it meets inside is the file's first.
     fn spliced(&self, text: &str) -> Option<Parse> {
-        let root = Element::at(&self.root, self.old.text_range().start());
+        let root = Element::at(&self.root, self.range.start() - TextSize::of('{'));
         let mut leftmost = std::iter::successors(Some(root), |node| node.nodes().next());
         let new = leftmost
             .find(|node| node.kind() == self.old.kind() && node.range.start() == root.range.start())?;
         let Some(flaw) = errors::locate(text, root, &self.errors) else {
-            let new = new.green().filter(|_| new.range == root.range)?;
-            return Some(Parse { green: self.old.replace_with(new.to_owned()), error: None });
+            let all = new.green().filter(|_| new.range == root.range)?.children();
+            let inside = all.clone().take(all.len() - 1).skip(1);
+            return Some(Parse { green: self.replace(inside.map(|child| child.to_owned())), error: None });
         };
-        if !new.range.contains(flaw.0) || !self.leaves_other_tokens_alone(root) {
+        let has_real_closer = self.children.end + 1 == self.old.green().children().len();
+        let is_inside = new.range.contains(flaw.0) && (has_real_closer || flaw.0 < self.range.end());
+        if !is_inside || !self.leaves_other_tokens_alone(root) {
             return None;
         }
-        let new = GreenNode::new(self.old.green().kind(), self.root.children().map(|child| child.to_owned()));
-        let green = self.old.replace_with(new);
+        let inside = root.tokens().filter(|token| self.range.contains_range(token.range));
+        let green =
+            self.replace(inside.map(|token| {
+                GreenToken::new(NixLanguage::kind_to_raw(token.kind), &text[token.range]).into()
+            }));
         let error = errors::word(&tokens::without_lone_returns(text), Element::root(&green), flaw, false)?;
         Some(Parse { green, error: Some(error) })
+    }
+
+    /// The file's tree with `children` in place of the old ones.
+    fn replace(&self, children: impl Iterator<Item = NodeOrToken<GreenNode, GreenToken>>) -> GreenNode {
+        self.old.replace_with(self.old.green().splice_children(self.children.clone(), children))
     }
 
     /// Whether the lexer leaves the block in code, with no string, comment or `${` open.
@@ -83,13 +126,4 @@ impl Block {
             // Inside `${`, it counts braces to find the end.
             && !self.old.ancestors().any(|node| matches!(node.kind(), NODE_INTERPOL | NODE_DYNAMIC))
     }
-}
-
-fn is_between_brackets(node: &SyntaxNode, edit: TextRange) -> bool {
-    matches!(node.kind(), NODE_ATTR_SET | NODE_LIST)
-        && edit.end() < node.text_range().end()
-        && node
-            .children_with_tokens()
-            .find(|child| matches!(child.kind(), TOKEN_L_BRACE | TOKEN_L_BRACK))
-            .is_some_and(|opener| opener.text_range().end() <= edit.start())
 }

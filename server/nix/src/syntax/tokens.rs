@@ -49,7 +49,10 @@ pub(super) fn ends_value(kind: SyntaxKind) -> bool {
 /// Nix ends a comment at a lone CR, and rnix only at an LF.
 pub(super) fn without_lone_returns(text: &str) -> Cow<'_, str> {
     let has_one = text.match_indices('\r').any(|(at, _)| !text[at..].starts_with("\r\n"));
-    if has_one { text.replace('\r', "\n").into() } else { text.into() }
+    if !has_one {
+        return text.into();
+    }
+    text.split("\r\n").map(|lines| lines.replace('\r', "\n")).collect::<Vec<_>>().join("\r\n").into()
 }
 
 /// rnix takes the `a/` in `a/(b)` for a broken path. A `*` binds as tightly as the `/` does.

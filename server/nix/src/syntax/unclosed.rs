@@ -81,7 +81,8 @@ pub(super) fn bracket(text: &str, code: &[Token], found: usize) -> Option<Syntax
     let kinds =
         [(TOKEN_L_BRACE, TOKEN_R_BRACE), (TOKEN_L_BRACK, TOKEN_R_BRACK), (TOKEN_L_PAREN, TOKEN_R_PAREN)];
     let counts = kinds.map(|(opener, closer)| (opener, count(opener).cmp(&count(closer))));
-    if counts.iter().any(|(_, order)| order.is_lt()) {
+    let are_balanced = counts.iter().all(|(_, order)| order.is_eq());
+    if counts.iter().any(|(_, order)| order.is_lt()) || are_balanced && found < code.len() {
         return None;
     }
     let lacks_closer = |token: Token| counts.contains(&(token.kind, std::cmp::Ordering::Greater));
