@@ -28,6 +28,22 @@ impl Dialect {
         }
     }
 
+    /// The module argument that has the units of time.
+    pub fn time_argument(self) -> &'static str {
+        match self {
+            Self::Current => "nix-nomad",
+            Self::Legacy => "time",
+        }
+    }
+
+    /// The set of those units, as a module writes it.
+    pub fn time_path(self) -> &'static str {
+        match self {
+            Self::Current => "nix-nomad.time",
+            Self::Legacy => "time",
+        }
+    }
+
     /// The newest Nomad whose options [`Schema::get`](crate::Schema::get) gives for this dialect.
     pub(crate) fn newest_version(self) -> NomadVersion {
         match self {

@@ -36,7 +36,7 @@ impl Duration {
     /// Reads Go's syntax, such as `1h30m` or `1.5s`.
     pub fn parse(text: &str) -> Option<Duration> {
         let (sign, mut rest) =
-            text.strip_prefix('-').map_or((1.0, text.trim_start_matches('+')), |rest| (-1.0, rest));
+            text.strip_prefix('-').map_or((1.0, text.strip_prefix('+').unwrap_or(text)), |rest| (-1.0, rest));
         if rest == "0" {
             return Some(Duration::ZERO);
         }

@@ -90,6 +90,22 @@ impl Schema {
             .get_or_init(|| Self::new(dialect, Coverage::Only(NomadVersion::ALL[index])))
     }
 
+    /// An option whose value is `block`, or several of it. A job has none.
+    pub fn holder_of(&'static self, block: &Block) -> Option<&'static Field> {
+        self.blocks().iter().flat_map(|outer| &outer.fields).find(|field| field.ty.block() == Some(block.id))
+    }
+
+    /// What users call `block`: "job", "group", "`update` block".
+    pub fn title_of(&'static self, block: &Block) -> String {
+        match self.holder_of(block) {
+            None => "job".to_owned(),
+            Some(field) if matches!(field.hcl, "group" | "task" | "service" | "check" | "network") => {
+                field.hcl.to_owned()
+            }
+            Some(field) => format!("`{}` block", field.nix),
+        }
+    }
+
     /// For an unrecognised revision or a fork: the options of every version. Each has its newest shape, and is
     /// required only if every version requires it.
     pub fn lenient(dialect: Dialect) -> &'static Self {

@@ -10,6 +10,8 @@ let
     else
       builtins.toJSON value;
 
+  asWhole = number: if number == builtins.floor number then builtins.floor number else number;
+
   asDuration =
     value:
     let
@@ -113,7 +115,7 @@ assert lib.assertMsg (replicas > 0) "At least one replica is needed.";
               // {
                 LIB = lib';
                 BIG = is_big;
-                HALF = 1.0 * replicas / 2;
+                HALF = asWhole (1.0 * replicas / 2);
                 HOSTS = lib.concatStringsSep "," (map (item: item.name) hosts);
                 TIER = "${limits.tier}-${asString mixed.n}%";
                 FIRST = entryAt mixed.list 0;

@@ -42,7 +42,7 @@ impl PartialEq for Location {
 impl Location {
     /// The line that it starts on, from 1.
     pub fn line(&self) -> usize {
-        self.source.text[..self.range.start].matches('\n').count() + 1
+        self.source.line_of(self.range.start)
     }
 
     pub fn text(&self) -> &str {

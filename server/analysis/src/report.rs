@@ -40,7 +40,8 @@ pub(crate) fn findings(
     outcomes: &[Outcome],
     paths: &[String],
 ) -> Vec<Finding> {
-    let mut drafts = collapse(outcomes);
+    let is_in_asked_file = |at: Span| vfs.path(at.file).is_some_and(|path| is_asked(settings, paths, &path));
+    let mut drafts = collapse(outcomes, is_in_asked_file);
     let commented: FxHashSet<FileId> =
         outcomes.iter().flat_map(|outcome| &outcome.commented).copied().collect();
     for source in commented.into_iter().filter_map(|file| vfs.code(file)) {
@@ -52,6 +53,7 @@ pub(crate) fn findings(
     let drafts = drafts
         .into_iter()
         .filter_map(|draft| settings.adjust(draft))
+        .map(|draft| at_job(draft, is_in_asked_file))
         .chain(settings.findings.iter().cloned());
     let findings = drafts.filter_map(|draft| draft.resolve(|span| vfs.locate(span)));
     let is_used = |source: &Arc<Source>| {
@@ -60,7 +62,7 @@ pub(crate) fn findings(
     };
     let broken = vfs.broken_buffers().into_iter().filter(is_used).filter_map(|source| {
         let draft = rules::from_problem(source.lowered().root.as_ref().err()?, &|_| Some(source.clone()));
-        draft.resolve(|span| Some(Location { source: source.clone(), range: span.range() }))
+        settings.adjust(draft)?.resolve(|span| Some(Location { source: source.clone(), range: span.range() }))
     });
     // A mistake in the settings or a policy means that the asked files were not checked as they should be.
     let is_shown = |Finding { at, code, .. }: &Finding| {
@@ -154,13 +156,15 @@ impl Report {
 
 /// Makes one of the same finding from several jobs or configurations. If some configurations that use its file do
 /// not have it, the message names those that do.
-fn collapse(outcomes: &[Outcome]) -> Vec<Draft> {
+fn collapse(outcomes: &[Outcome], is_asked: impl Fn(Span) -> bool) -> Vec<Draft> {
+    let rank =
+        |draft: &Draft| (draft.severity, job_of(draft).is_some_and(|index| is_asked(draft.related[index].0)));
     let mut same: FxHashMap<(Span, &str, &str), (&Draft, BTreeSet<&str>)> = FxHashMap::default();
     for outcome in outcomes {
         for draft in outcome.all_findings() {
             let (kept, names) =
                 same.entry((draft.at, &draft.code, &draft.message)).or_insert((draft, BTreeSet::new()));
-            *kept = if draft.severity > kept.severity { draft } else { kept };
+            *kept = if rank(draft) > rank(kept) { draft } else { kept };
             names.extend(outcome.name.as_deref());
         }
     }
@@ -180,13 +184,30 @@ fn collapse(outcomes: &[Outcome]) -> Vec<Draft> {
     named.collect()
 }
 
+/// Which related place of a policy's finding is the name of its job.
+fn job_of(draft: &Draft) -> Option<usize> {
+    draft.related.iter().position(|(_, note)| note == rules::policy::IN_JOB)
+}
+
+/// Moves a policy's finding to its job's name if only that is asked for, so that no job passes by importing a value.
+fn at_job(mut draft: Draft, is_asked: impl Fn(Span) -> bool) -> Draft {
+    if let Some((job, note)) = job_of(&draft).map(|index| &mut draft.related[index])
+        && is_asked(*job)
+        && !is_asked(draft.at)
+    {
+        std::mem::swap(job, &mut draft.at);
+        *note = "the value at fault".to_owned();
+    }
+    draft
+}
+
 /// Moves a finding in an imported HCL job to where one of the `asked` files names that job's file.
 fn at_importer(mut finding: Finding, asked: impl Iterator<Item = Arc<Source>>) -> Finding {
-    let hcl = finding.at.source.path.clone();
-    let name = hcl.rsplit('/').next().unwrap_or_default();
+    let hcl = finding.at.source.clone();
+    let name = hcl.file_name();
     let mentions = asked.filter_map(|source| {
         let paths = &source.lowered().paths;
-        let start = source.text.find(name).filter(|_| paths.iter().any(|path| **path == *hcl))?;
+        let start = source.text.find(name).filter(|_| paths.iter().any(|path| **path == *hcl.path))?;
         Some(Location { source, range: start..start + name.len() })
     });
     if let Some(mention) = mentions.min_by_key(|at| at.source.path.clone()) {

@@ -68,17 +68,15 @@ pub(crate) struct DriverSettings {
 
 impl Settings {
     pub(crate) fn parse(source: &Source) -> Settings {
-        let span = |range: std::ops::Range<usize>| Span {
-            file: source.id,
-            start: range.start as u32,
-            end: range.end as u32,
-        };
+        let span = |range| Span::of(source.id, range);
         let mut findings = Vec::new();
         let written: Written = toml::from_str(&source.text).unwrap_or_else(|error| {
-            findings.push(
-                rules::BAD_SETTINGS
-                    .at(span(error.span().unwrap_or_default()), with_suggestion(error.message())),
-            );
+            let at = span(error.span().unwrap_or_default());
+            // Nothing silences it, since the policies that the file may name are not applied.
+            findings.push(Draft {
+                is_mandatory: true,
+                ..rules::BAD_SETTINGS.at(at, with_suggestion(error.message()))
+            });
             Written::default()
         });
         let mut exclude = GlobSetBuilder::new();

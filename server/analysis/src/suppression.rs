@@ -29,8 +29,7 @@ pub(crate) fn apply(source: &Source, drafts: &mut Vec<Draft>, is_decided: impl F
     if source.parse().error().is_some() {
         return;
     }
-    let span =
-        |range: &Range<usize>| Span { file: source.id, start: range.start as u32, end: range.end as u32 };
+    let span = |range: &Range<usize>| Span::of(source.id, range.clone());
     let comments = source.parse().root().descendants_with_tokens().filter_map(|element| element.into_token());
     let (mut suppressions, mut complaints) = (Vec::new(), Vec::new());
     for comment in comments.filter(|token| token.kind() == SyntaxKind::TOKEN_COMMENT) {

@@ -35,6 +35,7 @@ pub struct Workspace {
     live: BTreeMap<Root, Option<Live>>,
     /// The projects that each path given to [`check`](Self::check) has files of.
     roots_within: BTreeMap<String, BTreeSet<Root>>,
+    roots_of_folders: BTreeMap<String, Root>,
 }
 
 impl Workspace {
@@ -46,6 +47,7 @@ impl Workspace {
             projects: BTreeMap::new(),
             live: BTreeMap::new(),
             roots_within: BTreeMap::new(),
+            roots_of_folders: BTreeMap::new(),
         }
     }
 
@@ -105,6 +107,7 @@ impl Workspace {
         self.projects.clear();
         self.live.clear();
         self.roots_within.clear();
+        self.roots_of_folders.clear();
     }
 
     /// Judges each of `paths` within its project, and gives the findings that lie in them and the jobs' counts.
@@ -140,7 +143,7 @@ impl Workspace {
     /// The likely findings of the file at `path`, from a few of the jobs that use it. `None` unless the file was
     /// edited and so many jobs use it that the real ones will take a while.
     pub fn preview(&mut self, path: &str, cancel: &AtomicBool) -> Option<Vec<Finding>> {
-        let root = Roots::new(&self.vfs, &self.folders).of_folder(parent(path));
+        let root = self.root_of_file(path);
         if self.refresh_locally(&root) {
             return None;
         }
@@ -201,6 +204,11 @@ impl Workspace {
         self.vfs.read(path).ok()
     }
 
+    /// Whether the settings of its project exclude the file at `path`.
+    pub fn excludes(&mut self, path: &str) -> bool {
+        self.project_of_file(path).0.settings.excludes(path)
+    }
+
     /// The folder of the project that the file at `path` belongs to, or the file itself if it stands alone.
     pub fn project_path(&self, path: &str) -> String {
         match Roots::new(&self.vfs, &self.folders).of_folder(parent(path)) {
@@ -252,9 +260,8 @@ impl Workspace {
 
     /// The jobs, groups and tasks of the projects at `paths` whose names match `query`, the shortest name first.
     pub fn search_symbols(&mut self, paths: &[String], query: &str) -> Vec<SymbolMatch> {
-        let roots: BTreeSet<Root> = paths.iter().flat_map(|path| self.roots_within(path)).collect();
         let mut found = Vec::new();
-        for root in roots {
+        for root in self.roots_of(paths) {
             let (project, vfs) = self.project(root);
             found.extend(ide::project_symbols(project, vfs, query));
         }
@@ -308,8 +315,13 @@ impl Workspace {
     }
 
     fn project_of_file(&mut self, path: &str) -> (&mut Project, &Vfs) {
-        let root = Roots::new(&self.vfs, &self.folders).of_folder(parent(path));
+        let root = self.root_of_file(path);
         self.project(root)
+    }
+
+    fn root_of_file(&mut self, path: &str) -> Root {
+        let find = || Roots::new(&self.vfs, &self.folders).of_folder(parent(path));
+        self.roots_of_folders.entry(parent(path).to_owned()).or_insert_with(find).clone()
     }
 
     fn project(&mut self, root: Root) -> (&mut Project, &Vfs) {

@@ -21,8 +21,8 @@ pub(crate) fn run(args: &CheckArgs) -> anyhow::Result<Status> {
         return stdin::check(name, args, &here);
     }
     let mut paths = args.paths.iter().map(|path| paths::resolve(path)).collect::<anyhow::Result<Vec<_>>>()?;
-    paths.extend(files_linked_from(&paths, &here)?);
     let mut workspace = workspace(&paths, args, &here)?;
+    paths.extend(files_linked_from(&paths, &mut workspace, &here)?);
     let mut is_written = true;
     if args.fix || args.diff {
         let fixed = workspace.fix_selected(&paths, &args.select, &args.ignore);
@@ -67,7 +67,11 @@ pub(crate) fn report(
 
 /// The files that `.nix` links in `paths` lead to, since their findings lie there. It fails on any `.nix`
 /// file that cannot be read, which may hold a job that would otherwise pass unseen.
-fn files_linked_from(paths: &[String], here: &WorkingFolder) -> anyhow::Result<Vec<String>> {
+fn files_linked_from(
+    paths: &[String],
+    workspace: &mut Workspace,
+    here: &WorkingFolder,
+) -> anyhow::Result<Vec<String>> {
     let mut linked = Vec::new();
     for entry in paths.iter().flat_map(|path| disk::nix_entries(path)) {
         // The walk follows no link to a folder, so only the file itself can be one.
@@ -75,7 +79,10 @@ fn files_linked_from(paths: &[String], here: &WorkingFolder) -> anyhow::Result<V
             continue;
         }
         let file = entry.path().to_string_lossy();
-        let target = paths::resolve(&system_path(&here.relative(&file)))?;
+        let target = match paths::resolve(&system_path(&here.relative(&file))) {
+            Err(_) if workspace.excludes(&file) => continue,
+            target => target?,
+        };
         if target != file && system_path(&target).is_file() {
             linked.push(target);
         }

@@ -1,13 +1,14 @@
 //! Functions that a module defines for itself, where HCL does something that neither Nix nor `lib` does in one call.
 
 /// Each name with its definition. Only those that a job needs are written.
-pub(crate) const HELPERS: [(&str, &str); 12] = [
+pub(crate) const HELPERS: [(&str, &str); 13] = [
     (
         "asString",
         "value: if value == null || builtins.isString value then value
         else if builtins.isFloat value && value == builtins.floor value then toString (builtins.floor value)
         else builtins.toJSON value",
     ),
+    ("asWhole", "number: if number == builtins.floor number then builtins.floor number else number"),
     ("asNumber", "value: if builtins.isString value then builtins.fromJSON value else value"),
     (
         "asInt",

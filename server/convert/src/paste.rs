@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use nix::syntax::{Parse, SyntaxKind, SyntaxNode, line_start};
+use nix::syntax::{Parse, SyntaxKind, SyntaxNode, keys_of, line_start};
 use schema::{Block, Dialect, Schema, Type};
 
 use crate::{
@@ -150,8 +150,12 @@ fn add_arguments(root: &SyntaxNode, names: &[&str]) -> Option<(Range<usize>, Str
         return None;
     }
     let Some(pattern) = pattern else {
-        let start = extent(&top).start;
-        return Some((start..start, format!("{{{missing} ... }}:\n")));
+        let (start, header) = (extent(&top).start, format!("{{{missing} ... }}"));
+        return Some(match top.first_child().filter(|_| top.kind() == SyntaxKind::NODE_LAMBDA) {
+            Some(unused) if unused.text() == "_" => (extent(&unused), header),
+            Some(_) => (start..start, header + "@"),
+            None => (start..start, header + ":\n"),
+        });
     };
     let brace = pattern.children_with_tokens().find(|token| token.kind() == SyntaxKind::TOKEN_L_BRACE)?;
     let inside = usize::from(brace.text_range().end());
@@ -177,8 +181,7 @@ fn laid_out(binding: &Binding, only_elements: bool, indentation: &str) -> Option
 }
 
 fn binding_path(node: &SyntaxNode) -> Vec<String> {
-    let path = node.first_child().filter(|_| node.kind() == SyntaxKind::NODE_ATTRPATH_VALUE);
-    path.iter().flat_map(SyntaxNode::children).map(|name| name.to_string()).collect()
+    keys_of(node).map(|name| name.to_string()).collect()
 }
 
 fn extent(node: &SyntaxNode) -> Range<usize> {

@@ -65,10 +65,7 @@ fn quoted(parts: &[Part]) -> String {
     let mut body = String::new();
     for part in parts {
         match part {
-            Part::Text(text) => {
-                let quoted = spelling::quote(text);
-                body += &quoted[1..quoted.len() - 1];
-            }
+            Part::Text(text) => body += &spelling::escape(text),
             Part::Code(code) => {
                 if body.ends_with('$') {
                     body.insert(body.len() - 1, '\\');

@@ -36,6 +36,10 @@ impl Span {
         Span { file, start: range.start().into(), end: range.end().into() }
     }
 
+    pub fn of(file: FileId, range: std::ops::Range<usize>) -> Span {
+        Span { file, start: range.start as u32, end: range.end as u32 }
+    }
+
     /// Whether this is a place in a user's file.
     #[inline]
     pub fn is_written(self) -> bool {
@@ -92,6 +96,15 @@ impl Source {
             // Most files are only evaluated, so their tree is not kept.
             None => syntax::lower(self, &Parse::new(&self.text)),
         })
+    }
+
+    pub fn file_name(&self) -> &str {
+        self.path.rsplit('/').next().unwrap_or_default()
+    }
+
+    /// The line that has the byte at `offset`, from 1.
+    pub fn line_of(&self, offset: usize) -> usize {
+        self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1
     }
 
     pub fn folder(&self) -> &str {

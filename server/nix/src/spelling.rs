@@ -38,8 +38,13 @@ pub fn attribute(name: &str) -> Cow<'_, str> {
 
 /// `text` as a double-quoted Nix string.
 pub fn quote(text: &str) -> String {
+    format!("\"{}\"", escape(text))
+}
+
+/// Like [`quote`], without the quotes around it.
+pub fn escape(text: &str) -> String {
     let escaped = text.replace('\\', "\\\\").replace('"', "\\\"").replace("${", "\\${");
-    format!("\"{}\"", escaped.replace('\n', "\\n").replace('\r', "\\r").replace('\t', "\\t"))
+    escaped.replace('\n', "\\n").replace('\r', "\\r").replace('\t', "\\t")
 }
 
 /// Like [`quote`], but cut short to fit in a message.

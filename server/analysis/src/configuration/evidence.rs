@@ -9,7 +9,7 @@ use schema::Dialect;
 
 use crate::{
     job::Duration,
-    project::{Flavor, names_nix_nomad_api},
+    project::{Flavor, OTHER_TOOLS_KEYS, names_nix_nomad_api},
 };
 
 /// What the jobs of a file that nothing vouches for say about it.
@@ -61,7 +61,7 @@ impl Evidence {
                 let block = level.builtin().and_then(|builtin| flavor.schema.block_named(builtin.name));
                 self.nomad |= def.name == "groups" && path.len() == 3;
                 self.hcl |= block.is_some_and(|block| block.fields.iter().any(|field| field.hcl == def.name));
-                self.other_tool |= ["runs-on", "steps", "TaskGroups"].contains(&def.name);
+                self.other_tool |= OTHER_TOOLS_KEYS.contains(&def.name);
             }
             Detail::WrongType(_, value) => {
                 self.hcl |= value.as_text().and_then(Duration::parse).is_some();
@@ -81,8 +81,12 @@ impl Evidence {
         self.nomad |= ["group", "task", "driver"].into_iter().all(|word| text.contains(word));
         // The survey has already judged a file that does not parse by its tokens.
         self.nomad |= source.lowered().root.is_err();
+        // `steps` is too common a name to count away from a job.
+        let has_token = |word: &str| {
+            text.contains(word) && source.parse().tokens().any(|token| text[token.range] == *word)
+        };
         self.other_tool |=
-            ["runs-on", "TaskGroups"].into_iter().any(|word| text.contains(word)) && !self.nix_nomad;
+            !self.nix_nomad && OTHER_TOOLS_KEYS.into_iter().any(|key| key != "steps" && has_token(key));
     }
 
     pub(super) fn is_convincing(&self, flavor: Flavor) -> bool {

@@ -15,10 +15,11 @@ use super::{
     describe,
     half_typed::{Repaired, Role, open_brackets, repair},
     parameters,
-    probe::{Found, flavor_for_new_file, probe},
+    probe::{Found, probe},
     site::{self, Owner, Site},
     snippets::{self, Snippet},
     units,
+    users::flavor_for_new_file,
 };
 use crate::{project::Project, vfs::Vfs};
 
@@ -76,7 +77,7 @@ pub(crate) fn complete(project: &mut Project, vfs: &Vfs, path: &str, offset: usi
     let mut items = match role {
         Role::Module if is_new => {
             let dialect = flavor_for_new_file(project, vfs, path)?.dialect;
-            let header = if real.text[..replaced.start].contains(':') { "" } else { module_header(dialect) };
+            let header = if real.text[..replaced.start].contains(':') { "" } else { &module_header(dialect) };
             root_items(dialect).into_iter().map(|item| in_braces(header, item)).collect()
         }
         Role::Module | Role::Selected => return None,
@@ -218,8 +219,8 @@ fn root_items(dialect: Dialect) -> Vec<Completion> {
 }
 
 /// Brings the units of time into scope, which nearly every job comes to need.
-fn module_header(dialect: Dialect) -> &'static str {
-    if dialect == Dialect::Legacy { "{ time, ... }:\n" } else { "{ nix-nomad, ... }:\n" }
+fn module_header(dialect: Dialect) -> String {
+    format!("{{ {}, ... }}:\n", dialect.time_argument())
 }
 
 /// For a file that has no set yet.
@@ -274,10 +275,9 @@ fn values<'a>(found: &Found<'_, 'a>, site: &Site<'a>, in_string: bool) -> Vec<Co
         text,
         ..Completion::default()
     };
-    let strings = strings.into_iter().map(|value| {
-        let quoted = spelling::quote(value);
-        item(value, if in_string { quoted[1..quoted.len() - 1].to_owned() } else { quoted })
-    });
+    let strings = strings
+        .into_iter()
+        .map(|value| item(value, if in_string { spelling::escape(value) } else { spelling::quote(value) }));
     strings
         .chain(others.into_iter().filter(|_| !in_string).map(|literal| item(&literal, literal.clone())))
         .collect()

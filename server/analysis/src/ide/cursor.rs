@@ -40,7 +40,7 @@ impl Cursor {
 
     /// The empty span at the cursor.
     pub(super) fn place(&self) -> Span {
-        Span { file: self.source.id, start: self.offset as u32, end: self.offset as u32 }
+        Span::of(self.source.id, self.offset..self.offset)
     }
 
     /// The name in a binding's path, or in an `inherit`, that the cursor is on.

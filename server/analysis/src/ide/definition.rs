@@ -9,7 +9,8 @@ use nix::{
 
 use super::{
     cursor::Cursor,
-    probe::{Focus, probe, visit_jobs},
+    probe::probe,
+    visit::{Focus, visit_jobs},
 };
 use crate::{Location, project::Project, vfs::Vfs};
 

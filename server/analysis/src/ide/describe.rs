@@ -14,7 +14,7 @@ pub(super) fn field(schema: &'static Schema, field: &Field) -> String {
         field.deprecated.or(field.deprecated_by_nomad).map(|advice| format!("**Deprecated:** {advice}")),
     );
     if field.ty == Type::Duration {
-        let units = if schema.dialect() == Dialect::Legacy { "time" } else { "nix-nomad.time" };
+        let units = schema.dialect().time_path();
         facts.push(format!("Unit: nanoseconds; write `30 * {units}.second`"));
     }
     facts.extend(field.required.then(|| "Required".to_owned()));
@@ -45,12 +45,12 @@ pub(super) fn root(dialect: Dialect) -> String {
 pub(super) fn label(schema: &'static Schema, block: &Block, name: &str) -> String {
     let defaults: Vec<_> =
         block.fields.iter().filter(|field| field.label).map(|field| code(field.nix)).collect();
-    let mut markdown = format!("{}: the name of this {}", code(name), block_title(schema, block));
+    let mut markdown = format!("{}: the name of this {}", code(name), schema.title_of(block));
     if !defaults.is_empty() {
         markdown +=
             &format!("\n\nIt is the block's label in HCL, and the default of {}.", defaults.join(" and "));
     }
-    let link = holder(schema, block).and_then(Field::doc).map_or_else(|| JOB_PAGE.to_owned(), Doc::url);
+    let link = schema.holder_of(block).and_then(Field::doc).map_or_else(|| JOB_PAGE.to_owned(), Doc::url);
     format!("{markdown}\n\n[Nomad's documentation]({link})")
 }
 
@@ -159,21 +159,6 @@ pub(super) fn key_type(kind: &KeyKind) -> String {
         KeyKind::BlockList(_) => "list of blocks".to_owned(),
         KeyKind::BlockAttrs(ty) => format!("set of {}", name(ty, "s")),
     }
-}
-
-/// What users call a block: "job", "group", "`update` block".
-pub(crate) fn block_title(schema: &'static Schema, block: &Block) -> String {
-    match holder(schema, block) {
-        None => "job".to_owned(),
-        Some(field) if matches!(field.hcl, "group" | "task" | "service" | "check" | "network") => {
-            field.hcl.to_owned()
-        }
-        Some(field) => format!("`{}` block", field.nix),
-    }
-}
-
-fn holder(schema: &'static Schema, block: &Block) -> Option<&'static Field> {
-    schema.blocks().iter().flat_map(|outer| &outer.fields).find(|field| field.ty.block() == Some(block.id))
 }
 
 /// A user's text as a code span, whatever it holds.

@@ -6,16 +6,35 @@ use schema::{Block, Dialect, Driver, Field, Key, Schema, Type};
 use super::describe;
 use crate::rules;
 
+/// Codes that are printed, and are no rule's.
+const OTHER_CODES: [(&str, &str); 3] = [
+    (
+        rules::policy::CODE_PREFIX,
+        "A code that starts with `policy/` is one of the project's own policies, not a built-in rule.\n\
+         It is written in a file that `policies` names in `nix-nomad-ls.toml`, and its findings point there.",
+    ),
+    (
+        "incomplete-job",
+        "An unknown value, such as a package or a flake input, kept a rule from deciding, so the job may have\n\
+         faults that were not reported. It is no finding, but `--deny-incomplete` fails on it.",
+    ),
+    (
+        "untranslatable",
+        "`convert` met something that is wrong in HCL or has no equivalent in Nix. It prints no module rather\n\
+         than one that means something else; the message says what to change.",
+    ),
+];
+
 /// The Markdown for a rule's code, an option's path or its end (`killTimeout`, `services.port`), or a driver key
 /// (`docker.image`). The error is the closest name that is known, if any is close.
 pub fn explain(query: &str) -> Result<String, Option<&'static str>> {
     if let Some(rule) = rules::find(query) {
         return Ok(format!("# {}\n\n{}", rule.code, rule.to_markdown()));
     }
-    if query.starts_with(rules::policy::CODE_PREFIX) {
-        return Ok("A code that starts with `policy/` is one of the project's own policies, not a built-in rule.\n\
-                   It is written in a file that `policies` names in `nix-nomad-ls.toml`, and its findings point there."
-            .to_owned());
+    if let Some((_, page)) =
+        OTHER_CODES.iter().find(|(code, _)| query.split_inclusive('/').next() == Some(code))
+    {
+        return Ok((*page).to_owned());
     }
     if let Some(dialect) = Dialect::ALL.into_iter().find(|dialect| dialect.root() == query) {
         return Ok(format!(

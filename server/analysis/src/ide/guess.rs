@@ -2,26 +2,12 @@
 
 use nix::{
     Source, Span,
-    syntax::{SyntaxKind, SyntaxNode},
+    modules::PROPERTIES,
+    syntax::{SyntaxKind, SyntaxNode, keys_of},
 };
 use schema::{Block, Driver, Field, Schema, Type};
 
 use super::site::{Owner, Site};
-
-/// Functions whose result is laid out like their argument.
-const WRAPPERS: [&str; 11] = [
-    "mkAfter",
-    "mkBefore",
-    "mkDefault",
-    "mkForce",
-    "mkIf",
-    "mkMerge",
-    "mkOverride",
-    "optional",
-    "optionalAttrs",
-    "optionals",
-    "singleton",
-];
 
 /// Follows the keys around `place` inwards, from the first that tells what it is in.
 pub(super) fn site<'a>(schema: &'static Schema, source: &Source, place: Span) -> Option<Site<'a>> {
@@ -134,7 +120,8 @@ fn callee(set: &SyntaxNode) -> Option<(String, usize)> {
         std::iter::successors(set.parent(), SyntaxNode::first_child).take_while(is_call).collect();
     let function = calls.last()?.first_child()?.text().to_string();
     let name = function.trim().rsplit('.').next()?;
-    (!WRAPPERS.contains(&name)).then(|| (function.trim().to_owned(), calls.len() - 1))
+    let keeps_layout = PROPERTIES.contains(&name) || matches!(name, "optional" | "singleton");
+    (!keeps_layout).then(|| (function.trim().to_owned(), calls.len() - 1))
 }
 
 fn driver_in(set: SyntaxNode) -> Option<&'static Driver> {
@@ -150,11 +137,6 @@ fn bindings_around(source: &Source, place: Span) -> Vec<SyntaxNode> {
     let token = source.parse().token_at(place.start);
     let around = token.into_iter().flat_map(|token| token.parent_ancestors());
     around.filter(|node| node.kind() == SyntaxKind::NODE_ATTRPATH_VALUE).collect()
-}
-
-fn keys_of(binding: &SyntaxNode) -> impl Iterator<Item = SyntaxNode> + use<> {
-    let path = binding.first_child().filter(|path| path.kind() == SyntaxKind::NODE_ATTRPATH);
-    path.into_iter().flat_map(|path| path.children())
 }
 
 pub(super) fn name_of(key: &SyntaxNode) -> String {

@@ -10,7 +10,7 @@ use schema::{Dialect, Schema, TIME_UNITS, Type};
 
 use super::{
     cursor::binding_of,
-    probe::{Focus, visit_jobs},
+    visit::{Focus, visit_jobs},
 };
 use crate::{
     job::{At, Duration, Node, View},

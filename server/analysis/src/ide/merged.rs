@@ -14,7 +14,7 @@ use schema::{Field, Type};
 use super::{
     cursor::Cursor,
     describe::{code, plain, short_value},
-    probe::{Focus, Visit, visit_jobs},
+    visit::{Focus, Visit, visit_jobs},
 };
 use crate::{job::Duration, project::Project, vfs::Vfs};
 

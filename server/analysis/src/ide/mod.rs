@@ -9,27 +9,29 @@ mod guess;
 mod half_typed;
 mod hints;
 mod hover;
+mod job_json;
 mod mend;
 mod merged;
 pub(crate) mod names;
 mod parameters;
 mod paste;
-mod preview;
 mod probe;
 mod schedule;
+mod scratch;
 mod site;
 mod snippets;
 mod symbols;
 mod units;
+mod users;
+mod visit;
 
 pub(crate) use self::{
     completion::complete,
     definition::definition,
-    describe::block_title,
     hints::inlay_hints,
     hover::hover,
+    job_json::{job_at, render_job},
     paste::convert_pasted,
-    preview::{job_at, render_job},
     symbols::{document_symbols, project_symbols},
 };
 pub use self::{
@@ -37,6 +39,6 @@ pub use self::{
     explain::explain,
     hints::InlayHint,
     hover::Hover,
-    preview::RenderedJob,
+    job_json::RenderedJob,
     symbols::{Symbol, SymbolKind, SymbolMatch},
 };

@@ -2,7 +2,7 @@
 
 use nix::Files;
 
-use super::probe::flavor_of_project;
+use super::users::flavor_of_project;
 use crate::{
     Edit, Fix, Location,
     project::{Project, Survey},

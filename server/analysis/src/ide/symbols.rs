@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::{
     cursor::binding_of,
-    probe::{Focus, Visit, visit_jobs, visit_project},
+    visit::{Focus, Visit, visit_jobs, visit_project},
 };
 use crate::{Location, project::Project, vfs::Vfs};
 

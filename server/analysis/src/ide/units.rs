@@ -4,15 +4,15 @@ use std::{ops::ControlFlow, sync::Arc};
 
 use nix::{
     Source, Span,
-    syntax::{SyntaxKind, SyntaxNode},
+    syntax::{SyntaxKind, SyntaxNode, binder},
 };
 use schema::{Dialect, TIME_UNITS, Type};
 
 use super::{
     Completion, CompletionKind,
     guess::name_of,
-    probe::{Focus, visit_jobs},
     site::{Owner, Site},
+    visit::{Focus, visit_jobs},
 };
 use crate::{job::Duration, project::Project, vfs::Vfs};
 
@@ -101,7 +101,7 @@ fn in_scope(node: &SyntaxNode, unit: &str, dialect: Dialect) -> Option<String> {
         .filter(|outer| outer.kind() == SyntaxKind::NODE_WITH)
         .filter_map(|with| Some(name_of(&with.first_child()?)))
         .collect();
-    let binder = |name: &str| node.ancestors().find(|scope| binds(scope, name));
+    let binder = |name: &str| binder(node, name).filter(|binder| !is_text(binder));
     let holder = if dialect == Dialect::Legacy { "lib" } else { "nix-nomad" };
     let is_outputs =
         |function: &SyntaxNode| function.prev_sibling().is_some_and(|key| name_of(&key) == "outputs");
@@ -117,24 +117,10 @@ fn in_scope(node: &SyntaxNode, unit: &str, dialect: Dialect) -> Option<String> {
     Some(prefix + unit)
 }
 
-/// Whether `scope` is a function or a `let` that brings `name` into scope.
-fn binds(scope: &SyntaxNode, name: &str) -> bool {
-    let names: Vec<_> = match scope.kind() {
-        SyntaxKind::NODE_LAMBDA => {
-            let parameters = scope.first_child().into_iter().flat_map(|parameter| parameter.children());
-            parameters.map(|entry| entry.first_child().unwrap_or(entry)).collect()
-        }
-        SyntaxKind::NODE_LET_IN => scope
-            .children()
-            .flat_map(|binding| match binding.kind() {
-                SyntaxKind::NODE_INHERIT => binding.children().collect(),
-                SyntaxKind::NODE_ATTRPATH_VALUE => Vec::from_iter(binding.first_child()),
-                _ => Vec::new(),
-            })
-            .collect(),
-        _ => Vec::new(),
-    };
-    names.iter().any(|bound| name_of(bound) == name)
+/// Whether `binder` gives its name a value that is plainly neither a unit nor a set of them.
+fn is_text(binder: &SyntaxNode) -> bool {
+    let value = binder.last_child().filter(|_| binder.kind() == SyntaxKind::NODE_ATTRPATH_VALUE);
+    value.is_some_and(|value| matches!(value.kind(), SyntaxKind::NODE_STRING | SyntaxKind::NODE_LIST))
 }
 
 fn is_time(expression: &str) -> bool {

@@ -28,7 +28,7 @@ impl<'a> Planner<'_, 'a> {
     }
 
     /// The shortest end of the path `output` that tells it from the others.
-    fn name(&self, output: &[&str], all: &[&[&str]]) -> &'a str {
+    pub(super) fn name(&self, output: &[&str], all: &[&[&str]]) -> &'a str {
         let mut ends = (0..output.len()).rev().map(|start| &output[start..]);
         let distinct = ends.find(|end| all.iter().all(|other| *other == output || !other.ends_with(end)));
         if output.is_empty() { "default" } else { self.ev.alloc_str(&distinct.unwrap_or(output).join(".")) }

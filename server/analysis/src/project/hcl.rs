@@ -45,13 +45,13 @@ fn read_variables<'a>(ev: &Eval<'a>, variables: Thunk<'a>) -> Res<'a, Variables>
 }
 
 fn job_name(hcl: &str) -> Option<&str> {
-    static JOB: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r#"(?m)^\s*job\s+"([^"$]+)""#).ok());
-    Some(JOB.as_ref()?.captures(hcl)?.get(1)?.as_str())
+    static JOB: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"(?m)^\s*job\s+"([^"$]+)""#).expect("the pattern is valid"));
+    Some(JOB.captures(hcl)?.get(1)?.as_str())
 }
 
 fn thunk<'a>(ev: &Eval<'a>, node: &Node, file: FileId) -> Thunk<'a> {
-    let locate =
-        |range: &std::ops::Range<usize>| Span { file, start: range.start as u32, end: range.end as u32 };
+    let locate = |range: &std::ops::Range<usize>| Span::of(file, range.clone());
     let span = locate(&node.range);
     let kind = match &node.data {
         Data::Unknown => return ev.stopped(ev.outside(UNKNOWN, span)),

@@ -34,7 +34,7 @@ pub(crate) use self::{
     plan::{Plan, Planner},
     roots::{Root, Roots},
     survey::Survey,
-    unparsed::names_nix_nomad_api,
+    unparsed::{OTHER_TOOLS_KEYS, names_nix_nomad_api},
 };
 use crate::{
     Cancelled, Finding, SETTINGS_FILE,

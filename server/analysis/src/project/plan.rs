@@ -158,9 +158,19 @@ impl<'e, 'a> Planner<'e, 'a> {
         let mut plan = self.unwired(written.unwrap_or_else(|| self.dialect_of(&[])), site);
         let path = self.ev.alloc_str(path);
         plan.modules.push(self.ev.ready(Value::from(Kind::Path(path)).or_at(site)));
+        let named = self.project.named_roots().iter().map(|(other, _)| self.steps_to(other));
+        let named: Vec<_> = named.collect();
+        Plan {
+            name: Some(self.name(&self.steps_to(path), &Vec::from_iter(named.iter().map(Vec::as_slice)))),
+            ..plan
+        }
+    }
+
+    /// The folders from the project's down to the module at `path`, and its name unless that is `default.nix`.
+    fn steps_to<'p>(&self, path: &'p str) -> Vec<&'p str> {
         let within = path.strip_prefix(self.project.root.path()).unwrap_or(path);
-        let name = within.trim_end_matches(".nix").trim_end_matches("/default").rsplit('/').next();
-        Plan { name: name.filter(|name| !name.is_empty()).or(Some("default")), ..plan }
+        let steps = within.trim_end_matches(".nix").trim_end_matches("/default").split('/');
+        steps.filter(|step| !step.is_empty()).collect()
     }
 }
 

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use nix::{
     Source,
+    modules::PROPERTIES,
     syntax::ir::{Binding, Bindings, Bound, Expr, ExprKind},
 };
 use regex::Regex;
@@ -12,8 +13,9 @@ use schema::Dialect;
 use super::unparsed;
 
 /// `_module.types.Task`, `options.job` and the other ways of writing them.
-static TYPE_EXTENSION: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r"_module\.types|_module\s*=[^$]*\btypes\s*(\.[A-Z]|=)|\boptions\.jobs?\b|\sjobs?\s*=\s*(lib\.)?mkOption").ok()
+static TYPE_EXTENSION: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"_module\.types|_module\s*=[^$]*\btypes\s*(\.[A-Z]|=)|\boptions\.jobs?\b|\sjobs?\s*=\s*(lib\.)?mkOption")
+        .expect("the pattern is valid")
 });
 
 #[derive(Debug, Default, Clone, PartialEq)]
@@ -54,8 +56,7 @@ impl Survey {
             names_nix_nomad,
             declares_options,
             equips_modules,
-            extends_types: declares_options
-                && TYPE_EXTENSION.as_ref().is_some_and(|pattern| pattern.is_match(&source.text)),
+            extends_types: declares_options && TYPE_EXTENSION.is_match(&source.text),
             ..Survey::default()
         };
         if (mentions("job") || mentions("imports")) && !source.path.ends_with("/flake.nix") {
@@ -142,10 +143,7 @@ fn top_level(expr: &Expr, visit: &mut dyn FnMut(&Binding)) {
         }
         ExprKind::Apply(parts) => {
             let callee = if let ExprKind::Apply(inner) = &parts[0].kind { &inner[0] } else { &parts[0] };
-            if matches!(
-                callee.last_name(),
-                Some("mkIf" | "mkMerge" | "mkDefault" | "mkForce" | "optionalAttrs")
-            ) {
+            if callee.last_name().is_some_and(|name| PROPERTIES.contains(&name)) {
                 top_level(&parts[1], visit);
             }
         }

@@ -11,6 +11,9 @@ use crate::job::Duration;
 /// Past a limit the lexer is no help, and the start of a job tells enough.
 const BYTES_READ: usize = 8_000;
 
+/// The keys of a job for GitHub Actions, and of one in the shape of Nomad's API.
+pub(crate) const OTHER_TOOLS_KEYS: [&str; 3] = ["runs-on", "steps", "TaskGroups"];
+
 type Token<'t> = (SyntaxKind, &'t str);
 
 /// The dialect of the jobs that `text` seems to define.
@@ -22,7 +25,7 @@ pub(super) fn dialect(text: &str) -> Option<Dialect> {
     let is_named = names_nix_nomad_api(text);
     let is_nomad = count(&["group", "task", "driver", "datacenters"]) + usize::from(is_named) >= 2;
     let is_other_library = dialect == Dialect::Legacy && !is_named && is_spelt_as_hcl(&tokens, &keys);
-    (is_nomad && !is_other_library && count(&["runs-on", "steps", "TaskGroups"]) == 0).then_some(dialect)
+    (is_nomad && !is_other_library && count(&OTHER_TOOLS_KEYS) == 0).then_some(dialect)
 }
 
 /// Whether `text` defines `jobs` or `job`, whichever tool they are for.
@@ -38,13 +41,13 @@ fn first_tokens(text: &str) -> Vec<Token<'_>> {
 
 /// Whether `text` names nix-nomad or uses its units of time.
 pub(crate) fn names_nix_nomad_api(text: &str) -> bool {
-    static NAME: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    static NAME: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(
             r"nix-nomad|\btime\.(\w*second|minute|hour|day|week)|\bwith (lib\.)?time;|importNomadModule",
         )
-        .ok()
+        .expect("the pattern is valid")
     });
-    NAME.as_ref().is_some_and(|name| name.is_match(text))
+    NAME.is_match(text)
 }
 
 fn key_at<'t>(tokens: &[Token<'t>], index: usize) -> Option<&'t str> {

@@ -41,7 +41,7 @@ pub(super) fn check_option<'a>(cx: &mut Cx<'_, 'a>, field: &Field, option: Node<
         }
     }
     if !is_reported {
-        let seconds = format!("{count} * {}second", super::options::units(cx.flavor.dialect));
+        let seconds = format!("{count} * {}.second", cx.flavor.dialect.time_path());
         let message =
             format!("`{}` counts nanoseconds, so this is {shown}; for seconds, write `{seconds}`", field.nix);
         let draft = cx.report(&DURATION_WITHOUT_UNIT, duration.origin, message);

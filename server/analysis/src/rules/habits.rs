@@ -19,7 +19,7 @@ pub(crate) enum Habit {
     Synonym(&'static str),
 }
 
-const OPERATORS: [&str; 9] = [
+const OPERATORS: [&str; 10] = [
     "distinct_hosts",
     "distinct_property",
     "is_not_set",
@@ -27,6 +27,7 @@ const OPERATORS: [&str; 9] = [
     "regexp",
     "semver",
     "set_contains",
+    "set_contains_all",
     "set_contains_any",
     "version",
 ];

@@ -112,15 +112,11 @@ pub(crate) fn from_report<'a>(cx: &mut Cx<'_, 'a>, report: &Report<'a>) {
 /// Values that the option takes, where its type does not say enough.
 fn example(dialect: Dialect, field: &Field) -> Option<String> {
     if field.ty == Type::Duration {
-        return Some(format!("`{}`", Duration::seconds(30).to_nix(units(dialect))));
+        return Some(format!("`{}`", Duration::seconds(30).to_nix(&format!("{}.", dialect.time_path()))));
     }
     let values: Vec<_> =
         field.doc()?.values.iter().map(|value| format!("`{}`", spelling::quote(value))).collect();
     (!values.is_empty()).then(|| spelling::list(&values, "or"))
-}
-
-pub(super) fn units(dialect: Dialect) -> &'static str {
-    if dialect == Dialect::Legacy { "time." } else { "nix-nomad.time." }
 }
 
 fn block_of(schema: &'static Schema, level: &Level<'_>) -> Option<&'static Block> {
@@ -217,9 +213,7 @@ fn undeclared<'a>(
         return unknown(format!("it belongs further in: `{}`", habits::nested(&homes, name)));
     }
     match outer {
-        Some(outer) => {
-            unknown(format!("it belongs further out, in the {}", crate::ide::block_title(schema, outer)))
-        }
+        Some(outer) => unknown(format!("it belongs further out, in the {}", schema.title_of(outer))),
         None if block.fields.len() <= 10 => {
             let names: Vec<_> =
                 block.fields.iter().filter(|field| !field.label).map(|field| field.nix).collect();
@@ -267,8 +261,10 @@ fn wrong_type(
     let (text, literal) = (value.as_text(), value.literal().unwrap_or_default());
     let advice = match (ty, value.kind) {
         (Type::Duration, Kind::Str(_)) => {
-            let example =
-                text.and_then(Duration::parse).unwrap_or(Duration::seconds(30)).to_nix(units(dialect));
+            let example = text
+                .and_then(Duration::parse)
+                .unwrap_or(Duration::seconds(30))
+                .to_nix(&format!("{}.", dialect.time_path()));
             return (
                 &DURATION_AS_STRING,
                 format!("`{place}` takes nanoseconds as an integer, not {value}; write `{example}`"),

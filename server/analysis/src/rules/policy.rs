@@ -14,6 +14,9 @@ use crate::{
 
 pub(crate) const CODE_PREFIX: &str = "policy/";
 
+/// Marks the related place that is the job's name, in a finding that lies in another file.
+pub(crate) const IN_JOB: &str = "in this job";
+
 const LEVELS: [&str; 3] = ["advisory", "soft-mandatory", "hard-mandatory"];
 
 #[derive(Clone, Copy)]
@@ -24,6 +27,12 @@ pub(crate) struct Policy<'a> {
     /// Where its name is written.
     span: Span,
     file: FileId,
+}
+
+impl Policy<'_> {
+    fn is_hard(&self) -> bool {
+        self.level == "hard-mandatory"
+    }
 }
 
 /// The policies in `files`, each of which comes with the place that names it. Their mistakes go to `findings`.
@@ -138,10 +147,17 @@ pub(crate) fn check<'a>(cx: &mut Cx<'_, 'a>, policies: &[Policy<'a>], job: Job<'
 
 /// An unknown result leaves the job incomplete, and a failure is the policy's own mistake.
 fn decided<'a, T>(cx: &mut Cx<'_, 'a>, policy: &Policy<'a>, job: Job<'a>, result: Res<'a, T>) -> Option<T> {
-    if let Err(stop @ (Stop::Failed(_) | Stop::Limit(..))) = result {
-        cx.push(stopped(stop, policy.span)).related(job.origin().key, "while checking this job");
+    match result {
+        Err(stop @ (Stop::Failed(_) | Stop::Limit(..))) => {
+            cx.push(stopped(stop, policy.span)).related(job.origin().key, "while checking this job");
+            None
+        }
+        // That error may be silenced, which must not silence the policy too.
+        Err(Stop::Unknown(why)) if !why.is_outside() && policy.is_hard() => {
+            job.node().known(Err(cx.ev.outside(&why.to_string(), why.span)))
+        }
+        result => job.node().known(result),
     }
-    job.node().known(result)
 }
 
 fn assert<'a>(cx: &mut Cx<'_, 'a>, policy: &Policy<'a>, job: Job<'a>, assertion: Thunk<'a>) -> Res<'a, ()> {
@@ -165,8 +181,11 @@ fn assert<'a>(cx: &mut Cx<'_, 'a>, policy: &Policy<'a>, job: Job<'a>, assertion:
     );
     draft.code = format!("{CODE_PREFIX}{}", policy.name).into();
     draft.severity = if policy.level == "advisory" { Severity::Warning } else { Severity::Error };
-    draft.is_mandatory = policy.level == "hard-mandatory";
-    cx.push(draft).related(policy.span, format!("the {} policy", policy.level));
+    draft.is_mandatory = policy.is_hard();
+    let finding = cx.push(draft).related(policy.span, format!("the {} policy", policy.level));
+    if finding.at.file != name.file {
+        finding.related(name, IN_JOB);
+    }
     Ok(())
 }
 

@@ -116,7 +116,7 @@ impl<'a> Cx<'_, 'a> {
                     format!("`{name}` cannot be empty{}", advice(field()?)),
                 ),
                 None if matches!(row.must, Must::BeSet) => {
-                    let title = crate::ide::block_title(schema, schema.block_named(block)?);
+                    let title = schema.title_of(schema.block_named(block)?);
                     self.report_key(
                         &MISSING_VALUE,
                         origin,

@@ -252,6 +252,7 @@ fn units_of_time() {
             "lib.mkForce $0",
             "(30 * second)",
         ),
+        ("{ nix-nomad, ... }: let time = \"12:00\"; in", "$0", "30 * nix-nomad.time.second"),
         ("{ nix-nomad, ... }:", "2 * $0", "nix-nomad.time.second"),
         ("{ lib, ... }:", "$0", "30000000000"),
     ];

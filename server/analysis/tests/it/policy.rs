@@ -130,3 +130,10 @@ fn a_mistake_is_reported_once_in_the_policy_file() {
         &project(&jobs, "{ }").replace("\"policy.nix", "\"polcy.nix"),
     )));
 }
+
+#[test]
+fn silencing_an_error_does_not_silence_a_hard_mandatory_policy_that_it_hides() {
+    let job =
+        format!("# nix-nomad-ls: ignore-file[thrown]\n{{ jobs.web = {{ meta = throw \"x\"; {TASK} }}; }}");
+    assert_eq!(check(&project(&job, &owner_policy("hard-mandatory"))).incomplete.len(), 1);
+}

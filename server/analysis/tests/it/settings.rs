@@ -24,6 +24,13 @@ fn roots_are_configurations_named_after_their_files() {
 }
 
 #[test]
+fn roots_with_the_same_file_name_are_named_after_their_folders_too() {
+    let project = job("a/main.nix", "jobs.web", "") + &job("b/main.nix", "jobs.web", "");
+    let report = fixture::report(&(project + &settings(r#"roots = ["a/main.nix", "b/main.nix"]"#)));
+    assert_eq!(report.jobs_checked, 2);
+}
+
+#[test]
 fn a_missing_root_is_an_error_on_its_name() {
     assert_eq!(
         found(&settings(r#"roots = ["gone.nix"]"#)),

@@ -88,3 +88,9 @@ fn a_helper_that_nothing_calls_is_not_given_a_modules_arguments() {
         }
     }
 }
+
+#[test]
+fn a_comment_about_another_tool_does_not_hide_a_job() {
+    let project = job("web.nix", "# CI has runs-on: self-hosted\njobs.web", "count = true;");
+    assert_eq!(found(&project), ["web.nix `true` error wrong-type"]);
+}

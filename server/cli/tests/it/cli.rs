@@ -244,16 +244,18 @@ fn special_and_unreadable_files_exit_with_2() {
         fs::rename(folder.path().join(name), file).unwrap();
         folder.run("--check").assert_fails(2, "cannot read `other.nix`");
     }
+    fs::write(folder.path().join("nix-nomad-ls.toml"), r#"exclude = ["other.nix"]"#).unwrap();
+    assert_eq!(folder.run("--check").status, 0);
 }
 
 #[cfg(unix)]
 #[test]
 fn a_linked_file_is_checked_where_it_lies() {
-    let folder = Folder::with(&[("shared/job.nix", &job("a;b", "")), ("site/web.nix", CLEAN)]);
-    std::os::unix::fs::symlink("../shared/job.nix", folder.path().join("site/link.nix")).unwrap();
+    let folder = Folder::with(&[("common/job.nix", &job("a;b", "")), ("site/web.nix", CLEAN)]);
+    std::os::unix::fs::symlink("../common/job.nix", folder.path().join("site/link.nix")).unwrap();
     for path in ["site/link.nix", "site"] {
         let run = folder.run(&format!("--check --output-format concise {path}"));
-        assert!(run.stdout.starts_with("shared/job.nix:1:9: warning"), "{path}: {run:#?}");
+        assert!(run.stdout.starts_with("common/job.nix:1:9: warning"), "{path}: {run:#?}");
     }
 }
 

@@ -66,6 +66,28 @@ fn config_keeps_a_teams_settings_from_replacing_the_platforms() {
 }
 
 #[test]
+fn a_breach_in_a_file_that_is_not_checked_shows_on_the_job() {
+    let imported = GOOD.replace(r#""pci""#, "import ../pool.nix");
+    let folder = Folder::with(&[&example(&imported)[..], &[("pool.nix", r#""gpu""#)]].concat());
+    for (path, place) in [(".", "pool.nix:1:1"), ("jobs", "jobs/checkout.nix:2:8")] {
+        let run = folder.run(&format!("check --output-format concise {path}"));
+        assert!(
+            run.status == 1 && run.stdout.starts_with(&format!("{place}: error[policy/node-pool]")),
+            "{run:?}"
+        );
+    }
+}
+
+#[test]
+fn no_flag_silences_a_mistake_in_the_settings_that_drops_the_policies() {
+    let settings = ("nix-nomad-ls.toml", "policies = [\"policy.nix\"]\nexcludes = []");
+    let folder = Folder::with(&[&example(GOOD)[..], &[settings]].concat());
+    for flags in ["--select policy", "--ignore bad-settings"] {
+        assert_eq!(folder.run(&format!("check {flags}")).status, 1, "{flags}");
+    }
+}
+
+#[test]
 fn explain_says_whose_a_policy_is() {
     let run = Folder::with(&[]).run("explain policy/mode");
     assert!(run.status == 0 && run.stdout.contains("the project's own policies"), "{run:?}");

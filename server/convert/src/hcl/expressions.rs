@@ -59,7 +59,13 @@ impl<'s> Translator<'s> {
             Expression::Conditional(conditional) => self.conditional(conditional, wanted),
             Expression::ForExpr(expr) => self.for_expression(expr, wanted),
             Expression::FuncCall(call) => self.function(call, at),
-            Expression::BinaryOp(operation) => self.binary(operation),
+            Expression::BinaryOp(operation) => match self.binary(operation) {
+                // HCL has one kind of number, so `4 / 2` is `2` in JSON, not `2.0`.
+                number if number.ty == Ty::Number && *wanted == Ty::Any => {
+                    self.call("asWhole #0", &[&number], Ty::Number)
+                }
+                code => code,
+            },
             Expression::UnaryOp(operation) if *operation.operator == UnaryOperator::Not => {
                 let operand = self.expression(&operation.expr, &Ty::Bool);
                 Code::new(format!("!{}", operand.within(Level::Call)), Level::Not, Ty::Bool)

@@ -86,6 +86,12 @@ impl<'s> Translator<'s> {
         if call.args.expand_final() || call.name.is_namespaced() {
             return self.hole(at, format!("this form of call cannot be translated; write `{name}(a, b)`"));
         }
+        if let ("split", [Expression::String(separator), text]) = (name, &arguments[..])
+            && separator.is_empty()
+        {
+            let text = self.expression(text, &Ty::Str);
+            return self.call("lib.stringToCharacters (onlyAscii #0)", &[&text], Ty::Str.list());
+        }
         if let Some((parameters, template, result)) = signature(name, arguments.len()) {
             let codes: Vec<_> =
                 arguments.iter().zip(&parameters).map(|(it, ty)| self.expression(it, ty)).collect();

@@ -109,7 +109,7 @@ impl Target {
 
     /// The module argument that has the time units, and the path to them.
     fn time(self) -> (&'static str, &'static str) {
-        if self.is_legacy() { ("time", "time") } else { ("nix-nomad", "nix-nomad.time") }
+        (self.schema.dialect().time_argument(), self.schema.dialect().time_path())
     }
 }
 

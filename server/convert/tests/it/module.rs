@@ -170,3 +170,9 @@ fn any_text_stays_text() {
     let module = convert("job \"a\" {\n # one\rregion = 1;\n /* two\n region = 2; */\n}");
     assert!(module.contains("not valid HCL") || evaluate(&module) == json!({ "jobs": { "a": {} } }));
 }
+
+#[test]
+fn a_whole_quotient_is_written_without_a_fraction() {
+    let module = convert(r#"job "a" { meta = { sizes = jsonencode([4 / 2, 5 / 2]) } }"#);
+    assert_eq!(evaluate(&module)["jobs"]["a"]["meta"]["sizes"], "[2,2.5]");
+}

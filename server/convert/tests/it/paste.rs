@@ -89,3 +89,11 @@ fn what_cannot_be_translated_is_left_alone() {
         None
     );
 }
+
+#[test]
+fn a_function_without_a_pattern_gets_one() {
+    for (old, new) in [("_:", "{ nix-nomad, ... }:"), ("args:", "{ nix-nomad, ... }@args:")] {
+        let file = format!("{old}\n{{\n  jobs.web = {{\n    $0update {{ stagger = \"5s\" }}\n  }};\n}}");
+        assert_eq!(converted(&file, Dialect::Current).unwrap().lines().next(), Some(new));
+    }
+}

@@ -29,3 +29,17 @@ pub use level::Level;
 pub use place::{Place, Step};
 pub use probe::{Hit, Merged};
 pub use types::{BuiltinType, Type};
+
+/// The functions of `lib` that only say when, and with what weight, the definitions in their last argument count.
+pub const PROPERTIES: [&str; 10] = [
+    "mkAfter",
+    "mkBefore",
+    "mkDefault",
+    "mkForce",
+    "mkIf",
+    "mkMerge",
+    "mkOrder",
+    "mkOverride",
+    "optionalAttrs",
+    "optionals",
+];

@@ -7,6 +7,7 @@ mod errors;
 mod green;
 pub mod ir;
 mod lower;
+mod names;
 mod parse;
 mod reparse;
 mod strings;
@@ -15,6 +16,7 @@ mod unclosed;
 
 pub use document::{Document, Encoding, Position, line_start, offset_of, position_of};
 pub(crate) use lower::lower;
+pub use names::{binder, keys_of};
 pub use parse::{Parse, SyntaxError};
 pub use rnix::{SyntaxKind, SyntaxNode, SyntaxToken, tokenize};
 pub use tokens::Token;

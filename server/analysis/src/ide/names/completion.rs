@@ -15,7 +15,7 @@ use crate::{
     Completion, CompletionKind, Completions,
     ide::{
         half_typed::{FENCE, MARKER, Role, open_brackets, repair},
-        probe::{Focus, visit_jobs},
+        visit::{Focus, visit_jobs},
     },
     job::views::Template,
     project::Project,
@@ -57,9 +57,7 @@ pub(crate) fn complete_in_string(
     let head = [before, &opening, FENCE].concat();
     let draft = Source::new(real.id, real.path.clone(), [&head, MARKER, FENCE, after].concat());
     let (source, marker) = match quoting {
-        Quoting::None => {
-            (draft, Span { file: real.id, start: head.len() as u32, end: (head.len() + MARKER.len()) as u32 })
-        }
+        Quoting::None => (draft, Span::of(real.id, head.len()..head.len() + MARKER.len())),
         _ => repair(&draft, &*vfs.read_code(&real.path).ok()?, head.len(), &open)
             .filter(|fixed| fixed.role == Role::InString)
             .map(|fixed| (fixed.source, fixed.marker))?,
@@ -104,10 +102,7 @@ enum Quoting {
 impl Quoting {
     fn escape(self, text: &str) -> String {
         match self {
-            Quoting::Quoted => {
-                let quoted = spelling::quote(text);
-                quoted[1..quoted.len() - 1].to_owned()
-            }
+            Quoting::Quoted => spelling::escape(text),
             Quoting::Indented => text.replace('\'', "''\\'").replace("${", "''${").replace('\n', "''\\n"),
             Quoting::None => text.to_owned(),
         }

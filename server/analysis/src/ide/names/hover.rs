@@ -2,7 +2,7 @@
 
 use std::ops::{ControlFlow, Range};
 
-use nix::{Files, Span};
+use nix::Span;
 
 use super::{
     fields::{self, Field, Usage},
@@ -15,7 +15,7 @@ use crate::{
     ide::{
         cursor::Cursor,
         describe::code,
-        probe::{Focus, visit_jobs},
+        visit::{Focus, visit_jobs},
     },
     project::Project,
     runtime::{catalog, template},
@@ -56,7 +56,7 @@ fn variable(vfs: &Vfs, cursor: &Cursor, field: &Field<'_, '_>) -> Option<(Span, 
         variable.map(|variable| variable.description).or_else(|| catalog::describe_on_client(name))?;
     let mut markdown = format!("{}: run-time variable\n\n{description}", code(name));
     if let Some(origin) = variable.and_then(|variable| variable.origin).map(|origin| origin.value) {
-        let other = || vfs.read_code(&vfs.path(origin.file)?).ok();
+        let other = || vfs.code(origin.file);
         let source = Some(cursor.source.clone()).filter(|own| own.id == origin.file).or_else(other);
         markdown.extend(source.map(|source| format!("\n\nDefined at {}", code(&place(&source, origin)))));
     }

@@ -2,7 +2,7 @@
 
 use std::{ops::Range, sync::Arc};
 
-use nix::{FileId, Files, Source, Span};
+use nix::{FileId, Source, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
@@ -11,7 +11,7 @@ use super::{
     mentions::{self, Mention},
 };
 use crate::{
-    ide::{cursor::Cursor, probe::Visit},
+    ide::{cursor::Cursor, visit::Visit},
     job::{View, effective::Group},
     runtime::{self, Phase, Variables, catalog},
     vfs::Vfs,
@@ -209,7 +209,7 @@ impl<'v> Index<'v> {
     /// The text that the spans of `file` are in.
     pub(super) fn source(&self, file: FileId) -> Option<Arc<Source>> {
         let overlaid = self.overlay.iter().find(|source| source.id == file).cloned();
-        overlaid.or_else(|| self.vfs.read_code(&self.vfs.path(file)?).ok())
+        overlaid.or_else(|| self.vfs.code(file))
     }
 
     /// The symbols at the cursor, and the name there. A helper's text is in one symbol of each job that uses it.

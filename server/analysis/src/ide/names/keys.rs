@@ -3,7 +3,7 @@
 use nix::{
     Source, Span,
     eval::{Eval, Thunk},
-    syntax::{SyntaxKind, SyntaxNode},
+    syntax::{SyntaxKind, SyntaxNode, keys_of},
 };
 
 use crate::ide::guess::name_of;
@@ -38,7 +38,7 @@ pub(super) fn twins(source: &Source, key: &SyntaxNode) -> Vec<Span> {
     let (mut path, mut set) = (Vec::new(), None);
     let mut binding = key.parent().and_then(|path| path.parent());
     while let Some(current) = binding {
-        let before = of(&current).filter(|other| other.text_range().start() <= key.text_range().start());
+        let before = keys_of(&current).filter(|other| other.text_range().start() <= key.text_range().start());
         path.splice(0..0, before.map(|key| name_of(&key)));
         set = current.parent();
         let outer =
@@ -52,7 +52,7 @@ pub(super) fn twins(source: &Source, key: &SyntaxNode) -> Vec<Span> {
 
 fn follow(set: &SyntaxNode, path: &[String], found: &mut Vec<SyntaxNode>) {
     for binding in set.children().filter(|child| child.kind() == SyntaxKind::NODE_ATTRPATH_VALUE) {
-        let keys: Vec<_> = of(&binding).take(path.len()).collect();
+        let keys: Vec<_> = keys_of(&binding).take(path.len()).collect();
         if keys.iter().zip(path).any(|(key, name)| name_of(key) != *name) {
             continue;
         }
@@ -68,12 +68,8 @@ fn follow(set: &SyntaxNode, path: &[String], found: &mut Vec<SyntaxNode>) {
 pub(super) fn around(node: &SyntaxNode) -> Vec<String> {
     let bindings: Vec<_> =
         node.ancestors().filter(|outer| outer.kind() == SyntaxKind::NODE_ATTRPATH_VALUE).collect();
-    let keys = bindings.iter().rev().flat_map(of);
+    let keys = bindings.iter().rev().flat_map(keys_of);
     keys.filter(|key| key.text_range().end() <= node.text_range().start()).map(|key| name_of(&key)).collect()
-}
-
-fn of(binding: &SyntaxNode) -> impl Iterator<Item = SyntaxNode> + use<> {
-    binding.first_child().into_iter().flat_map(|path| path.children())
 }
 
 pub(super) fn without_quotes(source: &Source, span: Span) -> Span {

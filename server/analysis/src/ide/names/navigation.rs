@@ -9,7 +9,7 @@ use crate::{
     Location,
     ide::{
         cursor::Cursor,
-        probe::{Focus, visit_edited_project, visit_jobs},
+        visit::{Focus, visit_edited_project, visit_jobs},
     },
     project::Project,
     vfs::Vfs,

@@ -104,7 +104,7 @@ impl<'i> Renaming<'i> {
                 .is_none_or(|now| now.source.text != source.text)
             {
                 return Err(
-                    self.refuse(format!("{} has a syntax error; mend that first", file_name(&source)))
+                    self.refuse(format!("{} has a syntax error; mend that first", source.file_name()))
                 );
             }
             edited.push(Arc::new(Source::new(source.id, source.path.clone(), splice(&source.text, edits))));
@@ -272,12 +272,7 @@ impl<'i> Renaming<'i> {
 
 /// As in `job.nix:3`.
 pub(super) fn place(source: &Source, span: Span) -> String {
-    let line = source.text.bytes().take(span.start as usize).filter(|&byte| byte == b'\n').count() + 1;
-    format!("{}:{line}", file_name(source))
-}
-
-fn file_name(source: &Source) -> &str {
-    source.path.rsplit('/').next().unwrap_or_default()
+    format!("{}:{}", source.file_name(), source.line_of(span.start as usize))
 }
 
 fn spell(name: &str, spelling: Spelling) -> String {

@@ -195,7 +195,7 @@ fn unknown_key<'a>(
     };
     let fix = meant.filter(|&meant| set.children().all(|other| other.name != meant)).and_then(|meant| {
         let fix = cx.respell(entry.origin.key, name, meant)?;
-        Some(if spelling::fold(meant) == spelling::fold(name) { fix.safe() } else { fix })
+        Some(fix.safe_if(spelling::fold(meant) == spelling::fold(name)))
     });
     let place = parent.map(|parent| format!(" in `{}`", parent.path)).unwrap_or_default();
     let message = format!("the `{driver}` driver has no key `{}`{place}{advice}", spelling::attribute(name));

@@ -133,8 +133,7 @@ impl Missing {
         };
         let fix = self.meant.as_ref().and_then(|meant| cx.respell(origin.value, reference.name, meant));
         let is_certain = self.is_dash_slip && rule.severity == crate::Severity::Error;
-        let draft =
-            cx.report(rule, origin, message).fix(fix.map(|fix| if is_certain { fix.safe() } else { fix }));
+        let draft = cx.report(rule, origin, message).fix(fix.map(|fix| fix.safe_if(is_certain)));
         if let Some((at, note)) = self.related {
             draft.related(at, note);
         }

@@ -211,8 +211,7 @@ fn validate<'a>(cx: &mut Cx<'_, 'a>, block: impl View<'a>, comparison: Compariso
         let message = format!(
             "this {noun} needs `operator`, which has no default in nix-nomad; add `operator = \"=\";`"
         );
-        cx.report_key(&MISSING_OPERATOR, block.origin(), message)
-            .fix(fix.map(|fix| if has_both { fix.safe() } else { fix }));
+        cx.report_key(&MISSING_OPERATOR, block.origin(), message).fix(fix.map(|fix| fix.safe_if(has_both)));
         return None;
     };
     let operators = if is_constraint { OPERATORS } else { AFFINITY_OPERATORS };

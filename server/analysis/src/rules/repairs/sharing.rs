@@ -2,7 +2,7 @@
 
 use nix::{
     Source, Span,
-    modules::Place,
+    modules::{PROPERTIES, Place},
     syntax::{SyntaxKind::*, SyntaxNode},
 };
 
@@ -42,18 +42,6 @@ fn is_binding(node: &SyntaxNode) -> bool {
 
 /// Whether `node` calls a function other than the module system's own, which may do anything with its argument.
 fn passes_on(node: &SyntaxNode) -> bool {
-    const PROPERTIES: [&str; 10] = [
-        "mkAfter",
-        "mkBefore",
-        "mkDefault",
-        "mkForce",
-        "mkIf",
-        "mkMerge",
-        "mkOrder",
-        "mkOverride",
-        "optionalAttrs",
-        "optionals",
-    ];
     let function = || {
         std::iter::successors(Some(node.clone()), SyntaxNode::first_child)
             .find(|node| node.kind() != NODE_APPLY)

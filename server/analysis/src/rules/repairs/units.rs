@@ -2,7 +2,7 @@
 
 use nix::{
     Source, Span,
-    syntax::{SyntaxKind::*, SyntaxNode},
+    syntax::{SyntaxKind::*, SyntaxNode, binder},
 };
 use schema::{Dialect, TIME_UNITS};
 
@@ -144,10 +144,7 @@ impl Scope<'_, '_, '_> {
 
     /// Makes the module around `at` take the argument that has the units, and gives their path.
     fn add_argument(&self, at: &SyntaxNode) -> Option<(Edit<Span>, &'static str)> {
-        let (name, units) = match self.cx.flavor.dialect {
-            Dialect::Current => ("nix-nomad", "nix-nomad.time"),
-            Dialect::Legacy => ("time", "time"),
-        };
+        let (name, units) = (self.cx.flavor.dialect.time_argument(), self.cx.flavor.dialect.time_path());
         let span = |node: &SyntaxNode| Span::new(self.source.id, node.text_range());
         let insert = |start: u32, text| Edit { at: Span { file: self.source.id, start, end: start }, text };
         let journal = &self.cx.ev.journal;
@@ -182,24 +179,4 @@ impl Scope<'_, '_, '_> {
         };
         Some((edit, units))
     }
-}
-
-/// The function, binding or `inherit` that gives `name` its value at `at`.
-fn binder(at: &SyntaxNode, name: &str) -> Option<SyntaxNode> {
-    let is_name = |node: SyntaxNode| node.text() == name;
-    at.ancestors().find_map(|outer| match (outer.kind(), outer.first_token()?.kind()) {
-        (NODE_LAMBDA, _) => {
-            let parameter = outer.first_child()?;
-            let mut names = parameter.children().filter_map(|entry| entry.first_child());
-            (names.any(is_name) || is_name(parameter)).then_some(outer)
-        }
-        (NODE_LET_IN, _) | (NODE_ATTR_SET, TOKEN_REC) => outer.children().find(|entry| match entry.kind() {
-            NODE_INHERIT => entry.children().any(is_name),
-            NODE_ATTRPATH_VALUE => {
-                entry.first_child().and_then(|path| path.first_child()).is_some_and(is_name)
-            }
-            _ => false,
-        }),
-        _ => None,
-    })
 }

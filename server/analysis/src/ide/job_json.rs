@@ -7,7 +7,7 @@ use nix::FileId;
 use super::{
     cursor::Cursor,
     guess,
-    probe::{Focus, visit_jobs},
+    visit::{Focus, visit_jobs},
 };
 use crate::{Finding, RenderError, Selection, project::Project, render::render, vfs::Vfs};
 
@@ -87,9 +87,10 @@ fn candidates(project: &mut Project, vfs: &Vfs, cursor: &Cursor) -> Vec<Candidat
 }
 
 fn reasons(findings: &[Finding]) -> String {
-    let reasons = findings.iter().take(MOST_REASONS).map(|Finding { at, message, .. }| {
-        format!("{message} ({}:{})", at.source.path.rsplit('/').next().unwrap_or_default(), at.line())
-    });
+    let reasons = findings
+        .iter()
+        .take(MOST_REASONS)
+        .map(|Finding { at, message, .. }| format!("{message} ({}:{})", at.source.file_name(), at.line()));
     let more = (findings.len() > MOST_REASONS).then(|| format!("and {} more", findings.len() - MOST_REASONS));
     reasons.chain(more).collect::<Vec<_>>().join("; ")
 }
