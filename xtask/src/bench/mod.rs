@@ -61,14 +61,18 @@ fn check(binary: &str, toolchain: Option<&str>) -> Result<()> {
     for (style, name) in STYLES {
         let [small, large] = [1_000, 10_000].map(|files| Workspace::generate(style, files, 1));
         let (small, large) = (small?, large?);
-        let mut runs = vec![Run::new(&ours, small.path("")), Run::new(&ours, large.path(""))];
+        // The first run after a pause can be slower than those that follow it, so both are shown.
+        let mut runs =
+            Vec::from([&small, &small, &large].map(|workspace| Run::new(&ours, workspace.path(""))));
         runs.extend(toolchain.map(|command| Run::new(command, small.path("default.nix"))));
         let times = in_turns(11, &mut runs, Run::time)?;
-        let peer = times.get(2).map(|&time| ("Nix and Nomad", time));
-        row(&format!("`--check`, 1,000 jobs, {name}"), "ms", times[0], peer);
-        row("its peak memory", "MiB", runs[0].peak, runs.get(2).map(|run| ("Nix", run.peak)));
-        row(&format!("`--check`, 10,000 jobs, {name}"), "ms", times[1], Some(("1,000 jobs", times[0])));
-        row("its peak memory", "MiB", runs[1].peak, Some(("1,000 jobs", runs[0].peak)));
+        let (first, time, peak) = (times[0], times[1], runs[1].peak);
+        let peer = times.get(3).map(|&time| ("Nix and Nomad", time));
+        row(&format!("`--check`, 1,000 jobs, {name}"), "ms", time, peer);
+        row("as the first run after the peer's", "ms", first, peer);
+        row("its peak memory", "MiB", peak, runs.get(3).map(|run| ("Nix", run.peak)));
+        row(&format!("`--check`, 10,000 jobs, {name}"), "ms", times[2], Some(("1,000 jobs", time)));
+        row("its peak memory", "MiB", runs[2].peak, Some(("1,000 jobs", peak)));
     }
     Ok(())
 }
