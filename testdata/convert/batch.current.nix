@@ -70,7 +70,7 @@ in
         } ${lib.substring 1 3 (onlyAscii "hello")}";
         ends = "${lib.removePrefix "a" "ab"} ${lib.removeSuffix "b" "ab"} ${baseNameOf "/a/b"} ${dirOf "/a/b"} ${toString (lib.stringLength (onlyAscii "abc"))}";
         hashes = "${builtins.hashString "md5" "a"} ${builtins.hashString "sha1" "a"} ${builtins.hashString "sha256" "a"} ${builtins.hashString "sha512" "a"} ${
-          builtins.replaceStrings [ "%20" ] [ "+" ] (lib.escapeURL "a b&c")
+          builtins.replaceStrings [ "%20" ] [ "+" ] (lib.escapeURL (onlyAscii "a b&c"))
         }";
         json = jsonencode {
           b = "<x>";

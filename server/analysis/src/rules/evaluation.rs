@@ -5,10 +5,7 @@ use std::sync::Arc;
 use nix::{
     Fault, FileId, Problem, Source, Span,
     limits::Limit,
-    syntax::{
-        SyntaxKind, SyntaxNode,
-        ir::{Expr, ExprKind},
-    },
+    syntax::{SyntaxKind, SyntaxNode},
 };
 
 use super::{LIMIT_EXCEEDED, options, registry::rules, repairs};
@@ -124,25 +121,18 @@ pub(crate) fn from_problem(problem: &Problem, source: &dyn Fn(FileId) -> Option<
     draft
 }
 
-/// Interpolations that are meant for run time, and that evaluation does not stumble on. They are only warnings, since
-/// the string may be unused.
+/// A shell's `${X:-y}`, which evaluation does not stumble on. It is only a warning, since the string may be unused.
 pub(crate) fn silent_interpolations(source: &Source) -> impl Iterator<Item = Draft> {
-    source.text.match_indices('$').filter_map(|(at, _)| {
-        let text = Some(&source.text[at..]).filter(|text| text.starts_with("${"))?;
-        let is_meta = text.starts_with("${meta.");
-        let interpolation =
-            (is_meta || has_shell_operator(text)).then(|| interpolation_at(source, at as u32))??;
-        let code =
-            interpolation.first_child().filter(|_| usize::from(interpolation.text_range().start()) == at)?;
-        let reading = match code.kind() {
-            SyntaxKind::NODE_LITERAL => "as a URL, and drops the `${` and `}`",
-            SyntaxKind::NODE_SELECT if is_meta && is_from_lib(source, &code.first_child()?) => {
-                "from `lib.meta`"
-            }
-            _ => return None,
-        };
-        Some(Draft { severity: Severity::Warning, ..unescaped(source, &interpolation, reading) })
-    })
+    source.text.match_indices('$').filter(|&(at, _)| has_shell_operator(&source.text[at..])).filter_map(
+        |(at, _)| {
+            let interpolation = interpolation_at(source, at as u32)?;
+            let is_url = usize::from(interpolation.text_range().start()) == at
+                && interpolation.first_child()?.kind() == SyntaxKind::NODE_LITERAL;
+            let reading = "as a URL, and drops the `${` and `}`";
+            is_url
+                .then(|| Draft { severity: Severity::Warning, ..unescaped(source, &interpolation, reading) })
+        },
+    )
 }
 
 pub(crate) fn from_limit(limit: Limit, at: Span) -> Draft {
@@ -167,22 +157,6 @@ fn has_shell_operator(text: &str) -> bool {
     let inside = text.strip_prefix("${").unwrap_or_default();
     let rest = inside.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
     rest.len() < inside.len() && [":-", ":=", ":+", ":?"].iter().any(|operator| rest.starts_with(operator))
-}
-
-/// Whether nothing binds `name`, and the nearest `with` opens `lib`.
-fn is_from_lib(source: &Source, name: &SyntaxNode) -> bool {
-    fn is_from_with(expr: &Expr, name: Span) -> bool {
-        let mut found = matches!(expr.kind, ExprKind::FromWith { .. }) && name.contains(expr.span);
-        expr.for_each_child(|child| found = found || is_from_with(child, name));
-        found
-    }
-    let opened = name
-        .ancestors()
-        .find(|node| node.kind() == SyntaxKind::NODE_WITH)
-        .and_then(|with| with.first_child());
-    let name = Span::new(source.id, name.text_range());
-    opened.is_some_and(|set| set.text().to_string().rsplit('.').next() == Some("lib"))
-        && source.lowered().root.as_ref().is_ok_and(|root| is_from_with(root, name))
 }
 
 fn interpolation_at(source: &Source, offset: u32) -> Option<SyntaxNode> {

@@ -28,7 +28,9 @@ fn signature(name: &str, count: usize) -> Option<Signature> {
         ("sha256", 1) => text(r#"builtins.hashString "sha256" #0"#),
         ("sha512", 1) => text(r#"builtins.hashString "sha512" #0"#),
         ("base64encode", 1) => text("base64encode (onlyAscii #0)"),
-        ("urlencode", 1) => text(r#"builtins.replaceStrings [ "%20" ] [ "+" ] (lib.escapeURL #0)"#),
+        ("urlencode", 1) => {
+            text(r#"builtins.replaceStrings [ "%20" ] [ "+" ] (lib.escapeURL (onlyAscii #0))"#)
+        }
         ("trimprefix", 2) => (vec![Str, Str], "lib.removePrefix #1 #0", |_| Str),
         ("trimsuffix", 2) => (vec![Str, Str], "lib.removeSuffix #1 #0", |_| Str),
         ("replace", 3) => (vec![Str, Str, Str], "builtins.replaceStrings [ #1 ] [ #2 ] #0", |_| Str),

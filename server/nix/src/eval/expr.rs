@@ -2,6 +2,7 @@
 
 use super::{
     Attr, Cause, Coercion, Env, Eval, Failure, Kind, Res, Stop, Str, StrBuilder, Thunk, Unknown, Value,
+    library,
 };
 use crate::{
     Fault, Problem, Span, normalize_path, spelling,
@@ -197,7 +198,9 @@ impl<'a> Eval<'a> {
                 Key::Dynamic(key) => (self.as_str(self.eval(key, env)?, key.span)?.exact()?, key.span),
             };
             found = match (optional, value.kind) {
-                (false, _) => Some(self.attribute(value, name, span)?),
+                (false, _) => {
+                    Some(self.attribute(value, name, span).map_err(|stop| self.not_newer(set, name, stop))?)
+                }
                 (true, Kind::Attrs(attrs)) => attrs.lookup(name)?.map(|attr| attr.value),
                 (true, _) => None,
             };
@@ -206,6 +209,19 @@ impl<'a> Eval<'a> {
             }
         }
         Ok(found)
+    }
+
+    /// No newer name of a sub-library is useful alone in a string, so `with lib; "${meta.rack}"` fails.
+    fn not_newer(&self, set: &Expr, key: &str, stop: Stop<'a>) -> Stop<'a> {
+        match (&set.kind, stop) {
+            (
+                ExprKind::FromWith { name, in_string: true },
+                Stop::Unknown(Unknown { cause: Cause::NewerLibrary, .. }),
+            ) if library::is_sub_library(name) => {
+                self.error(Fault::UndefinedInString, set.span, format!("`lib.{name}` has no `{key}`"))
+            }
+            _ => stop,
+        }
     }
 
     /// `set.name`, written at `span`.
@@ -224,7 +240,11 @@ impl<'a> Eval<'a> {
             Ok(None) => {}
             Err(Stop::Unknown(Unknown { cause: Cause::NewerLibrary, .. }))
                 if is_slip(name, attrs.names()) => {}
-            Err(stop) => return Err(stop),
+            Err(stop) => {
+                let Some(path) = self.only_in_lib(attrs, name) else { return Err(stop) };
+                let message = format!("`builtins` has no `{name}`; write `{path}`");
+                return Err(self.error(Fault::MissingAttribute, span, message));
+            }
         }
         // The suggestion compares every name.
         self.charge(attrs.entries.len());

@@ -112,13 +112,21 @@ impl<'a> Eval<'a> {
                 Err(stop) => return Err(stop),
             }
         }
-        let library = searched.iter().find_map(|attrs| attrs.open);
+        let library =
+            searched.iter().find_map(|attrs| attrs.open.filter(|_| self.only_in_lib(attrs, name).is_none()));
         let names = || searched.iter().flat_map(|attrs| attrs.names());
         // No library function is spelt in capitals, or is useful alone in a string.
         let foreign = in_string || name.starts_with(|c: char| c.is_ascii_uppercase());
         match library {
             Some(why) if !foreign && !super::expr::is_slip(name, names()) => Err(Stop::Unknown(why)),
-            _ => Err(self.fail(Problem::undefined(name, span, in_string, names()))),
+            _ => {
+                let mut problem = Problem::undefined(name, span, in_string, names());
+                let in_lib = searched.iter().find_map(|attrs| self.only_in_lib(attrs, name));
+                if let Some(path) = in_lib.filter(|_| problem.suggestion.is_none()) {
+                    problem.message += &format!("; write `{path}`");
+                }
+                Err(self.fail(problem))
+            }
         }
     }
 

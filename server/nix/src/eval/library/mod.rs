@@ -10,7 +10,7 @@ mod properties;
 use std::sync::LazyLock;
 
 pub(crate) use self::properties::OPTION_ARGUMENTS;
-use super::{Attr, Cause, Eval, Failure, Res, Stop, Thunk, builtins::Table};
+use super::{Attr, Attrs, Cause, Eval, Failure, Res, Stop, Thunk, builtins::Table};
 use crate::{FileId, Source, Span};
 
 impl<'a> Eval<'a> {
@@ -20,6 +20,27 @@ impl<'a> Eval<'a> {
             self.lazy(move |ev| members(ev, &LIBRARY.top, code))
         })
     }
+
+    /// Where `lib` has `name`, if `set` is `builtins`, which lacks it.
+    pub(super) fn only_in_lib(&self, set: &Attrs<'a>, name: &str) -> Option<String> {
+        self.builtins().as_attrs().filter(|builtins| std::ptr::eq(*builtins, set))?;
+        let has = |members: &[(&str, Member)]| members.iter().any(|member| member.0 == name);
+        if BUILTIN_IN_A_FORK.contains(&name) {
+            None
+        } else if has(&LIBRARY.top) {
+            Some(format!("lib.{name}"))
+        } else {
+            LIBRARY
+                .parts
+                .iter()
+                .find(|part| has(&part.members))
+                .map(|part| format!("lib.{}.{name}", part.name))
+        }
+    }
+}
+
+pub(super) fn is_sub_library(name: &str) -> bool {
+    PARTS[1..].iter().any(|part| part.0 == name)
 }
 
 macro_rules! part {
@@ -51,6 +72,9 @@ const PARTS: [(&str, Table, &str); 17] = [
 
 /// Names that a builtin has too, with another meaning.
 const NOT_THE_BUILTIN: [(&str, &str); 2] = [("generators", "toJSON"), ("types", "path")];
+
+/// Names of `lib` that Determinate Nix also has as builtins.
+const BUILTIN_IN_A_FORK: [&str; 1] = ["filterAttrs"];
 
 static LIBRARY: LazyLock<Library> = LazyLock::new(Library::new);
 
