@@ -81,8 +81,10 @@ enum Code<'a> {
     None,
     Expr(&'a Expr, &'a Env<'a>),
     Native(&'a (dyn Fn(&Eval<'a>) -> Res<'a> + 'a)),
-    Merge(&'a Merge<dyn Fn(&Eval<'a>, &'a Cell<Span>) -> Res<'a> + 'a>),
+    Merge(&'a Merge<MergeFn<'a>>),
 }
+
+type MergeFn<'a> = dyn Fn(&Eval<'a>, &'a Cell<Span>) -> Res<'a> + 'a;
 
 struct Merge<F: ?Sized> {
     /// The key of the definition that it found to count.
