@@ -11,7 +11,7 @@ use nix::{
 use super::{
     guess,
     scratch::Scratch,
-    users::{has_jobs, is_foreign, plans_of, prepare, users_of, usual_flavor},
+    users::{Tool, has_jobs, plans_of, prepare, users_of, usual_flavor},
 };
 use crate::{
     configuration::Runner,
@@ -58,7 +58,7 @@ pub(super) fn probe<T>(
         [false, true].into_iter().flat_map(|exhaustive| plans.iter().map(move |plan| (plan, exhaustive)));
     let found = attempts
         .find_map(|(plan, exhaustive)| Some((plan.flavor, search(&mut runner, plan, exhaustive, place)?)));
-    if users.is_empty() && is_foreign(&ev, &source) {
+    if users.is_empty() && Tool::of(&source).is_foreign(&ev) {
         return None;
     }
     let flavor = found.map(|(flavor, _)| flavor).or(plans.first().map(|plan| plan.flavor))?;

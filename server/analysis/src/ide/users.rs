@@ -67,14 +67,37 @@ pub(super) fn prepare(project: &mut Project, vfs: &Vfs, path: &str) -> Option<()
     Some(())
 }
 
-/// Whether a file that no configuration loads has `jobs` in some other tool's sense.
-pub(super) fn is_foreign(ev: &Eval<'_>, source: &Source) -> bool {
-    let is_undeclared = |detail| matches!(detail, Detail::Undeclared(def, _) if def.name != MARKER);
-    let tokens: Vec<_> = tokenize(&source.text).filter(|(kind, _)| !kind.is_trivia()).collect();
-    let has_key =
-        |name: &str| tokens.windows(2).any(|pair| pair[0].1 == name && matches!(pair[1].1, "." | "="));
-    let has_stray_names = || ev.journal.take_reports().iter().any(|report| is_undeclared(report.detail));
-    !(has_key("group") && has_key("task")) && (has_key("on") || has_stray_names())
+/// Whose `jobs` a file that no configuration loads has, as far as its keys tell.
+#[derive(Clone, Copy)]
+pub(super) enum Tool {
+    Nomad,
+    Other,
+    Unclear,
+}
+
+impl Tool {
+    pub(super) fn of(source: &Source) -> Tool {
+        let tokens: Vec<_> = tokenize(&source.text).filter(|(kind, _)| !kind.is_trivia()).collect();
+        let has_key =
+            |name: &str| tokens.windows(2).any(|pair| pair[0].1 == name && matches!(pair[1].1, "." | "="));
+        if has_key("group") && has_key("task") {
+            Tool::Nomad
+        } else if has_key("on") {
+            Tool::Other
+        } else {
+            Tool::Unclear
+        }
+    }
+
+    /// Where the keys do not tell, the names that evaluation has found no option for do.
+    pub(super) fn is_foreign(self, ev: &Eval<'_>) -> bool {
+        let is_undeclared = |detail| matches!(detail, Detail::Undeclared(def, _) if def.name != MARKER);
+        match self {
+            Tool::Nomad => false,
+            Tool::Other => true,
+            Tool::Unclear => ev.journal.take_reports().iter().any(|report| is_undeclared(report.detail)),
+        }
+    }
 }
 
 pub(super) fn has_jobs(project: &Project) -> bool {

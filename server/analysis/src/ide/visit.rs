@@ -13,7 +13,7 @@ use nix::{
 
 use super::{
     scratch::Scratch,
-    users::{is_foreign, plans_of, prepare, users_of},
+    users::{Tool, plans_of, prepare, users_of},
 };
 use crate::{
     configuration::Runner,
@@ -103,8 +103,9 @@ pub(super) fn visit_jobs<T>(
     let plans =
         plans_of(&planner, project, vfs, &users, dialect.map(|dialect| (dialect, source.path.clone())));
     let mut runner = Runner::new(&ev, vfs, &project.settings);
+    let tool = users.is_empty().then(|| Tool::of(&source));
     let visited = visit_plans(&mut runner, &plans, Some(source.id), |job| {
-        if users.is_empty() && is_foreign(job.ev, &source) {
+        if tool.is_some_and(|tool| tool.is_foreign(job.ev)) {
             return ControlFlow::Break(None);
         }
         visit(job).map_break(Some)
