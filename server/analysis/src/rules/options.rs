@@ -112,11 +112,15 @@ pub(crate) fn from_report<'a>(cx: &mut Cx<'_, 'a>, report: &Report<'a>) {
 /// Values that the option takes, where its type does not say enough.
 fn example(dialect: Dialect, field: &Field) -> Option<String> {
     if field.ty == Type::Duration {
-        return Some(format!("`{}`", Duration::seconds(30).to_nix(&format!("{}.", dialect.time_path()))));
+        return Some(format!("`{}`", duration_example(dialect, None)));
     }
     let values: Vec<_> =
         field.doc()?.values.iter().map(|value| format!("`{}`", spelling::quote(value))).collect();
     (!values.is_empty()).then(|| spelling::list(&values, "or"))
+}
+
+fn duration_example(dialect: Dialect, meant: Option<Duration>) -> String {
+    meant.unwrap_or(Duration::seconds(30)).to_nix(&format!("{}.", dialect.time_path()))
 }
 
 fn block_of(schema: &'static Schema, level: &Level<'_>) -> Option<&'static Block> {
@@ -261,10 +265,7 @@ fn wrong_type(
     let (text, literal) = (value.as_text(), value.literal().unwrap_or_default());
     let advice = match (ty, value.kind) {
         (Type::Duration, Kind::Str(_)) => {
-            let example = text
-                .and_then(Duration::parse)
-                .unwrap_or(Duration::seconds(30))
-                .to_nix(&format!("{}.", dialect.time_path()));
+            let example = duration_example(dialect, text.and_then(Duration::parse));
             return (
                 &DURATION_AS_STRING,
                 format!("`{place}` takes nanoseconds as an integer, not {value}; write `{example}`"),

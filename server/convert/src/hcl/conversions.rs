@@ -98,7 +98,7 @@ impl Translator<'_> {
     /// In the largest unit that divides it.
     fn duration(&mut self, duration: Duration) -> Code {
         let prefix = match self.target.purpose {
-            Purpose::Fragment => format!("{}.", self.target.time().1),
+            Purpose::Fragment => format!("{}.", self.target.schema.dialect().time_path()),
             _ => String::new(),
         };
         let text = duration.to_nix(&prefix);

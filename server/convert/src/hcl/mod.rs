@@ -106,11 +106,6 @@ impl Target {
     fn is_legacy(self) -> bool {
         self.schema.dialect() == Dialect::Legacy
     }
-
-    /// The module argument that has the time units, and the path to them.
-    fn time(self) -> (&'static str, &'static str) {
-        (self.schema.dialect().time_argument(), self.schema.dialect().time_path())
-    }
 }
 
 struct Translator<'s> {
@@ -185,7 +180,7 @@ impl<'s> Translator<'s> {
 
         let mut bindings = match self.units().join(" ").as_str() {
             "" => String::new(),
-            units => format!("inherit ({}) {units};\n\n", self.target.time().1),
+            units => format!("inherit ({}) {units};\n\n", self.target.schema.dialect().time_path()),
         };
         for (name, definition) in HELPERS.iter().filter(|(name, _)| self.used.contains(name)) {
             bindings += &format!("{name} = {definition};\n\n");
@@ -222,7 +217,7 @@ impl<'s> Translator<'s> {
     }
 
     fn arguments(&self) -> Vec<&'static str> {
-        let time = (!self.units().is_empty()).then_some(self.target.time().0);
+        let time = (!self.units().is_empty()).then_some(self.target.schema.dialect().time_argument());
         self.used.get("lib").copied().into_iter().chain(time).collect()
     }
 

@@ -57,7 +57,7 @@ pub(in crate::eval) fn read<'a>(ev: &Eval<'a>, thunk: Thunk<'a>) -> Res<'a, &'a 
     if source.text.contains([HOLE, char::REPLACEMENT_CHARACTER]) {
         return Err(ev.outside("a file that is not text", span));
     }
-    let whole = Span { file: source.id, start: 0, end: source.text.len() as u32 };
+    let whole = Span::of(source.id, 0..source.text.len());
     let runs = ev.alloc_slice([Run { at: 0, source: whole, verbatim: true }]);
     Ok(ev.alloc(Str { text: &source.text, unknown: None, runs }))
 }
