@@ -7,7 +7,7 @@ use fastrand::Rng;
 use nix_nomad_ls_nix::{
     Fault, FileId, Problem, Source, TextRange, TextSize, limits,
     syntax::{
-        Document, Encoding, Parse, Position,
+        Document, Encoding, Parse, Position, Token,
         ir::{ExprKind, Operator},
         offset_of, position_of,
     },
@@ -118,8 +118,8 @@ fn edits_give_the_text_and_tree_of_a_fresh_parse() {
     assert!(valid[1] > valid[0].max(100) && breaking[1] > 50, "valid: {valid:?}, breaking: {breaking:?}");
 }
 
-fn tokens(parse: &Parse) -> Vec<TextRange> {
-    parse.tokens().map(|token| token.range).collect()
+fn tokens(parse: &Parse) -> Vec<Token> {
+    parse.tokens().collect()
 }
 
 #[test]
