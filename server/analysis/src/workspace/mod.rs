@@ -1,5 +1,7 @@
 //! The state that outlives one question: files, projects and their last results.
 
+mod fix;
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     ops::Range,
@@ -9,17 +11,14 @@ use std::{
 use nix::{EntryKind, Files, Source, syntax::Parse};
 
 use crate::{
-    Completions, Disk, Edit, Finding, Fixed, FixedFile, Hover, InlayHint, Location, Refusal, RenderError,
-    RenderedJob, Report, Selection, Symbol, SymbolMatch,
+    Completions, Disk, Edit, Finding, Hover, InlayHint, Location, Refusal, RenderError, RenderedJob, Report,
+    Selection, Symbol, SymbolMatch,
     disk::{is_within, parent},
-    fixing, ide,
+    ide,
     project::{Live, Project, Root, Roots},
     render, report, rules,
     vfs::Vfs,
 };
-
-/// One fix can bring the next fault to light, but two must not undo each other for ever.
-const MOST_ROUNDS: usize = 50;
 
 /// The cancel flag was set before the answer was complete.
 #[derive(Debug, PartialEq, Eq)]
@@ -163,40 +162,6 @@ impl Workspace {
 
     fn roots_of(&mut self, paths: &[String]) -> BTreeSet<Root> {
         paths.iter().flat_map(|path| self.roots_within(path)).collect()
-    }
-
-    /// What the files in `paths` would be after their safe fixes, and after those that come to light in turn.
-    /// The workspace stays as it is.
-    pub fn fix(&mut self, paths: &[String]) -> Fixed {
-        self.fix_selected(paths, &[], &[])
-    }
-
-    /// [`fix`](Self::fix), for the findings that [`Report::filter`] keeps.
-    pub fn fix_selected(&mut self, paths: &[String], select: &[String], ignore: &[String]) -> Fixed {
-        let (mut fixed, mut buffers) = (Fixed::default(), BTreeMap::new());
-        for _ in 0..MOST_ROUNDS {
-            let mut report = self.check(paths, &AtomicBool::new(false)).unwrap_or_default();
-            report.filter(select, ignore);
-            let mut findings = report.findings;
-            findings.retain(|finding| paths.iter().any(|path| is_within(&finding.at.source.path, path)));
-            let files = fixing::round(&findings);
-            if files.is_empty() {
-                break;
-            }
-            for FixedFile { before, after, fixes } in files {
-                let path = before.path.clone();
-                buffers.entry(path.clone()).or_insert_with(|| self.vfs.buffer(&path));
-                self.set_buffer(&path, after.clone(), None);
-                let file =
-                    fixed.files.entry(path).or_insert(FixedFile { before, after: String::new(), fixes: 0 });
-                (file.after, file.fixes) = (after, file.fixes + fixes);
-            }
-        }
-        for (path, buffer) in buffers {
-            self.projects.values_mut().for_each(|project| project.file_changed(&path));
-            self.vfs.restore_buffer(path, buffer);
-        }
-        fixed
     }
 
     /// The current text of the file at `path`.

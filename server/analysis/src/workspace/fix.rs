@@ -1,0 +1,45 @@
+//! Applies the safe fixes, round after round.
+
+use std::{collections::BTreeMap, sync::atomic::AtomicBool};
+
+use super::Workspace;
+use crate::{Fixed, FixedFile, disk::is_within, fixing};
+
+/// One fix can bring the next fault to light, but two must not undo each other for ever.
+const MOST_ROUNDS: usize = 50;
+
+impl Workspace {
+    /// What the files in `paths` would be after their safe fixes, and after those that come to light in turn.
+    /// The workspace stays as it is.
+    pub fn fix(&mut self, paths: &[String]) -> Fixed {
+        self.fix_selected(paths, &[], &[])
+    }
+
+    /// [`fix`](Self::fix), for the findings that [`Report::filter`] keeps.
+    pub fn fix_selected(&mut self, paths: &[String], select: &[String], ignore: &[String]) -> Fixed {
+        let (mut fixed, mut buffers) = (Fixed::default(), BTreeMap::new());
+        for _ in 0..MOST_ROUNDS {
+            let mut report = self.check(paths, &AtomicBool::new(false)).unwrap_or_default();
+            report.filter(select, ignore);
+            let mut findings = report.findings;
+            findings.retain(|finding| paths.iter().any(|path| is_within(&finding.at.source.path, path)));
+            let files = fixing::round(&findings);
+            if files.is_empty() {
+                break;
+            }
+            for FixedFile { before, after, fixes } in files {
+                let path = before.path.clone();
+                buffers.entry(path.clone()).or_insert_with(|| self.vfs.buffer(&path));
+                self.set_buffer(&path, after.clone(), None);
+                let file =
+                    fixed.files.entry(path).or_insert(FixedFile { before, after: String::new(), fixes: 0 });
+                (file.after, file.fixes) = (after, file.fixes + fixes);
+            }
+        }
+        for (path, buffer) in buffers {
+            self.projects.values_mut().for_each(|project| project.file_changed(&path));
+            self.vfs.restore_buffer(path, buffer);
+        }
+        fixed
+    }
+}
