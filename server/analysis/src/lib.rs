@@ -5,7 +5,7 @@
 
 mod change;
 mod configuration;
-mod disk;
+mod files;
 mod finding;
 mod fixing;
 mod ide;
@@ -17,10 +17,9 @@ pub mod rules;
 mod runtime;
 mod settings;
 mod suppression;
-mod vfs;
 mod workspace;
 
-pub use disk::{Contents, Disk, MemoryDisk};
+pub use files::{Disk, GitStatus, MemoryDisk, Metadata, Repository};
 pub use finding::{Edit, Finding, Fix, Location, Severity};
 pub use fixing::{Fixed, FixedFile, splice};
 pub use ide::names::Refusal;

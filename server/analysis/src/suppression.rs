@@ -1,9 +1,9 @@
 //! `# nix-nomad-ls: ignore[code, …]` and `ignore-file[…]`.
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
 use nix::{
-    Source, Span,
+    FileId, Source, Span,
     syntax::{SyntaxKind, SyntaxNode, SyntaxToken, line_start},
 };
 
@@ -23,66 +23,90 @@ struct Suppression<'s> {
     scope: Range<usize>,
 }
 
-/// Drops the findings that the comments in `source` silence, and adds one for each comment that silences none.
-/// `is_decided` says whether all that bears on the file could be checked.
-pub(crate) fn apply(source: &Source, drafts: &mut Vec<Draft>, is_decided: impl Fn() -> bool) {
-    if source.parse().error().is_some() {
-        return;
-    }
-    let span = |range: &Range<usize>| Span::of(source.id, range.clone());
-    let comments = source.parse().root().descendants_with_tokens().filter_map(|element| element.into_token());
-    let (mut suppressions, mut complaints) = (Vec::new(), Vec::new());
-    for comment in comments.filter(|token| token.kind() == SyntaxKind::TOKEN_COMMENT) {
-        match parse(source, &comment) {
-            Some(Ok(suppression)) => suppressions.push(suppression),
-            Some(Err(range)) => {
-                let message = format!("write `# {PREFIX} ignore[code, …]` or `ignore-file[code, …]`");
-                complaints.push(UNUSED_SUPPRESSION.at(span(&range), message));
+/// Drops the findings that the comments in `sources` silence, and adds one for each comment that silences none.
+/// `is_decided` says whether all that bears on a file could be checked.
+pub(crate) fn apply(sources: &[Arc<Source>], drafts: &mut Vec<Draft>, is_decided: impl Fn(FileId) -> bool) {
+    let (mut parsed, mut complaints) = (Vec::new(), Vec::new());
+    for source in sources.iter().filter(|source| source.parse().error().is_none()) {
+        let tokens =
+            source.parse().root().descendants_with_tokens().filter_map(|element| element.into_token());
+        for comment in tokens.filter(|token| token.kind() == SyntaxKind::TOKEN_COMMENT) {
+            match parse(source, &comment) {
+                Some(Ok(suppression)) => parsed.push((&**source, suppression)),
+                Some(Err(range)) => {
+                    let message = format!("write `# {PREFIX} ignore[code, …]` or `ignore-file[code, …]`");
+                    complaints.push(UNUSED_SUPPRESSION.at(Span::of(source.id, range), message));
+                }
+                None => {}
             }
-            None => {}
         }
     }
 
-    // A finding in another file, such as a template, can be silenced where its value ends up.
-    let covers = |scope: &Range<usize>, code: &str, draft: &Draft| {
-        let related =
-            draft.related.iter().map(|(at, _)| *at).filter(|_| {
-                draft.at.file != source.id && !draft.code.starts_with(rules::policy::CODE_PREFIX)
-            });
-        draft.code == code
-            && [draft.at]
-                .into_iter()
-                .chain(related)
-                .any(|at| at.file == source.id && scope.contains(&at.range().start))
-    };
-    for suppression in &suppressions {
+    let places = Places::of(drafts);
+    for (source, suppression) in &parsed {
         for (code, at) in suppression.codes.iter().filter(|(code, _)| *code != UNUSED_SUPPRESSION.code) {
-            let message = match (
-                drafts.iter().find(|draft| covers(&suppression.scope, code, draft)),
-                rules::check_code(code),
-            ) {
-                (Some(draft), _) if draft.is_mandatory => {
+            let message = match (places.covered(source.id, code, suppression).next(), rules::check_code(code))
+            {
+                (Some(index), _) if drafts[index].is_mandatory => {
                     format!("`{code}` is mandatory, so no comment silences it")
                 }
                 (None, Err(unknown)) => unknown,
-                (None, _) if is_decided() => {
+                (None, _) if is_decided(source.id) => {
                     format!("there is no `{code}` finding here to silence; remove it")
                 }
                 _ => continue,
             };
-            let edits = vec![Edit { at: span(&removal(&source.text, suppression, at)), text: String::new() }];
+            let span = |range| Span::of(source.id, range);
+            let edits = vec![Edit { at: span(removal(&source.text, suppression, at)), text: String::new() }];
             let fixes =
                 vec![Fix { title: format!("Remove the suppression of `{code}`"), edits, safe: false }];
-            complaints.push(Draft { fixes, ..UNUSED_SUPPRESSION.at(span(at), message) });
+            complaints.push(Draft { fixes, ..UNUSED_SUPPRESSION.at(span(at.clone()), message) });
         }
     }
     drafts.extend(complaints);
-    let silences = |suppression: &Suppression<'_>, draft: &Draft| {
-        suppression.codes.iter().any(|(code, _)| covers(&suppression.scope, code, draft))
-    };
-    drafts.retain(|draft| {
-        draft.is_mandatory || !suppressions.iter().any(|suppression| silences(suppression, draft))
-    });
+
+    let (places, mut is_silenced) = (Places::of(drafts), vec![false; drafts.len()]);
+    for (source, suppression) in &parsed {
+        let covered =
+            suppression.codes.iter().flat_map(|(code, _)| places.covered(source.id, code, suppression));
+        covered.for_each(|index| is_silenced[index] = !drafts[index].is_mandatory);
+    }
+    let mut is_silenced = is_silenced.into_iter();
+    drafts.retain(|_| is_silenced.next() == Some(false));
+}
+
+/// Where each finding can be silenced, with its position among the findings. Sorted.
+struct Places<'d>(Vec<((FileId, &'d str, usize), usize)>);
+
+impl<'d> Places<'d> {
+    fn of(drafts: &'d [Draft]) -> Places<'d> {
+        let mut places = Vec::new();
+        for (index, draft) in drafts.iter().enumerate() {
+            // A finding in another file, such as a template, can be silenced where its value ends up.
+            let related = draft.related.iter().map(|(at, _)| *at);
+            let related = related.filter(|at| at.file != draft.at.file && !draft.is_of_policy());
+            places.extend(
+                [draft.at]
+                    .into_iter()
+                    .chain(related)
+                    .map(|at| ((at.file, &*draft.code, at.range().start), index)),
+            );
+        }
+        places.sort_unstable();
+        Places(places)
+    }
+
+    fn covered(
+        &self,
+        file: FileId,
+        code: &str,
+        suppression: &Suppression<'_>,
+    ) -> impl Iterator<Item = usize> + use<'_> {
+        let Range { start, end } = suppression.scope;
+        let [first, last] =
+            [start, end].map(|offset| self.0.partition_point(|(place, _)| *place < (file, code, offset)));
+        self.0[first..last].iter().map(|(_, index)| *index)
+    }
 }
 
 /// `None` for an ordinary comment, and the comment's range for one of ours that is malformed.

@@ -1,14 +1,15 @@
 //! The `check` command.
 
-use std::{fs, mem::ManuallyDrop, sync::atomic::AtomicBool};
+use std::{mem::ManuallyDrop, sync::atomic::AtomicBool};
 
-use analysis::{Cancelled, Disk, Report, Severity, Workspace};
-use anyhow::anyhow;
+use analysis::{Cancelled, Report, Severity, Workspace, rules};
+use anyhow::{anyhow, bail, ensure};
+use nix::{FileError, spelling};
 
 use crate::{
     Status,
     args::CheckArgs,
-    disk::{self, RealDisk, system_path},
+    disk::system_path,
     fix,
     output::{self, Format, Places},
     paths::{self, WorkingFolder},
@@ -20,19 +21,20 @@ pub(crate) fn run(args: &CheckArgs) -> anyhow::Result<Status> {
     if let Some(name) = &args.stdin_filename {
         return stdin::check(name, args, &here);
     }
-    let mut paths = args.paths.iter().map(|path| paths::resolve(path)).collect::<anyhow::Result<Vec<_>>>()?;
+    let paths = args.paths.iter().map(|path| paths::resolve(path)).collect::<anyhow::Result<Vec<_>>>()?;
     let mut workspace = workspace(&paths, args, &here)?;
-    paths.extend(files_linked_from(&paths, &mut workspace, &here)?);
     let mut is_written = true;
     if args.fix || args.diff {
+        // Wrong usage must show before any file is written.
+        report(&mut workspace, &paths, args, &here)?;
         let fixed = workspace.fix_selected(&paths, &args.select, &args.ignore);
         if args.diff {
             return fix::show(&fixed, &here);
         }
         is_written = fix::write(&fixed, &here);
-        fixed.files.keys().for_each(|path| workspace.disk_changed(path));
+        fixed.files.keys().for_each(|path| _ = workspace.disk_changed(path));
     }
-    let report = report(&mut workspace, &paths, args)?;
+    let report = report(&mut workspace, &paths, args, &here)?;
     terminal::print(&args.output_format.write(&report, &mut Places::new(&here))?)?;
     let status = conclude(&report, args);
     Ok(if is_written { status } else { Status::Failure })
@@ -47,7 +49,12 @@ pub(crate) fn workspace(
     if let Some(config) = &args.config {
         let path = paths::resolve(config)?;
         // Going on without the settings would pass jobs that their policies stop.
-        RealDisk.read(&path).map_err(|error| anyhow!("the settings file `{}` {error}", config.display()))?;
+        ensure!(
+            system_path(&path).is_file(),
+            "the settings file `{}` {}",
+            config.display(),
+            FileError::IsDirectory
+        );
         workspace.set_settings_file(path);
     }
     Ok(workspace)
@@ -57,37 +64,34 @@ pub(crate) fn report(
     workspace: &mut Workspace,
     paths: &[String],
     args: &CheckArgs,
+    here: &WorkingFolder,
 ) -> anyhow::Result<Report> {
     let mut report = workspace
         .check(paths, &AtomicBool::new(false))
         .map_err(|Cancelled| anyhow!("the check was cancelled"))?;
+    // It may hold a job that would otherwise pass unseen.
+    if let Some((path, error)) = report.unreadable.first() {
+        bail!("cannot read `{}`: it {error}", here.relative(path));
+    }
+    ensure_policies_exist(&args.select, &report)?;
     report.filter(&args.select, &args.ignore);
     Ok(report)
 }
 
-/// The files that `.nix` links in `paths` lead to, since their findings lie there. It fails on any `.nix`
-/// file that cannot be read, which may hold a job that would otherwise pass unseen.
-fn files_linked_from(
-    paths: &[String],
-    workspace: &mut Workspace,
-    here: &WorkingFolder,
-) -> anyhow::Result<Vec<String>> {
-    let mut linked = Vec::new();
-    for entry in paths.iter().flat_map(|path| disk::nix_entries(path)) {
-        // The walk follows no link to a folder, so only the file itself can be one.
-        if entry.file_type().is_some_and(|kind| kind.is_file()) && fs::File::open(entry.path()).is_ok() {
-            continue;
+/// A gate that selects a misspelt policy would let everything through.
+fn ensure_policies_exist(selected: &[String], report: &Report) -> anyhow::Result<()> {
+    let is_missing = |code: &&String| rules::is_policy(code) && !report.policies.contains(*code);
+    let Some(code) = selected.iter().find(is_missing).filter(|_| !report.lacks_policies()) else {
+        return Ok(());
+    };
+    let known = || report.policies.iter().map(String::as_str);
+    match spelling::closest(code, known()) {
+        Some(meant) => bail!("there is no policy `{code}`; did you mean `{meant}`?"),
+        None if report.policies.is_empty() => {
+            bail!("there is no policy `{code}`, since the settings name none")
         }
-        let file = entry.path().to_string_lossy();
-        let target = match paths::resolve(&system_path(&here.relative(&file))) {
-            Err(_) if workspace.excludes(&file) => continue,
-            target => target?,
-        };
-        if target != file && system_path(&target).is_file() {
-            linked.push(target);
-        }
+        None => bail!("there is no policy `{code}`; there are `{}`", Vec::from_iter(known()).join("`, `")),
     }
-    Ok(linked)
 }
 
 /// The status for a report that has been printed, with a message where the report alone does not explain it.
@@ -103,6 +107,8 @@ pub(crate) fn conclude(report: &Report, args: &CheckArgs) -> Status {
         "there are warnings, and `--deny-warnings` is set"
     } else if args.deny_incomplete && !report.incomplete.is_empty() {
         "not every job could be fully analysed, and `--deny-incomplete` is set"
+    } else if args.deny_incomplete && output::found_no_job(report) {
+        "there is no job to check, and `--deny-incomplete` is set"
     } else {
         return Status::Success;
     };

@@ -3,28 +3,31 @@
 use std::{
     fs, io,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
-use analysis::{Contents, Disk};
-use nix::{EntryKind, FileError, limits};
+use analysis::{Disk, GitStatus, Metadata, Repository};
+use nix::{EntryKind, FileError};
+
+use crate::git::Git;
 
 pub(crate) struct RealDisk;
 
 impl Disk for RealDisk {
-    fn read(&self, path: &str) -> Result<Contents, FileError> {
-        let path = &system_path(path);
-        let metadata = fs::symlink_metadata(path).map_err(file_error)?;
-        match kind_of(metadata.file_type()) {
-            EntryKind::Symlink => {
-                Ok(Contents::Link(fs::read_link(path).map_err(file_error)?.to_string_lossy().into_owned()))
-            }
-            EntryKind::Directory => Err(FileError::IsDirectory),
-            EntryKind::Other => Err(FileError::NotRegular),
-            EntryKind::Regular if metadata.len() > limits::FILE_BYTES as u64 => Err(FileError::TooLarge),
-            EntryKind::Regular => {
-                Ok(Contents::Text(String::from_utf8_lossy(&fs::read(path).map_err(file_error)?).into_owned()))
-            }
-        }
+    fn metadata(&self, path: &str) -> Result<Metadata, FileError> {
+        let path = system_path(path);
+        let metadata = fs::symlink_metadata(&path).map_err(file_error)?;
+        let target = metadata.is_symlink().then(|| fs::read_link(&path)).transpose().map_err(file_error)?;
+        Ok(Metadata {
+            kind: kind_of(metadata.file_type()),
+            target: target.map(|target| target.to_string_lossy().into_owned()),
+            size: metadata.len(),
+            modified: metadata.modified().ok(),
+        })
+    }
+
+    fn read(&self, path: &str) -> Result<Vec<u8>, FileError> {
+        fs::read(system_path(path)).map_err(file_error)
     }
 
     fn read_dir(&self, path: &str) -> Result<Vec<(String, EntryKind)>, FileError> {
@@ -38,20 +41,30 @@ impl Disk for RealDisk {
         Ok(entries)
     }
 
-    fn kind(&self, path: &str) -> Option<EntryKind> {
-        fs::metadata(system_path(path)).ok().map(|metadata| kind_of(metadata.file_type()))
+    fn nix_files(&self, folder: &str, repository: Option<Arc<dyn Repository>>) -> Vec<String> {
+        let mut walk = ignore::WalkBuilder::new(system_path(folder));
+        walk.require_git(false).parents(false);
+        // Git's own answer counts: it ignores no tracked file, and reads no ignore file above the repository.
+        if let Some(repository) = repository.filter(|it| it.status(folder, true) != GitStatus::Ignored) {
+            let mut above =
+                Path::new(folder).ancestors().skip(1).take_while(|it| it.starts_with(repository.folder()));
+            walk.parents(above.any(|folder| folder.join(".ignore").exists()));
+            walk.git_ignore(false).git_exclude(false).git_global(false).filter_entry(move |entry| {
+                let status = || repository.status(&entry.path().to_string_lossy(), is_folder(entry));
+                (is_folder(entry) || is_nix(entry.path())) && status() != GitStatus::Ignored
+            });
+        }
+        let files = walk.build().flatten().filter(|entry| !is_folder(entry) && is_nix(entry.path()));
+        files.map(|entry| entry.path().to_string_lossy().into_owned()).collect()
     }
 
-    fn nix_files(&self, folder: &str) -> Vec<String> {
-        nix_entries(folder).map(|entry| entry.path().to_string_lossy().into_owned()).collect()
+    fn repository(&self, folder: &str) -> Option<Arc<dyn Repository>> {
+        Some(Arc::new(Git::open(folder).ok()?))
     }
 }
 
-/// The `.nix` files in and below `folder` that are not ignored or hidden.
-pub(crate) fn nix_entries(folder: &str) -> impl Iterator<Item = ignore::DirEntry> + use<> {
-    let walk =
-        ignore::WalkBuilder::new(system_path(folder)).require_git(false).build().filter_map(Result::ok);
-    walk.filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()) && is_nix(entry.path()))
+fn is_folder(entry: &ignore::DirEntry) -> bool {
+    entry.file_type().is_some_and(|kind| kind.is_dir())
 }
 
 /// Analysis has paths as text, with U+FFFD for bytes that are not UTF-8. This finds the file that one stands for.

@@ -7,6 +7,7 @@ mod convert;
 mod disk;
 mod explain;
 mod fix;
+mod git;
 mod lsp;
 mod output;
 mod paths;

@@ -6,10 +6,10 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
-use analysis::Workspace;
+use analysis::{GitStatus, Repository, Workspace};
 use anyhow::{Context, bail};
 
-use crate::disk::{RealDisk, system_path};
+use crate::{disk::RealDisk, git::Git};
 
 pub(crate) struct WorkingFolder(String);
 
@@ -20,11 +20,10 @@ impl WorkingFolder {
 
     /// A workspace for resolved `paths`. It is never dropped, since exiting frees its memory faster.
     pub(crate) fn workspace(&self, paths: &[String]) -> ManuallyDrop<Workspace> {
-        let given = paths.iter().filter(|path| system_path(path).is_dir());
         // Containers start in `/`, and taking that for a project would walk the whole file system.
-        let working = Some(&self.0).filter(|folder| *folder != "/");
+        let working = Some(self.0.clone()).filter(|folder| folder != "/");
         let mut workspace = Workspace::new(RealDisk);
-        workspace.set_folders(given.chain(working).cloned().collect());
+        workspace.set_paths(paths.to_vec(), working);
         ManuallyDrop::new(workspace)
     }
 
@@ -39,20 +38,47 @@ impl WorkingFolder {
 
 /// The absolute path, without links, of a readable file or folder.
 pub(crate) fn resolve(path: &Path) -> anyhow::Result<String> {
-    let resolved = ensure_readable(path).and_then(|()| canonical(path));
+    let resolved = ensure_no_escape(path).and_then(|()| ensure_readable(path)).and_then(|()| canonical(path));
     resolved.with_context(|| format!("cannot read `{}`", path.display()))
 }
 
 /// Like [`resolve`], for a file that need not exist, nor its folders.
 pub(crate) fn resolve_unsaved(path: &Path) -> anyhow::Result<String> {
-    let absolute = std::path::absolute(path)?;
-    let existing = absolute.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(&absolute);
-    let rest = absolute.strip_prefix(existing)?.to_str().context("the file's name is not UTF-8")?;
-    let resolved = nix::normalize_path(&format!("{}/{rest}", canonical(existing)?));
+    ensure_no_escape(path)?;
+    let resolved = without_links(path)?;
     if Path::new(&resolved).is_dir() {
         bail!("`{}` is a folder, not a file", path.display());
     }
     Ok(resolved)
+}
+
+/// The absolute path, with the links resolved in as much of it as exists.
+pub(crate) fn without_links(path: &Path) -> anyhow::Result<String> {
+    let absolute = std::path::absolute(path)?;
+    let existing = absolute.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(&absolute);
+    let rest = absolute.strip_prefix(existing)?.to_str().context("the file's name is not UTF-8")?;
+    Ok(nix::normalize_path(&format!("{}/{rest}", canonical(existing)?)))
+}
+
+/// What a command line names may be read. A pull request must not point such a path out of its repository.
+fn ensure_no_escape(path: &Path) -> anyhow::Result<()> {
+    let absolute = std::path::absolute(path)?;
+    for link in absolute.ancestors().filter(|step| step.is_symlink()) {
+        let (Some(folder), Some(name)) = (link.parent(), link.file_name()) else { continue };
+        let link = fs::canonicalize(folder)?.join(name);
+        let Some(tree) = link.ancestors().skip(1).find(|folder| folder.join(".git").exists()) else {
+            continue;
+        };
+        let Ok(git) = Git::open(&tree.to_string_lossy()) else { continue };
+        let is_inside = Path::new(&without_links(&link)?).starts_with(tree);
+        if !is_inside && git.status(&link.to_string_lossy(), false) == GitStatus::Tracked {
+            bail!(
+                "Git tracks the link `{}`, which leads out of the repository; give its target instead",
+                name.display()
+            );
+        }
+    }
+    Ok(())
 }
 
 fn ensure_readable(path: &Path) -> anyhow::Result<()> {

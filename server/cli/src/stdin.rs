@@ -38,7 +38,7 @@ pub(crate) fn check(name: &Path, args: &CheckArgs, here: &WorkingFolder) -> anyh
         terminal::print_verbatim(&text)?;
         workspace.replace_file(&path, text);
     }
-    let report = check::report(&mut workspace, paths, args)?;
+    let report = check::report(&mut workspace, paths, args, here)?;
     let written = args.output_format.write(&report, &mut Places::new(here))?;
     if args.fix {
         terminal::eprint(&written);

@@ -128,6 +128,8 @@ pub enum FileError {
     /// A device, pipe or socket, which could block or never end.
     NotRegular,
     TooLarge,
+    /// It may not be read, so not even whether it exists is known. The phrase says what it is.
+    Forbidden(&'static str),
     Io(String),
 }
 
@@ -139,6 +141,7 @@ impl fmt::Display for FileError {
             FileError::NotDirectory => f.write_str("is a file, not a folder"),
             FileError::NotRegular => f.write_str("is not a regular file"),
             FileError::TooLarge => write!(f, "is larger than the limit of {} MiB", limits::FILE_BYTES >> 20),
+            FileError::Forbidden(what) => write!(f, "is {what}, so it is not read"),
             FileError::Io(reason) => write!(f, "cannot be read: {reason}"),
         }
     }
@@ -151,6 +154,10 @@ pub trait Files {
     fn read_dir(&self, path: &str) -> Result<Vec<(String, EntryKind)>, FileError>;
     /// What is at `path`, with links followed.
     fn kind(&self, path: &str) -> Option<EntryKind>;
+    /// Unlike [`kind`](Self::kind), this tells what is missing from what may not be looked at.
+    fn exists(&self, path: &str) -> Result<bool, FileError> {
+        Ok(self.kind(path).is_some())
+    }
     /// The text that evaluation uses when it imports `path`, which an editor may hold back while it is broken.
     fn read_code(&self, path: &str) -> Result<Arc<Source>, FileError> {
         self.read(path)

@@ -2,8 +2,12 @@
 
 use nix::{FileId, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
+use schema::Dialect;
 
-use crate::finding::Draft;
+use crate::{
+    finding::Draft,
+    project::{Scanned, Stray},
+};
 
 #[derive(Default)]
 pub(crate) struct Outcome {
@@ -12,6 +16,12 @@ pub(crate) struct Outcome {
     pub(crate) made_in: Option<FileId>,
     /// The position of its plan among the project's.
     pub(crate) plan: usize,
+    /// Set if it is made up for a file that no configuration is known to load.
+    pub(crate) stray: Option<Stray>,
+    /// The names of the arguments that its call gives the modules.
+    pub(crate) special_args: Vec<String>,
+    /// Set if not all of its modules could be loaded.
+    pub(crate) hidden_modules: Option<HiddenModules>,
     /// The Nix files that it uses.
     pub(crate) files: FxHashSet<FileId>,
     /// Those of them that have suppression comments.
@@ -24,6 +34,13 @@ pub(crate) struct Outcome {
     pub(crate) findings: Vec<Draft>,
     /// Whether one job may bear on another's findings, so that none can be checked again by itself.
     pub(crate) is_entangled: bool,
+}
+
+/// Which of the project's files may be among a configuration's modules, unseen.
+pub(crate) enum HiddenModules {
+    Any,
+    /// At most those that its call, or the `imports` of its modules, hand to a function.
+    Scanned(Dialect, Scanned),
 }
 
 pub(crate) struct JobOutcome {

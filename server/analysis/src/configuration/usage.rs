@@ -8,7 +8,7 @@ use nix::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{disk::join, project::Plan};
+use crate::{files::path::join, project::Plan};
 
 #[derive(Default)]
 pub(super) struct Usage<'a> {

@@ -21,7 +21,7 @@ use super::{
     units,
     users::flavor_for_new_file,
 };
-use crate::{project::Project, vfs::Vfs};
+use crate::{files::Vfs, project::Project};
 
 const WHOLE_JOB: &str = "a whole job";
 

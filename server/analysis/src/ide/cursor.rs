@@ -8,7 +8,7 @@ use nix::{
 };
 
 use super::mend::Draft;
-use crate::{Location, change::follow_edit, vfs::Vfs};
+use crate::{Location, change::follow_edit, files::Vfs};
 
 pub(super) struct Cursor {
     /// The file itself, its last text that parsed, or a patched copy.

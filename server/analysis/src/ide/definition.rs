@@ -12,7 +12,7 @@ use super::{
     probe::probe,
     visit::{Focus, visit_jobs},
 };
-use crate::{Location, project::Project, vfs::Vfs};
+use crate::{Location, files::Vfs, project::Project};
 
 /// Gives the definitions of one kind of name, the main one first, or none if the cursor is on something else.
 type Finder = fn(&mut Project, &Vfs, &Cursor) -> Vec<Span>;

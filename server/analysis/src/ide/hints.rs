@@ -13,9 +13,9 @@ use super::{
     visit::{Focus, visit_jobs},
 };
 use crate::{
+    files::Vfs,
     job::{At, Duration, Node, View},
     project::Project,
-    vfs::Vfs,
 };
 
 #[derive(Debug)]

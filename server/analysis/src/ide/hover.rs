@@ -11,7 +11,7 @@ use super::{
     schedule,
     site::{self, Owner},
 };
-use crate::{project::Project, vfs::Vfs};
+use crate::{files::Vfs, project::Project};
 
 #[derive(Debug)]
 pub struct Hover {

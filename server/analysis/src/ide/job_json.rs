@@ -9,7 +9,7 @@ use super::{
     guess,
     visit::{Focus, visit_jobs},
 };
-use crate::{Finding, RenderError, Selection, project::Project, render::render, vfs::Vfs};
+use crate::{Finding, RenderError, Selection, files::Vfs, project::Project, render::render};
 
 const MOST_REASONS: usize = 3;
 
@@ -52,7 +52,7 @@ pub(crate) fn render_job(
     let job = jobs.into_iter().min_by_key(|job| job.configuration.as_deref() != Some("default"));
     let Candidate { name, configuration, made_in, .. } = job.ok_or("This file defines no nix-nomad job.")?;
     let selection = Selection { configuration, job: Some(name.clone()) };
-    let rendered = render(project, vfs, vfs.path(made_in).as_deref().unwrap_or(path), &selection);
+    let rendered = render(project, vfs.path(made_in).as_deref().unwrap_or(path), &selection);
     match rendered.map(|mut jobs| jobs.remove(&name)) {
         Ok(Some(json)) => Ok(RenderedJob { name, json }),
         Err(RenderError::Refused(findings)) => {

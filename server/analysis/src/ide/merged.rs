@@ -16,7 +16,7 @@ use super::{
     describe::{code, plain, short_value},
     visit::{Focus, Visit, visit_jobs},
 };
-use crate::{job::Duration, project::Project, vfs::Vfs};
+use crate::{files::Vfs, job::Duration, project::Project};
 
 const MOST_USES: usize = 100;
 const MOST_VALUES: usize = 6;

@@ -10,7 +10,7 @@ use nix::{
 use schema::Schema;
 
 use super::{Completion, completion::plain_name, describe, guess, probe::Found, site::Owner};
-use crate::vfs::Vfs;
+use crate::files::Vfs;
 
 /// The parameters that are yet to be given, the required ones first. `None` if `marker` is in no such call.
 pub(super) fn missing(

@@ -5,8 +5,8 @@ use nix::Files;
 use super::users::flavor_of_project;
 use crate::{
     Edit, Fix, Location,
+    files::Vfs,
     project::{Project, Survey},
-    vfs::Vfs,
 };
 
 pub(crate) fn convert_pasted(project: &mut Project, vfs: &Vfs, path: &str, offset: usize) -> Option<Fix> {

@@ -11,12 +11,12 @@ use nix::{
 use super::{
     guess,
     scratch::Scratch,
-    users::{Tool, has_jobs, plans_of, prepare, users_of, usual_flavor},
+    users::{has_jobs, is_foreign, plans_of, prepare, users_of, usual_flavor},
 };
 use crate::{
     configuration::Runner,
+    files::Vfs,
     project::{Flavor, Plan, Planner, Project, Survey},
-    vfs::Vfs,
 };
 
 /// Where evaluation met the place.
@@ -36,8 +36,9 @@ pub(super) fn probe<T>(
     place: Span,
     answer: impl FnOnce(Found<'_, '_>) -> Option<T>,
 ) -> Option<T> {
-    prepare(project, vfs, &source.path)?;
-    let dialect = Survey::of(&source).dialect;
+    prepare(project, &source.path)?;
+    let survey = Survey::of(&source);
+    let dialect = survey.dialect;
     let users = users_of(project, &source);
     let is_unattached = users.is_empty() && dialect.is_none();
     if is_unattached && !(has_jobs(project) && guess::is_in_task(&source, place)) {
@@ -51,14 +52,13 @@ pub(super) fn probe<T>(
     if is_unattached {
         return answer(Found { ev: &ev, flavor: usual_flavor(project, &planner), hit: None });
     }
-    let plans =
-        plans_of(&planner, project, vfs, &users, dialect.map(|dialect| (dialect, source.path.clone())));
-    let mut runner = Runner::new(&ev, vfs, &project.settings);
+    let plans = plans_of(&planner, project, &users, dialect.map(|dialect| (dialect, source.path.clone())));
+    let mut runner = Runner::new(&ev, project);
     let mut attempts =
         [false, true].into_iter().flat_map(|exhaustive| plans.iter().map(move |plan| (plan, exhaustive)));
     let found = attempts
         .find_map(|(plan, exhaustive)| Some((plan.flavor, search(&mut runner, plan, exhaustive, place)?)));
-    if users.is_empty() && Tool::of(&source).is_foreign(&ev) {
+    if users.is_empty() && is_foreign(&survey, &ev) {
         return None;
     }
     let flavor = found.map(|(flavor, _)| flavor).or(plans.first().map(|plan| plan.flavor))?;

@@ -10,9 +10,9 @@ use super::{
     site::{self, Owner},
 };
 use crate::{
+    files::Vfs,
     job::cron::{Cron, Field, MONTHS, Term, WEEKDAYS},
     project::Project,
-    vfs::Vfs,
 };
 
 /// Beyond this, hours and minutes read better apart.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use nix::{EntryKind, FileError, Files, Source};
 
-use crate::vfs::Vfs;
+use crate::files::Vfs;
 
 /// `sources` stand in for the real files.
 pub(super) struct Scratch<'v> {

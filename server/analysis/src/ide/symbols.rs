@@ -12,7 +12,7 @@ use super::{
     cursor::binding_of,
     visit::{Focus, Visit, visit_jobs, visit_project},
 };
-use crate::{Location, project::Project, vfs::Vfs};
+use crate::{Location, files::Vfs, project::Project};
 
 /// How far into `mkIf`, `mkMerge` and priorities to look for a definition.
 const WRAPPER_DEPTH: u8 = 6;

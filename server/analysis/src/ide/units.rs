@@ -14,7 +14,7 @@ use super::{
     site::{Owner, Site},
     visit::{Focus, visit_jobs},
 };
-use crate::{job::Duration, project::Project, vfs::Vfs};
+use crate::{files::Vfs, job::Duration, project::Project};
 
 const EXAMPLES: [(i64, &str); 4] = [(30, "second"), (5, "minute"), (1, "hour"), (500, "millisecond")];
 

@@ -13,13 +13,13 @@ use nix::{
 
 use super::{
     scratch::Scratch,
-    users::{Tool, plans_of, prepare, users_of},
+    users::{is_foreign, plans_of, prepare, users_of},
 };
 use crate::{
     configuration::Runner,
+    files::Vfs,
     job::{self, Doubts, views::Job},
     project::{Flavor, Plan, Planner, Project, Survey},
-    vfs::Vfs,
 };
 
 /// What a visit is about.
@@ -89,8 +89,9 @@ pub(super) fn visit_jobs<T>(
     focus: Focus,
     mut visit: impl FnMut(&Visit<'_, '_>) -> ControlFlow<T>,
 ) -> Option<T> {
-    prepare(project, vfs, &source.path)?;
-    let (users, dialect) = (users_of(project, &source), Survey::of(&source).dialect);
+    prepare(project, &source.path)?;
+    let survey = Survey::of(&source);
+    let (users, dialect) = (users_of(project, &source), survey.dialect);
     if users.is_empty() && dialect.is_none() {
         return None;
     }
@@ -100,12 +101,10 @@ pub(super) fn visit_jobs<T>(
         (ev.probe, ev.only_watches) = (Some(place), matches!(focus, Focus::Watch(_)));
     }
     let planner = Planner::new(&ev, project);
-    let plans =
-        plans_of(&planner, project, vfs, &users, dialect.map(|dialect| (dialect, source.path.clone())));
-    let mut runner = Runner::new(&ev, vfs, &project.settings);
-    let tool = users.is_empty().then(|| Tool::of(&source));
+    let plans = plans_of(&planner, project, &users, dialect.map(|dialect| (dialect, source.path.clone())));
+    let mut runner = Runner::new(&ev, project);
     let visited = visit_plans(&mut runner, &plans, Some(source.id), |job| {
-        if tool.is_some_and(|tool| tool.is_foreign(job.ev)) {
+        if users.is_empty() && is_foreign(&survey, job.ev) {
             return ControlFlow::Break(None);
         }
         visit(job).map_break(Some)
@@ -129,15 +128,13 @@ pub(super) fn visit_edited_project<T>(
     sources: Vec<Arc<Source>>,
     mut visit: impl FnMut(&Visit<'_, '_>) -> ControlFlow<T>,
 ) -> Option<T> {
-    sources.iter().try_for_each(|source| prepare(project, vfs, &source.path))?;
-    project.refresh(vfs, &AtomicBool::new(false)).ok()?;
+    sources.iter().try_for_each(|source| prepare(project, &source.path))?;
+    project.refresh(&AtomicBool::new(false)).ok()?;
     let (heap, files) = (Heap::default(), Scratch { vfs, sources });
     let ev = Eval::new(&heap, &files);
     let planner = Planner::new(&ev, project);
-    let (wired, strays): (Vec<_>, Vec<_>) =
-        project.outcomes().iter().partition(|outcome| outcome.name.is_some());
-    let plans = [wired, strays].map(|users| plans_of(&planner, project, vfs, &users, None)).concat();
-    visit_plans(&mut Runner::new(&ev, vfs, &project.settings), &plans, None, &mut visit).break_value()
+    let plans: Vec<_> = project.outcomes().iter().filter_map(|outcome| planner.plan_of(outcome)).collect();
+    visit_plans(&mut Runner::new(&ev, project), &plans, None, &mut visit).break_value()
 }
 
 fn visit_plans<'a, T>(

@@ -1,22 +1,24 @@
 //! nix-nomad's own functions and module arguments. Calling an entry point evaluates nothing; it is only noted.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use nix::{
-    Span,
+    Fault, Span,
     eval::{Attr, Attrs, Call, Cause, Eval, Res, Stop, Thunk, Value},
+    spelling,
 };
+use rustc_hash::{FxHashMap, FxHashSet};
 use schema::{Dialect, TIME_UNITS};
 
 use super::{Flavor, flake::model, flavor::Pin, hcl};
-use crate::vfs::NIX_NOMAD_PATH;
+use crate::files::NIX_NOMAD_PATH;
 
 /// A function of nix-nomad that makes a configuration.
 pub(super) struct EntryPoint {
-    name: &'static str,
+    pub(super) name: &'static str,
     pub(super) dialect: Dialect,
     /// The modules first.
-    parameters: &'static [&'static str],
+    pub(super) parameters: &'static [&'static str],
 }
 
 static ENTRY_POINTS: [EntryPoint; 3] = {
@@ -32,6 +34,21 @@ static ENTRY_POINTS: [EntryPoint; 3] = {
 impl EntryPoint {
     pub(super) fn named(name: &str) -> Option<&'static EntryPoint> {
         ENTRY_POINTS.iter().find(|entry_point| entry_point.name == name)
+    }
+
+    /// The entry point that `name` is, or is a slip of.
+    pub(super) fn meant_by(name: &str) -> Option<&'static EntryPoint> {
+        // This runs on every name of every file.
+        let is_near = |entry_point: &&EntryPoint| {
+            name.as_bytes().first() == entry_point.name.as_bytes().first()
+                && name.len().abs_diff(entry_point.name.len()) <= 2
+                && (name == entry_point.name || spelling::closest(name, [entry_point.name]).is_some())
+        };
+        ENTRY_POINTS.iter().find(is_near)
+    }
+
+    pub(super) fn of_dialect(dialect: Dialect) -> &'static EntryPoint {
+        &ENTRY_POINTS[usize::from(dialect == Dialect::Legacy)]
     }
 
     pub(super) fn takes(&self, given: &Attrs<'_>) -> bool {
@@ -63,40 +80,83 @@ pub(super) struct Api<'a> {
     pub(super) current_output: Cell<&'a [&'a str]>,
 }
 
+/// The calls so far, by what they are looked up by.
+#[derive(Default)]
+pub(super) struct CallIndex<'a>(RefCell<Indexed<'a>>);
+
+#[derive(Default)]
+struct Indexed<'a> {
+    latest: Option<&'a EntryCall<'a>>,
+    sites: FxHashSet<Span>,
+    by_result: FxHashMap<*const Attrs<'a>, &'a EntryCall<'a>>,
+}
+
+impl<'a> CallIndex<'a> {
+    fn updated(&self, api: &Api<'a>) -> std::cell::RefMut<'_, Indexed<'a>> {
+        let mut index = self.0.borrow_mut();
+        let latest = std::mem::replace(&mut index.latest, api.last_call.get());
+        for call in api.calls().take_while(|call| latest.is_none_or(|latest| !std::ptr::eq(*call, latest))) {
+            index.sites.insert(call.site);
+            index.by_result.extend(call.result.get().map(|result| (std::ptr::from_ref(result), call)));
+        }
+        index
+    }
+
+    pub(super) fn has_call_at(&self, api: &Api<'a>, site: Span) -> bool {
+        self.updated(api).sites.contains(&site)
+    }
+
+    pub(super) fn call_that_gave(&self, api: &Api<'a>, result: &Attrs<'a>) -> Option<&'a EntryCall<'a>> {
+        self.updated(api).by_result.get(&std::ptr::from_ref(result)).copied()
+    }
+
+    /// Whether `evaluate` makes the call at `site`. If not, the calls that it made on the way are forgotten.
+    pub(super) fn reaches(&self, api: &Api<'a>, site: Span, evaluate: impl FnOnce()) -> bool {
+        let before = api.last_call.get();
+        evaluate();
+        let is_reached = self.has_call_at(api, site);
+        if !is_reached
+            && api.last_call.replace(before).map(std::ptr::from_ref) != before.map(std::ptr::from_ref)
+        {
+            self.0.take();
+        }
+        is_reached
+    }
+}
+
 impl<'a> Api<'a> {
     /// The calls so far, latest first.
     pub(super) fn calls(&self) -> impl Iterator<Item = &'a EntryCall<'a>> + use<'a> {
         std::iter::successors(self.last_call.get(), |call| call.previous)
     }
 
-    pub(super) fn has_call_at(&self, site: Span) -> bool {
-        self.calls().any(|call| call.site == site)
-    }
-
-    /// Whether `evaluate` makes the call at `site`. If not, the calls that it made on the way are forgotten.
-    pub(super) fn reaches(&self, site: Span, evaluate: impl FnOnce()) -> bool {
-        let before = self.last_call.get();
-        evaluate();
-        let is_reached = self.has_call_at(site);
-        if !is_reached {
-            self.last_call.set(before);
-        }
-        is_reached
-    }
-
-    pub(super) fn call_that_gave(&self, result: &Attrs<'a>) -> Option<&'a EntryCall<'a>> {
-        self.calls().find(|call| call.result.get().is_some_and(|given| std::ptr::eq(given, result)))
-    }
-
     /// The known attributes of the flake input.
     pub(super) fn input(&'a self, ev: &Eval<'a>, pin: Pin) -> Value<'a> {
-        let functions = ENTRY_POINTS.each_ref().map(|&EntryPoint { name, dialect, .. }| {
-            Attr::new(name, ev.ready(ev.native(1, move |ev, call| self.enter(ev, dialect, pin, None, call))))
+        let missing = |message: String| ev.stopped(ev.error(Fault::MissingAttribute, Span::NONE, message));
+        let function = |&EntryPoint { name, dialect, .. }| match pin {
+            Pin::Known(revision) if revision.dialect != dialect => {
+                let (has, instead) = (revision.dialect, EntryPoint::of_dialect(revision.dialect).name);
+                let message = format!(
+                    "the locked nix-nomad has the {has} dialect, and so no `{name}`; call `{instead}`, or lock another revision"
+                );
+                Attr::new(name, missing(message))
+            }
+            _ => Attr::new(
+                name,
+                ev.ready(ev.native(1, move |ev, call| self.enter(ev, dialect, pin, None, call))),
+            ),
+        };
+        let is_fork = matches!(pin, Pin::Unrecognised);
+        let rest = is_fork.then(|| ev.unknown(Cause::NewerLibrary, Span::NONE));
+        let lib = ENTRY_POINTS.iter().map(function).chain([Attr::new("time", time(ev))]);
+        let misplaced = ENTRY_POINTS.iter().filter(|_| !is_fork).map(|EntryPoint { name, .. }| {
+            (*name, missing(format!("nix-nomad has its functions under `lib`; write `lib.{name}`")))
         });
-        let rest = ev.unknown(Cause::NewerLibrary, Span::NONE);
-        let lib =
-            ev.ready(ev.new_attrs(functions.into_iter().chain([Attr::new("time", time(ev))]), Some(rest)));
-        ev.record([("lib", lib), ("outPath", ev.ready(ev.borrowed_string(NIX_NOMAD_PATH)))])
+        let own = [
+            ("lib", ev.ready(ev.new_attrs(lib, rest))),
+            ("outPath", ev.ready(ev.borrowed_string(NIX_NOMAD_PATH))),
+        ];
+        ev.record(own.into_iter().chain(misplaced))
     }
 
     pub(super) fn enter(
@@ -126,7 +186,11 @@ impl<'a> Api<'a> {
             return Err(Stop::Unknown(built));
         }
         let extend = ev.native(1, move |ev, call| self.enter(ev, dialect, pin, Some(entry), call));
-        let mut result = ev.new_attrs([Attr::new("extendModules", ev.ready(extend))], Some(built));
+        let parts = ["_module", "config", "jobsPackage", "nomad", "options", "type"];
+        let parts = parts.map(|name| Attr::new(name, ev.stopped(Stop::Unknown(built))));
+        let rest = ev.unknown(Cause::NewerLibrary, Span::NONE);
+        let mut result =
+            ev.new_attrs(parts.into_iter().chain([Attr::new("extendModules", ev.ready(extend))]), Some(rest));
         if base.is_none() {
             let evaluated = ev.ready(result);
             let systems = ["aarch64-darwin", "aarch64-linux", "x86_64-darwin", "x86_64-linux"];

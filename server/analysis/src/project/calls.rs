@@ -4,62 +4,63 @@ use nix::{
     Span,
     eval::{Attrs, Cause, Kind, Thunk},
 };
+use rustc_hash::{FxHashMap, FxHashSet};
 use schema::{Dialect, NomadVersion};
 
-use super::{Flavor, Plan, Planner, api::EntryCall, plan::attrs};
+use super::{Flavor, Plan, Planner, api::EntryCall, plan::attrs, wiring};
 
 impl<'a> Planner<'_, 'a> {
     /// One plan for each distinct call. A configuration that is only made to be extended has none.
     pub(super) fn calls(&self) -> Vec<Plan<'a>> {
         let mut made: Vec<(&EntryCall<'a>, Plan<'a>)> = Vec::new();
+        // A call can only repeat one at the same site, with the same files among its modules.
+        let mut alike = FxHashMap::<_, Vec<usize>>::default();
         for &call in self.found.calls.iter().filter(|call| call.is_exported.get() || !call.is_extended.get())
         {
             let plan = self.called(call);
-            if !made.iter().any(|(earlier, its_plan)| self.repeats((call, &plan), (earlier, its_plan))) {
-                made.push((call, plan));
+            let paths: Vec<_> = plan.modules.iter().map(|&module| self.path_of(module)).collect();
+            let for_output = (call.site, Some(call.output.get()), paths.clone());
+            let for_any_output = (call.site, None, paths);
+            let may_repeat = !call.is_exported.get() && !has_arguments(&plan);
+            let mut earlier = alike.get(&for_any_output).into_iter().flatten().filter(|_| may_repeat);
+            if alike.contains_key(&for_output)
+                || earlier.any(|&index| self.has_same_modules(&plan, &made[index].1))
+            {
+                continue;
             }
+            alike.insert(for_output, Vec::new());
+            alike.entry(for_any_output).or_default().extend((!has_arguments(&plan)).then_some(made.len()));
+            made.push((call, plan));
         }
         let outputs: Vec<_> = made.iter().map(|(call, _)| call.output.get()).collect();
-        let named = |(call, plan): (&EntryCall<'a>, _)| Plan {
-            name: Some(self.name(call.output.get(), &outputs)),
-            ..plan
+        let names = self.names(&outputs);
+        made.into_iter().zip(names).map(|((_, plan), name)| Plan { name: Some(name), ..plan }).collect()
+    }
+
+    /// For each of the `paths`, its shortest end that tells it from the others.
+    pub(super) fn names(&self, paths: &[&[&str]]) -> Vec<&'a str> {
+        let mut having = FxHashMap::<&[&str], usize>::default();
+        for path in FxHashSet::from_iter(paths) {
+            (0..path.len()).for_each(|start| *having.entry(&path[start..]).or_default() += 1);
+        }
+        let name = |path: &&[&str]| {
+            let distinct = (0..path.len()).rev().map(|start| &path[start..]).find(|end| having[end] == 1);
+            if path.is_empty() { "default" } else { self.ev.alloc_str(&distinct.unwrap_or(path).join(".")) }
         };
-        made.into_iter().map(named).collect()
+        paths.iter().map(name).collect()
     }
 
-    /// The shortest end of the path `output` that tells it from the others.
-    pub(super) fn name(&self, output: &[&str], all: &[&[&str]]) -> &'a str {
-        let mut ends = (0..output.len()).rev().map(|start| &output[start..]);
-        let distinct = ends.find(|end| all.iter().all(|other| *other == output || !other.ends_with(end)));
-        if output.is_empty() { "default" } else { self.ev.alloc_str(&distinct.unwrap_or(output).join(".")) }
+    pub(super) fn path_of(&self, module: Thunk<'a>) -> Option<&'a str> {
+        if let Kind::Path(path) = self.ev.force(module).ok()?.kind { Some(path) } else { None }
     }
 
-    /// Whether a call is an earlier one made again, for another system or another output.
-    fn repeats(
-        &self,
-        (call, plan): (&EntryCall<'a>, &Plan<'a>),
-        (earlier, its_plan): (&EntryCall<'a>, &Plan<'a>),
-    ) -> bool {
-        let ev = self.ev;
-        if call.site != earlier.site || plan.modules.len() != its_plan.modules.len() {
-            return false;
-        }
-        let mut modules = plan.modules.iter().zip(&its_plan.modules);
-        if call.output == earlier.output {
-            let path =
-                |module| if let Kind::Path(path) = ev.force(module).ok()?.kind { Some(path) } else { None };
-            return modules.all(|(&a, &b)| path(a) == path(b));
-        }
-        let has_arguments =
-            |plan: &Plan<'a>| plan.special_args.entries.iter().any(|attr| attr.key.is_written());
-        !call.is_exported.get()
-            && !has_arguments(plan)
-            && !has_arguments(its_plan)
-            && modules.all(|(&a, &b)| ev.equal_thunks(a, b).unwrap_or(false))
+    fn has_same_modules(&self, plan: &Plan<'a>, other: &Plan<'a>) -> bool {
+        plan.modules.iter().zip(&other.modules).all(|(&a, &b)| self.ev.equal_thunks(a, b).unwrap_or(false))
     }
 
     fn called(&self, call: &'a EntryCall<'a>) -> Plan<'a> {
         let ev = self.ev;
+        ev.refuel();
         let mut plan =
             call.base.map_or_else(|| self.blank(call.dialect, call.pin, call.site), |base| self.called(base));
         let keys = match (call.base, call.dialect) {
@@ -86,6 +87,7 @@ impl<'a> Planner<'_, 'a> {
         if let Some(version) = self.project.settings.nomad_version.or_else(of_package) {
             plan.flavor = Flavor::new(call.dialect, call.pin, Some(version));
         }
+        plan.findings.extend(wiring::check_call(ev, call));
         plan.is_base = call.is_extended.get();
         plan.is_guess |= self.found.doubtful.contains(&call.site);
         plan.unseen.definitions =
@@ -108,4 +110,8 @@ impl<'a> Planner<'_, 'a> {
         let Kind::Lambda(lambda, _) = self.ev.force(package).ok()?.kind else { return None };
         lambda.body.last_name()?.strip_prefix("nomad_")?.replace('_', ".").parse().ok()
     }
+}
+
+fn has_arguments(plan: &Plan<'_>) -> bool {
+    plan.special_args.entries.iter().any(|attr| attr.key.is_written())
 }

@@ -1,19 +1,21 @@
 //! Finds a project's calls of nix-nomad: by evaluating its flake, and then by its text where a framework hides them.
 
+use std::cell::RefCell;
+
 use nix::{
     Source, Span,
-    eval::{Attr, Attrs, Cause, Eval, Kind, Thunk},
+    eval::{Attr, Attrs, Cause, Eval, Failure, Kind, Stop, Thunk},
     syntax::ir::Expr,
 };
 
 use super::{
-    api::{Api, EntryCall},
+    api::{Api, CallIndex, EntryCall},
     flake::{Flake, model},
     flavor::Pin,
     hidden::{Embedding, Search},
-    origin,
+    origin, wiring,
 };
-use crate::disk::{ancestors, join};
+use crate::files::path::{ancestors, join};
 
 /// How many attributes deep an output may hold a configuration, as in `legacyPackages.<system>.jobs.<name>`.
 const OUTPUT_DEPTH: usize = 5;
@@ -30,12 +32,19 @@ pub(super) struct Discovered<'a> {
     /// The flake's inputs, as arguments for modules whose real ones are out of sight.
     pub(super) inputs: Vec<Attr<'a>>,
     pub(super) pin: Pin,
+    /// The flake's inputs other than `self`, if nix-nomad is among them.
+    pub(super) input_names: Vec<&'a str>,
+    /// Where Nix fails on the way to nix-nomad, or on what that gives.
+    pub(super) failures: Vec<Failure<'a>>,
 }
 
 pub(super) struct Discovery<'e, 'a> {
     pub(super) ev: &'e Eval<'a>,
     pub(super) api: &'a Api<'a>,
+    pub(super) index: CallIndex<'a>,
     flake: Option<Flake<'a>>,
+    /// What the walks so far ran into, of that which concerns nix-nomad.
+    failures: RefCell<Vec<Failure<'a>>>,
     /// `None` if nothing in the project fetches nix-nomad in a way that is recognised.
     pub(super) pin: Option<Pin>,
 }
@@ -48,15 +57,21 @@ pub(super) fn discover<'a>(ev: &Eval<'a>, folder: &str, callers: &[&'a Source]) 
         .chain(ancestors(folder))
         .find(|folder| ev.files.kind(&join(folder, "flake.nix")).is_some());
     let flake = flake_folder.and_then(|folder| Flake::load(ev, api, ev.alloc_str(folder)).ok());
-    let pin =
-        flake.and_then(|flake| flake.pin).or_else(|| origin::pin_without_flake(ev.files, folder, callers));
-    let discovery = Discovery { ev, api, flake, pin };
+    let pin = flake
+        .and_then(|flake| Some(flake.library?.1))
+        .or_else(|| origin::pin_without_flake(ev.files, folder, callers));
+    let discovery =
+        Discovery { ev, api, flake, pin, index: CallIndex::default(), failures: RefCell::default() };
 
     // A flake above the project's own folder only lends its inputs.
-    if let Some(flake) = flake.filter(|_| !callers.is_empty() && flake_folder == Some(folder)) {
+    let is_wired = |flake: &Flake<'a>| !callers.is_empty() || flake.library.is_some();
+    if let Some(flake) = flake.filter(|flake| is_wired(flake) && flake_folder == Some(folder)) {
         discovery.walk(flake.outputs, &mut Vec::new());
     }
-    let Search { doubtful, embeddings, .. } = Search::run(&discovery, callers);
+    // Later walks assume the parameters around a call, so their failures prove nothing.
+    let mut failures = discovery.failures.take();
+    let Search { doubtful, embeddings, failures: more, .. } = Search::run(&discovery, callers);
+    failures.extend(more);
     let mut calls: Vec<_> = api.calls().collect();
     calls.reverse();
     Discovered {
@@ -65,20 +80,28 @@ pub(super) fn discover<'a>(ev: &Eval<'a>, folder: &str, callers: &[&'a Source]) 
         embeddings,
         inputs: discovery.module_inputs(),
         pin: pin.unwrap_or_default(),
+        input_names: (flake.iter().filter(|flake| flake.library.is_some()))
+            .flat_map(|flake| flake.inputs.names().filter(|name| *name != "self"))
+            .collect(),
+        failures,
     }
 }
 
 impl<'a> Discovery<'_, 'a> {
-    /// Forces outputs, so that the entry points among them are called. Their failures are not ours to report.
+    /// Forces outputs, so that the entry points among them are called.
     pub(super) fn walk(&self, output: Thunk<'a>, path: &mut Vec<&'a str>) {
         let ev = self.ev;
-        if path.len() <= 1 {
+        if path.len() <= 1 || path[0] == "nomadConfigurations" && path.len() == 2 {
             ev.refuel();
         }
         let named = ev.alloc_all(path.iter().copied().filter(|name| !is_system(name)).collect::<Vec<_>>());
         self.api.current_output.set(named);
-        let Ok(Kind::Attrs(attrs)) = ev.force(output).map(|value| value.kind) else { return };
-        if let Some(call) = self.api.call_that_gave(attrs) {
+        let attrs = match ev.force(output).map(|value| value.kind) {
+            Ok(Kind::Attrs(attrs)) => attrs,
+            Err(Stop::Failed(failure)) => return self.note_failure(failure, output, path),
+            _ => return,
+        };
+        if let Some(call) = self.index.call_that_gave(self.api, attrs) {
             if path.contains(&"nomadConfigurations") && !call.is_exported.replace(true) {
                 call.output.set(named);
             }
@@ -89,6 +112,14 @@ impl<'a> Discovery<'_, 'a> {
                 path.pop();
             }
         }
+    }
+
+    /// The failures of other outputs are not ours to report.
+    fn note_failure(&self, failure: Failure<'a>, output: Thunk<'a>, path: &[&str]) {
+        let Some((library, _)) = self.flake.and_then(|flake| flake.library) else { return };
+        let is_ours = path.first().is_none_or(|name| *name == "nomadConfigurations")
+            || wiring::concerns_nix_nomad(self.ev, failure, output, library);
+        self.failures.borrow_mut().extend(is_ours.then_some(failure));
     }
 
     /// The value of `target` within the file `root`, with the parameters around it assumed.

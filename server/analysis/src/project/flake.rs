@@ -44,13 +44,13 @@ pub(super) struct Flake<'a> {
     /// What `outputs` is called with, `self` included.
     pub(super) inputs: &'a Attrs<'a>,
     pub(super) outputs: Thunk<'a>,
-    /// `None` if nix-nomad is not among the inputs.
-    pub(super) pin: Option<Pin>,
+    /// The input that is nix-nomad, if one is.
+    pub(super) library: Option<(&'a str, Pin)>,
 }
 
 impl<'a> Flake<'a> {
     pub(super) fn load(ev: &Eval<'a>, api: &'a Api<'a>, folder: &'a str) -> Res<'a, Flake<'a>> {
-        let path = |name| ev.alloc_str(&crate::disk::join(folder, name));
+        let path = |name| ev.alloc_str(&crate::files::path::join(folder, name));
         let flake = ev.import(path("flake.nix"), Span::NONE)?;
         let function = ev.force(ev.attribute(flake, "outputs", flake.span)?)?;
         let declared = ev.attribute(flake, "inputs", flake.span).and_then(|inputs| ev.attrs(inputs)).ok();
@@ -74,20 +74,24 @@ impl<'a> Flake<'a> {
         let formals = if let Kind::Lambda(lambda, _) = function.kind { lambda.formals() } else { &[] };
         let names =
             declared.into_iter().flat_map(Attrs::names).chain(formals.iter().map(|formal| &*formal.name));
-        let (mut entries, mut flake_pin) = (vec![Attr::new("self", own)], None);
-        for name in names {
-            let origin = Origin::of(ev, name, declared, &lock);
-            let known = origin.kind(name).map(|kind| {
-                if kind != "nix-nomad" {
-                    return model(ev, kind);
-                }
-                let pin = *flake_pin.insert(origin.pin());
-                ev.lazy(move |ev| Ok(api.input(ev, pin)))
+        let origins: Vec<_> = names.map(|name| (name, Origin::of(ev, name, declared, &lock))).collect();
+        let libraries = origins.iter().filter(|(name, origin)| origin.kind(name) == Some("nix-nomad"));
+        let library = libraries.rev().max_by_key(|(name, origin)| origin.certainty(name));
+        let mut entries = vec![Attr::new("self", own)];
+        for (name, origin) in &origins {
+            let pin = origin.pin();
+            let known = origin.kind(name).map(|kind| match kind {
+                "nix-nomad" => ev.lazy(move |ev| Ok(api.input(ev, pin))),
+                _ => model(ev, kind),
             });
             entries.push(Attr::new(name, input(ev, name, known)));
         }
         let inputs = *all_inputs.get_or_init(|| ev.new_attrs(entries, None));
-        Ok(Flake { inputs: ev.as_attrs(inputs, Span::NONE)?, outputs, pin: flake_pin })
+        Ok(Flake {
+            inputs: ev.as_attrs(inputs, Span::NONE)?,
+            outputs,
+            library: library.map(|(name, origin)| (*name, origin.pin())),
+        })
     }
 }
 

@@ -2,21 +2,22 @@
 
 use nix::{
     Source, Span,
-    eval::{Call, Cause, Kind, Stop, Thunk},
+    eval::{Call, Cause, Failure, Kind, Stop, Thunk},
     syntax::ir::{Bound, Expr, ExprKind, Operator, Part},
 };
 use schema::Dialect;
 
 use super::{
     api::{EntryCall, EntryPoint},
+    classify::literal_paths,
     discovery::Discovery,
     flake::INPUT_CAUSE,
     flavor::Pin,
-    survey::literal_paths,
+    wiring,
 };
 use crate::{
-    disk::{ancestors, join},
-    vfs::NIX_NOMAD_PATH,
+    files::NIX_NOMAD_PATH,
+    files::path::{ancestors, join},
 };
 
 /// A list of modules that holds `"${nix-nomad}/modules"`, as terranix users write.
@@ -33,6 +34,8 @@ pub(super) struct Search<'d, 'a> {
     discovery: &'d Discovery<'d, 'a>,
     pub(super) doubtful: Vec<Span>,
     pub(super) embeddings: Vec<Embedding<'a>>,
+    /// The calls of a function that nix-nomad surely lacks.
+    pub(super) failures: Vec<Failure<'a>>,
     /// The calls so far, with the names that they are bound to.
     bound: Vec<(&'a str, Span)>,
 }
@@ -53,8 +56,13 @@ impl<'d, 'a> Search<'d, 'a> {
         }
         // A configuration has to be known before what extends it.
         sites.sort_by_key(Site::extends);
-        let mut search =
-            Search { discovery, doubtful: Vec::new(), embeddings: Vec::new(), bound: Vec::new() };
+        let mut search = Search {
+            discovery,
+            doubtful: Vec::new(),
+            embeddings: Vec::new(),
+            failures: Vec::new(),
+            bound: Vec::new(),
+        };
         for site in &sites {
             match &site.expr().kind {
                 ExprKind::Apply(parts) => search.call(site, parts),
@@ -66,27 +74,46 @@ impl<'d, 'a> Search<'d, 'a> {
 
     /// Makes the call at `site`, if it is one of nix-nomad's that has not been made yet.
     fn call(&mut self, site: &Site<'a>, [callee, argument]: &'a [Expr; 2]) {
-        let Discovery { ev, api, pin, .. } = *self.discovery;
+        let Discovery { ev, api, pin, ref index, .. } = *self.discovery;
         if site.extends() && api.calls().next().is_none() {
             return;
         }
         let span = site.expr().span;
         self.bound.extend(site.binding_name().map(|name| (name, span)));
-        if api.has_call_at(span) {
+        if index.has_call_at(api, span) {
             return;
         }
         let [function, argument] = [callee, argument].map(|part| self.discovery.delay(site.root(), part));
         if site.extends() {
             // Forcing it makes the base anew, and the extension has to find the one that is already known.
-            api.reaches(span, || _ = ev.force(function));
+            index.reaches(api, span, || _ = ev.force(function));
         }
         let function = ev.force(function);
+        let failure = match function {
+            Err(Stop::Failed(failure)) if callee.span.contains(failure.span) && pin.is_some() => {
+                Some(failure)
+            }
+            _ => None,
+        };
+        if failure.is_some() && site.is_conditional() {
+            // Code that serves both dialects.
+            return;
+        }
+        let failure = failure.filter(|_| site.has_real_inputs(callee));
+        self.failures.extend(failure);
+        let name = callee.last_name().unwrap_or_default();
+        // The jobs of a misspelt call are still checked.
+        let entry_point =
+            if failure.is_some() { EntryPoint::meant_by(name) } else { EntryPoint::named(name) };
+        if entry_point.is_none() && !site.extends() {
+            return;
+        }
         let is_written = function.is_ok_and(|function| matches!(function.kind, Kind::Lambda(..)));
         if !is_written && self.evaluate(site) {
             return;
         }
         let call = Call { args: ev.alloc_slice([argument]), span };
-        let Some(entry_point) = callee.last_name().and_then(EntryPoint::named) else {
+        let Some(entry_point) = entry_point else {
             if let Some(base) = self.base_named_in(site.source, callee) {
                 _ = api.enter(ev, base.dialect, base.pin, Some(base), call);
             }
@@ -118,14 +145,13 @@ impl<'d, 'a> Search<'d, 'a> {
         let around = [site.root()].into_iter().chain(inner).map(|start| (start, None));
         around.chain([(site.expr(), site.binding_name())]).any(|(start, name)| {
             let walk = || discovery.walk(discovery.delay(site.root(), start), &mut Vec::from_iter(name));
-            discovery.api.reaches(site.expr().span, walk)
+            discovery.index.reaches(discovery.api, site.expr().span, walk)
         })
     }
 
     /// The configuration that `base.${system}.extendModules` speaks of, when that cannot be evaluated.
     fn base_named_in(&self, source: &Source, callee: &Expr) -> Option<&'a EntryCall<'a>> {
-        let text = source.text.get(callee.span.range())?;
-        let words: Vec<_> = text.split(|c: char| !c.is_alphanumeric() && !"_-'".contains(c)).collect();
+        let words = wiring::names_in(callee);
         let output = words.iter().find(|word| word.ends_with("Configurations"));
         let is_in_scope =
             |call: Span| output.map_or(call.file == source.id, |&word| word == "nomadConfigurations");
@@ -194,7 +220,7 @@ fn collect_sites<'a>(source: &'a Source, trail: &mut Vec<&'a Expr>, sites: &mut 
     let is_of_interest = match &expr.kind {
         ExprKind::Apply(parts) => parts[0]
             .last_name()
-            .is_some_and(|name| name == "extendModules" || EntryPoint::named(name).is_some()),
+            .is_some_and(|name| name == "extendModules" || EntryPoint::meant_by(name).is_some()),
         ExprKind::List(items) => items.iter().any(|item| owner_of_modules_folder(item).is_some()),
         _ => false,
     };
@@ -230,6 +256,17 @@ impl<'a> Site<'a> {
 
     fn extends(&self) -> bool {
         matches!(&self.expr().kind, ExprKind::Apply(parts) if parts[0].last_name() == Some("extendModules"))
+    }
+
+    fn is_conditional(&self) -> bool {
+        self.trail.iter().any(|outer| matches!(outer.kind, ExprKind::If(_)))
+    }
+
+    /// Whether `callee` starts from a flake input for certain, rather than from a parameter that is named like one.
+    fn has_real_inputs(&self, callee: &Expr) -> bool {
+        let is_from_inputs =
+            matches!(&callee.kind, ExprKind::Select { set, .. } if set.last_name() == Some("inputs"));
+        is_from_inputs || self.source.file_name() == "flake.nix"
     }
 
     /// Whether it is in the file's outermost set, and in no other.

@@ -14,15 +14,11 @@ use nix::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{
-    Plan, Planner, Project, Survey,
-    run::{Results, paths_of},
-    survey::job_bindings,
-};
+use super::{Plan, Planner, Project, Survey, classify::job_bindings, run::Results};
 use crate::{
     change::Change,
     configuration::{Outcome, Runner},
-    vfs::Vfs,
+    files::Vfs,
 };
 
 /// A heap only grows, so it is built anew once edits have added this many bytes of values and old texts to it.
@@ -41,8 +37,11 @@ self_cell::self_cell!(
 
 struct Loaded<'a> {
     ev: Eval<'a>,
+    /// Those that the project's own code or settings make.
     plans: Vec<Plan<'a>>,
-    /// By the plan's position, once it is needed.
+    /// Those of stray files, by the position of their outcome, once they are needed.
+    strays: FxHashMap<usize, Plan<'a>>,
+    /// By the position of their outcome, once it is needed.
     listings: FxHashMap<usize, Listing<'a>>,
     garbage: usize,
     /// The full run whose results it goes with.
@@ -59,11 +58,11 @@ struct Listing<'a> {
 /// Brings `results` up to date with the file at `path`.
 pub(super) fn recheck(
     project: &Project,
-    vfs: &Arc<Vfs>,
     live: &mut Option<Live>,
     results: &mut Results,
     path: &str,
 ) -> Option<()> {
+    let vfs = &project.vfs;
     let new = vfs.read_code(path).ok()?;
     let old = results.isolated.insert(new.id, new.clone())?;
     if Survey::of(&old) != *project.survey(path)? {
@@ -71,45 +70,54 @@ pub(super) fn recheck(
     }
     live.take_if(|live| live.with_dependent(|_, loaded| loaded.run != project.runs));
     let kept = live.get_or_insert_with(|| {
-        Live::new((Heap::default(), vfs.clone()), |(heap, vfs)| load(project, heap, vfs, results))
+        Live::new((Heap::default(), vfs.clone()), |(heap, vfs)| load(project, heap, vfs))
     });
-    let is_spent = kept.with_dependent_mut(|(heap, _), Loaded { ev, plans, listings, garbage, .. }| {
-        ev.forget_import(&new.path);
-        let mut runner = Runner::new(ev, vfs, &project.settings);
-        runner.load_policies();
-        let mut users =
-            results.outcomes.iter_mut().filter(|outcome| outcome.files.contains(&new.id)).peekable();
-        users.peek()?;
-        for outcome in users {
-            let plan = plans.get(outcome.plan)?;
-            if !plan.is_guess && !listings.contains_key(&outcome.plan) {
-                listings.insert(outcome.plan, list(&mut runner, plan)?);
+    let is_spent =
+        kept.with_dependent_mut(|(heap, _), Loaded { ev, plans, strays, listings, garbage, .. }| {
+            ev.forget_import(&new.path);
+            let mut runner = Runner::new(ev, project);
+            runner.load_policies();
+            let mut users = results
+                .outcomes
+                .iter_mut()
+                .enumerate()
+                .filter(|(_, outcome)| outcome.files.contains(&new.id))
+                .peekable();
+            users.peek()?;
+            for (position, outcome) in users {
+                if outcome.stray.is_some() && !strays.contains_key(&position) {
+                    strays.insert(position, Planner::new(ev, project).plan_of(outcome)?);
+                }
+                let plan = strays.get(&position).or_else(|| plans.get(outcome.plan))?;
+                let is_whole = plan.is_guess || plan.stray.is_some();
+                if !is_whole && !listings.contains_key(&position) {
+                    listings.insert(position, list(&mut runner, plan)?);
+                }
+                let before = heap.bytes();
+                match listings.get_mut(&position) {
+                    Some(listing) => redefine(&runner, plan, listing, outcome, &old, &new)?,
+                    None => check_whole(&mut runner, plan, outcome, &results.reach.files)?,
+                }
+                *garbage += heap.bytes() - before + new.text.len() * BYTES_PER_TEXT_BYTE;
             }
-            let before = heap.bytes();
-            match listings.get_mut(&outcome.plan) {
-                Some(listing) => redefine(&runner, plan, listing, outcome, &old, &new)?,
-                None => check_whole(&mut runner, plan, outcome, &results.reached)?,
+            for file in ev.take_used_as_values() {
+                // Whether it has anything to show by itself is only known to a full run.
+                if !results.used_as_values.contains(&file) {
+                    return None;
+                }
             }
-            *garbage += heap.bytes() - before + new.text.len() * BYTES_PER_TEXT_BYTE;
-        }
-        for file in ev.take_used_as_values() {
-            // Whether it has anything to show by itself is only known to a full run.
-            if !results.used_as_values.contains(&file) {
-                return None;
-            }
-        }
-        Some(*garbage > MOST_GARBAGE)
-    })?;
+            Some(*garbage > MOST_GARBAGE)
+        })?;
     live.take_if(|_| is_spent);
+    results.find_untracked(vfs);
     Some(())
 }
 
-fn load<'a>(project: &Project, heap: &'a Heap, vfs: &'a Vfs, results: &Results) -> Loaded<'a> {
+fn load<'a>(project: &Project, heap: &'a Heap, vfs: &'a Vfs) -> Loaded<'a> {
     let ev = Eval::new(heap, vfs);
-    let (planner, reached) = (Planner::new(&ev, project), paths_of(vfs, &results.reached));
-    let strays = planner.strays(&|path| reached.contains(path));
-    let plans = planner.plans.into_iter().chain(strays).collect();
-    Loaded { ev, plans, listings: FxHashMap::default(), garbage: 0, run: project.runs }
+    let plans = Planner::new(&ev, project).plans;
+    let (strays, listings) = Default::default();
+    Loaded { ev, plans, strays, listings, garbage: 0, run: project.runs }
 }
 
 fn list<'a>(runner: &mut Runner<'_, 'a>, plan: &Plan<'a>) -> Option<Listing<'a>> {

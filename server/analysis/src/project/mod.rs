@@ -2,6 +2,7 @@
 
 mod api;
 mod calls;
+mod classify;
 mod discovery;
 mod flake;
 mod flavor;
@@ -11,11 +12,13 @@ mod live;
 mod origin;
 mod parallel;
 mod plan;
+mod reach;
 mod roots;
 mod run;
+mod scan;
 mod strays;
-mod survey;
-mod unparsed;
+mod untracked;
+mod wiring;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -29,31 +32,37 @@ use schema::Dialect;
 use self::run::Results;
 pub(crate) use self::{
     api::time,
+    classify::{Evidence, Survey, Tool},
     flavor::Flavor,
     live::Live,
     plan::{Plan, Planner},
+    reach::{Loader, Reach, Stray},
     roots::{Root, Roots},
-    survey::Survey,
-    unparsed::{OTHER_TOOLS_KEYS, names_nix_nomad_api},
+    scan::Scanned,
+    untracked::paths_in,
 };
 use crate::{
-    Cancelled, Finding, SETTINGS_FILE,
+    Cancelled, Finding,
     configuration::Outcome,
-    disk::{ancestors, is_within, join},
+    files::{
+        Boundary, DiskChange, FileCache, Named, Vfs,
+        path::{is_within, join},
+    },
+    finding::Draft,
     rules,
     settings::Settings,
-    vfs::Vfs,
 };
 
 pub(crate) struct Project {
     pub(crate) root: Root,
     pub(crate) settings: Settings,
-    /// A file has no survey from its change until the next [`survey_changes`](Self::survey_changes).
-    files: BTreeMap<String, Option<Survey>>,
+    pub(crate) vfs: Arc<Vfs>,
+    files: BTreeMap<String, File>,
+    /// The files whose survey may be outdated, until the next [`survey_changes`](Self::survey_changes).
+    unsurveyed: BTreeSet<String>,
     declares_options: bool,
-    extends_types: bool,
-    /// Whether any file lacks its survey.
-    has_unsurveyed: bool,
+    /// The files that add to nix-nomad's types.
+    type_extensions: Vec<String>,
     results: Results,
     /// The files that changed since `results` were made. `None` when there are no results worth keeping.
     changed: Option<BTreeSet<String>>,
@@ -61,21 +70,34 @@ pub(crate) struct Project {
     runs: u64,
 }
 
+struct File {
+    survey: Survey,
+    membership: Membership,
+}
+
+/// Why a file counts among a project's.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Membership {
+    /// A walk passes it over, but policies hold for it.
+    PassedOver,
+    /// It was asked for, by its name or through a link.
+    Asked,
+    Walked,
+}
+
 impl Project {
     /// `chosen` is a settings file that takes the place of the project's own.
-    pub(crate) fn new(vfs: &Vfs, root: &Root, files: Vec<String>, chosen: Option<&str>) -> Project {
-        let mut folders = [root.path()].into_iter().chain(ancestors(root.path()));
-        let settings = match chosen {
-            Some(path) => vfs.read(path).ok(),
-            None => folders.find_map(|folder| vfs.read(&join(folder, SETTINGS_FILE)).ok()),
-        };
+    pub(crate) fn new(cache: &Arc<FileCache>, root: &Root, named: &Named, chosen: Option<&str>) -> Project {
+        let mut boundary = Boundary::new(cache, root.path(), named);
+        let settings = Settings::find(cache, &mut boundary, root.path(), chosen);
         Project {
             root: root.clone(),
-            settings: settings.map(|source| Settings::parse(&source)).unwrap_or_default(),
-            files: files.into_iter().map(|path| (path, None)).collect(),
+            settings,
+            vfs: Arc::new(Vfs::new(cache.clone(), boundary)),
+            files: BTreeMap::new(),
+            unsurveyed: BTreeSet::new(),
             declares_options: false,
-            extends_types: false,
-            has_unsurveyed: true,
+            type_extensions: Vec::new(),
             results: Results::default(),
             changed: None,
             runs: 0,
@@ -86,39 +108,93 @@ impl Project {
         self.files.contains_key(path)
     }
 
+    pub(crate) fn is_passed_over(&self, path: &str) -> bool {
+        self.files.get(path).is_some_and(|file| file.membership == Membership::PassedOver)
+    }
+
+    /// Takes the sorted result of a new walk.
+    pub(crate) fn set_walked_files(&mut self, walked: Vec<String>) {
+        let count = self.files.len();
+        self.files.retain(|path, file| match file.membership {
+            Membership::Walked => walked.binary_search(path).is_ok(),
+            _ => self.vfs.peek_code(path).is_ok(),
+        });
+        if self.files.len() < count {
+            self.changed = None;
+            self.summarize_surveys();
+        }
+        walked.into_iter().for_each(|path| self.add(path, Membership::Walked));
+    }
+
     /// Counts the file at `path` among the project's, if it lies there.
-    pub(crate) fn adopt(&mut self, vfs: &Vfs, path: &str) {
-        if !self.lists(path) && is_within(path, self.root.path()) && vfs.read(path).is_ok() {
-            self.files.insert(path.to_owned(), None);
-            (self.has_unsurveyed, self.changed) = (true, None);
+    pub(crate) fn adopt(&mut self, path: &str, membership: Membership) {
+        let is_news = self.files.get(path).is_none_or(|file| file.membership < membership);
+        if is_news
+            && is_within(path, self.root.path())
+            && self.vfs.resolve(path).is_ok()
+            && self.vfs.kind(path).is_some()
+        {
+            self.add(path.to_owned(), membership);
         }
     }
 
-    pub(crate) fn file_changed(&mut self, path: &str) {
-        if let Some(survey) = self.files.get_mut(path) {
-            (*survey, self.has_unsurveyed) = (None, true);
+    fn add(&mut self, path: String, membership: Membership) {
+        if self.files.get(&path).is_none_or(|file| file.membership != membership) {
+            self.files.insert(path.clone(), File { survey: Survey::default(), membership });
+            self.unsurveyed.insert(path);
+            self.changed = None;
         }
-        self.changed.iter_mut().for_each(|changed| _ = changed.insert(path.to_owned()));
     }
 
-    pub(crate) fn survey_changes(&mut self, vfs: &Vfs) {
-        if !std::mem::take(&mut self.has_unsurveyed) {
-            return;
+    /// Says whether the change may bear on the project's findings.
+    pub(crate) fn note_change(&mut self, change: &DiskChange) -> bool {
+        let is_used = self.vfs.is_affected_by(change);
+        match change {
+            DiskChange::Contents(path) if self.lists(path) => {
+                self.unsurveyed.insert(path.to_string());
+                self.changed
+                    .iter_mut()
+                    .filter(|_| is_used)
+                    .for_each(|changed| _ = changed.insert(path.to_string()));
+                return true;
+            }
+            DiskChange::Presence(path) => self.unsurveyed.extend(self.lists(path).then(|| path.to_string())),
+            DiskChange::Link => self.unsurveyed.extend(self.files.keys().cloned()),
+            DiskChange::Contents(_) => {}
         }
-        let root = self.root.path();
-        let mut pending: Vec<_> = self.files.iter_mut().filter(|(_, survey)| survey.is_none()).collect();
-        parallel::for_each(&mut pending, |(path, survey)| **survey = Some(survey_of(vfs, root, path)));
-        let any = |test: fn(&Survey) -> bool| self.surveys().any(|(_, survey)| test(survey));
-        (self.declares_options, self.extends_types) =
-            (any(|survey| survey.declares_options), any(|survey| survey.extends_types));
+        self.changed.take_if(|_| is_used);
+        is_used
+    }
+
+    pub(crate) fn survey_changes(&mut self) {
+        let paths = std::mem::take(&mut self.unsurveyed);
+        let mut pending: Vec<_> = paths.into_iter().map(|path| (path, Survey::default())).collect();
+        parallel::for_each(&mut pending, |(path, survey)| *survey = survey_of(&self.vfs, path));
+        let mut is_summary_outdated = false;
+        for (path, survey) in pending {
+            let Some(file) = self.files.get_mut(&path).filter(|file| file.survey != survey) else { continue };
+            is_summary_outdated |= file.survey.words.mk_option || survey.words.mk_option;
+            file.survey = survey;
+            self.changed.iter_mut().for_each(|changed| _ = changed.insert(path.clone()));
+        }
+        if is_summary_outdated {
+            self.summarize_surveys();
+        }
+    }
+
+    fn summarize_surveys(&mut self) {
+        let declaring: Vec<_> = self.surveys().filter(|(_, survey)| survey.words.mk_option).collect();
+        let extensions = declaring.iter().filter(|(_, survey)| survey.words.extends_types());
+        (self.declares_options, self.type_extensions) =
+            (!declaring.is_empty(), extensions.map(|(path, _)| path.to_string()).collect());
     }
 
     pub(crate) fn surveys(&self) -> impl Iterator<Item = (&str, &Survey)> {
-        self.files.iter().filter_map(|(path, survey)| Some((&**path, survey.as_ref()?)))
+        self.files.iter().map(|(path, file)| (&**path, &file.survey))
     }
 
     pub(crate) fn survey(&self, path: &str) -> Option<&Survey> {
-        self.files.get(path)?.as_ref()
+        Some(&self.files.get(path)?.survey)
     }
 
     /// The module at `path`, and then those that its `imports` lead to by their text.
@@ -146,16 +222,14 @@ impl Project {
     }
 
     /// The files that seem to call nix-nomad but do not parse.
-    fn broken_callers(&self, files: &dyn Files) -> Vec<Arc<Source>> {
-        let uses_nix_nomad = self.surveys().any(|(_, survey)| survey.names_nix_nomad);
-        let callers = self.surveys().filter(|(path, survey)| {
-            survey.names_nix_nomad && (survey.may_call_entry_point || path.ends_with("/flake.nix"))
-                || uses_nix_nomad && survey.selects_entry_point
+    fn broken_callers(&self) -> Vec<Arc<Source>> {
+        let uses_nix_nomad = self.surveys().any(|(_, survey)| survey.words.nix_nomad);
+        let callers = self.surveys().filter(|(path, Survey { words, .. })| {
+            words.nix_nomad && (words.may_call_entry_point() || path.ends_with("/flake.nix"))
+                || uses_nix_nomad && words.lib_entry_point
         });
-        callers
-            .filter_map(|(path, _)| files.read_code(path).ok())
-            .filter(|source| source.lowered().root.is_err())
-            .collect()
+        let sources = callers.filter_map(|(path, _)| self.vfs.read_code(path).ok());
+        sources.filter(|source| source.lowered().root.is_err()).collect()
     }
 
     /// The modules that the settings name as roots. Those of a settings file further up are another project's.
@@ -168,70 +242,70 @@ impl Project {
         &self.results.outcomes
     }
 
+    pub(crate) fn reach(&self) -> &Reach {
+        &self.results.reach
+    }
+
+    /// The findings about the project as a whole: its wiring, its policies and its files.
+    pub(crate) fn own_findings(&self) -> impl Iterator<Item = &Draft> {
+        self.results.findings.iter().chain(&self.results.untracked)
+    }
+
+    pub(crate) fn policy_names(&self) -> &[String] {
+        &self.results.policy_names
+    }
+
     /// Checks every configuration, unless the outcomes are up to date.
-    pub(crate) fn refresh(&mut self, vfs: &Vfs, cancel: &AtomicBool) -> Result<(), Cancelled> {
-        if !self.changed.as_ref().is_some_and(BTreeSet::is_empty) {
-            self.survey_changes(vfs);
-            self.results = run::check_all(self, vfs, cancel)?;
-            (self.changed, self.runs) = (Some(BTreeSet::new()), self.runs + 1);
+    pub(crate) fn refresh(&mut self, cancel: &AtomicBool) -> Result<(), Cancelled> {
+        self.survey_changes();
+        if !self.changed.take().is_some_and(|changed| changed.is_empty()) {
+            self.vfs.forget_uses();
+            self.results = run::check_all(self, cancel)?;
+            self.runs += 1;
         }
+        self.changed = Some(BTreeSet::new());
         Ok(())
+    }
+
+    /// Whether [`outcomes`](Self::outcomes) has anything to go by.
+    pub(crate) fn has_run(&self) -> bool {
+        self.runs > 0
     }
 
     /// Brings the outcomes up to date if that takes only the jobs of one changed file, and says whether it did.
     /// `live` is kept from one call to the next.
-    pub(crate) fn refresh_locally(&mut self, vfs: &Arc<Vfs>, live: &mut Option<Live>) -> bool {
-        self.survey_changes(vfs);
+    pub(crate) fn refresh_locally(&mut self, live: &mut Option<Live>) -> bool {
+        self.survey_changes();
         // Whatever goes wrong from here on, a full run follows.
         let Some(changed) = self.changed.take().filter(|changed| changed.len() <= 1) else { return false };
         let mut results = std::mem::take(&mut self.results);
-        let is_done = changed.iter().all(|path| live::recheck(self, vfs, live, &mut results, path).is_some());
+        let is_done = changed.iter().all(|path| live::recheck(self, live, &mut results, path).is_some());
         (self.results, self.changed) = (results, is_done.then(BTreeSet::new));
         is_done
     }
 
     /// The outcomes of the few jobs that most likely have findings in `file`, if checking all would take a while.
-    pub(crate) fn sample(&self, vfs: &Vfs, file: FileId, cancel: &AtomicBool) -> Option<Vec<Outcome>> {
-        run::check_sample(self, vfs, file, cancel)
+    pub(crate) fn sample(&self, file: FileId, cancel: &AtomicBool) -> Option<Vec<Outcome>> {
+        run::check_sample(self, file, cancel)
     }
 
     /// Why the file at `path` does not parse, if it has jobs of any tool. For a file that is asked for by name, that
     /// is evidence enough.
-    pub(crate) fn syntax_error(&self, vfs: &Vfs, path: &str) -> Option<Finding> {
-        let is_passed_over = self.survey(path)?.dialect.is_none() && !self.settings.excludes(path);
-        let source = is_passed_over.then(|| vfs.read_code(path).ok())??;
-        let problem =
-            source.lowered().root.as_ref().err().filter(|_| unparsed::has_root_option(&source.text))?;
+    pub(crate) fn syntax_error(&self, path: &str) -> Option<Finding> {
+        self.survey(path).filter(|survey| survey.has_root_option && survey.dialect.is_none())?;
+        let source = self.vfs.peek_code(path).ok().filter(|_| !self.settings.excludes(path))?;
+        let problem = source.lowered().root.as_ref().err()?;
         let draft = self.settings.adjust(rules::from_problem(problem, &|_| Some(source.clone())))?;
-        draft.resolve(|span| vfs.locate(span))
-    }
-
-    /// Files that may hold jobs or their wiring, but cannot be evaluated at all.
-    fn unusable_files(&self, vfs: &Vfs) -> Outcome {
-        let mut outcome = Outcome::default();
-        for source in self.broken_callers(vfs) {
-            outcome.files.insert(source.id);
-            outcome.findings.extend(
-                source
-                    .lowered()
-                    .problems
-                    .iter()
-                    .map(|problem| rules::from_problem(problem, &|_| Some(source.clone()))),
-            );
-        }
-        for (path, _) in self.surveys().filter(|(_, survey)| survey.is_too_large) {
-            let message = format!("this file {}, so it is not checked", FileError::TooLarge);
-            outcome.findings.push(rules::LIMIT_EXCEEDED.at(vfs.start_of(path), message));
-        }
-        outcome
+        draft.resolve(|span| self.vfs.locate(span))
     }
 }
 
-fn survey_of(vfs: &Vfs, root: &str, path: &str) -> Survey {
-    let survey = match vfs.read_code(path) {
-        // A link to a file of the project is surveyed under that file's path.
-        Ok(source) if *source.path == *path || !is_within(&source.path, root) => Survey::of(&source),
-        other => Survey { is_too_large: matches!(other, Err(FileError::TooLarge)), ..Survey::default() },
+fn survey_of(vfs: &Vfs, path: &str) -> Survey {
+    let survey = match vfs.peek_code(path) {
+        Ok(source) if *source.path == *path => Survey::of(&source),
+        // What a link leads to is surveyed under its own path.
+        Ok(_) | Err(FileError::IsDirectory) => Survey::default(),
+        Err(error) => Survey::unreadable(error),
     };
     if !survey.is_of_interest() {
         vfs.release(path);

@@ -3,11 +3,12 @@
 use nix::{
     Files, Source,
     eval::{Attrs, Eval},
+    syntax::ir::{Expr, ExprKind},
 };
 use serde_json::Value as Json;
 
-use super::flavor::Pin;
-use crate::disk::join;
+use super::{Survey, classify::names_nix_nomad, flavor::Pin};
+use crate::files::path::join;
 
 /// A lock file can be made to follow in circles.
 const MOST_FOLLOWS: u8 = 4;
@@ -37,23 +38,30 @@ impl Origin {
     /// Which of the inputs whose behaviour is known it is.
     pub(super) fn kind(&self, name: &str) -> Option<&'static str> {
         let text = if self.text.is_empty() { name } else { &self.text };
-        if name == "nix-nomad" || text.contains("nix-nomad") || matches!(self.pin(), Pin::Known(_)) {
+        if name == "nix-nomad" || names_nix_nomad(text) || matches!(self.pin(), Pin::Known(_)) {
             return Some("nix-nomad");
         }
-        let is_named = |kind: &&str| {
-            text.split([':', '/', '?'])
-                .any(|part| part.trim_end_matches(".git").trim_end_matches(".lib") == *kind)
-        };
-        ["nixpkgs", "flake-utils", "flake-parts"].into_iter().find(is_named)
+        ["nixpkgs", "flake-utils", "flake-parts"].into_iter().find(|kind| is_repository(text, kind))
+    }
+
+    /// How sure it is to be the library itself, rather than something that is named after it.
+    pub(super) fn certainty(&self, name: &str) -> [bool; 3] {
+        [matches!(self.pin(), Pin::Known(_)), is_repository(&self.text, "nix-nomad"), name == "nix-nomad"]
     }
 
     pub(super) fn pin(&self) -> Pin {
         match self.locked_revision.as_deref().or_else(|| hashes(&self.text).next()) {
             Some(revision) => schema::revision(revision).map_or(Pin::Unrecognised, Pin::Known),
-            None if self.text.contains("tristanpemble") => Pin::None,
+            None if self.text.contains("tristanpemble") && is_repository(&self.text, "nix-nomad") => {
+                Pin::None
+            }
             None => Pin::Unrecognised,
         }
     }
+}
+
+fn is_repository(url: &str, name: &str) -> bool {
+    url.split([':', '/', '?']).any(|part| part.trim_end_matches(".git").trim_end_matches(".lib") == name)
 }
 
 /// The node that a path of input names leads to from the root. An input that `follows` another is itself such a path.
@@ -69,12 +77,31 @@ fn lock_node<'l>(lock: &'l Json, path: &[Json], follows_left: u8) -> Option<&'l 
 
 /// The revision that `fetchTarball` in one of `callers`, or niv or npins, fetches. `None` if none names nix-nomad.
 pub(super) fn pin_without_flake(files: &dyn Files, folder: &str, callers: &[&Source]) -> Option<Pin> {
-    let pin_files = ["nix/sources.json", "npins/sources.json"].map(|name| files.read(&join(folder, name)));
-    let sources = callers.iter().copied().chain(pin_files.iter().flatten().map(|source| &**source));
-    let texts: Vec<_> =
-        sources.map(|source| &source.text).filter(|text| text.contains("nix-nomad")).collect();
-    let revision = texts.iter().flat_map(|text| hashes(text)).find_map(schema::revision);
+    let pinned = ["nix/sources.json", "npins/sources.json"].into_iter().find_map(|name| {
+        let sources: Json = serde_json::from_str(&files.read(&join(folder, name)).ok()?.text).ok()?;
+        let mut pins = sources.get("pins").unwrap_or(&sources).as_object()?.iter();
+        let pin = pins
+            .find(|(name, pin)| *name == "nix-nomad" || pin["url"].as_str().is_some_and(names_nix_nomad))?
+            .1;
+        Some(vec![
+            pin.get("rev").or(pin.get("revision")).and_then(Json::as_str).unwrap_or_default().to_owned(),
+        ])
+    });
+    let written = callers.iter().filter(|source| Survey::of(source).words.nix_nomad).map(|source| {
+        let mut texts = Vec::new();
+        source.lowered().root.iter().for_each(|root| literal_texts(root, &mut texts));
+        texts
+    });
+    let texts: Vec<_> = written.chain(pinned).collect();
+    let revision = texts.iter().flatten().flat_map(|text| hashes(text)).find_map(schema::revision);
     (!texts.is_empty()).then(|| revision.map_or(Pin::Unrecognised, Pin::Known))
+}
+
+fn literal_texts(expr: &Expr, texts: &mut Vec<String>) {
+    match &expr.kind {
+        ExprKind::Text(text) => texts.push(text.value.clone()),
+        _ => expr.for_each_child(|child| literal_texts(child, texts)),
+    }
 }
 
 /// The words that may be commit hashes.

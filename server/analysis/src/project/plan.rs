@@ -1,23 +1,23 @@
 //! Turns settings, entry points and stray job files into the configurations that are to be checked.
 
+use std::cell::RefCell;
+
 use nix::{
-    EntryKind, Source, Span,
+    Span,
     eval::{Attr, Attrs, Cause, Eval, Kind, Stop, Thunk, Unknown, Value},
     modules::Unseen,
-    syntax::ir::Expr,
 };
+use rustc_hash::FxHashMap;
 use schema::Dialect;
 
 use super::{
-    Project, api,
+    Project, Stray, api,
     discovery::{Discovered, discover},
     flavor::{Flavor, Pin},
     hidden::Embedding,
-    survey::literal_paths,
+    scan::Scanned,
 };
-
-/// How far into lists and `imports` to look for an unknown module.
-const IMPORT_DEPTH: u8 = 3;
+use crate::{configuration::Outcome, finding::Draft, rules};
 
 /// One configuration, ready to be evaluated.
 #[derive(Clone)]
@@ -34,37 +34,82 @@ pub(crate) struct Plan<'a> {
     pub(crate) is_guess: bool,
     /// Whether it is only open because another configuration extends it.
     pub(crate) is_base: bool,
-    /// Set when its list of modules may go on: the folders that the unknown part names, as a scan of them would.
-    pub(super) scanned: Option<Vec<String>>,
+    /// What its list of modules may load, if that cannot be evaluated in full.
+    pub(crate) scanned: Scanned,
+    /// What is wrong with the call that makes it.
+    pub(crate) findings: Vec<Draft>,
+    /// Set if it is made up for a file that no configuration is known to load.
+    pub(crate) stray: Option<Stray>,
 }
 
 pub(crate) struct Planner<'e, 'a> {
     pub(super) ev: &'e Eval<'a>,
     pub(super) project: &'e Project,
-    /// The files that may call an entry point.
-    callers: Vec<&'a Source>,
     pub(super) found: Discovered<'a>,
     /// The configurations that the settings or the project's own code make.
     pub(crate) plans: Vec<Plan<'a>>,
+    /// Some of them without their jobs, by position.
+    pub(super) emptied: RefCell<FxHashMap<usize, Plan<'a>>>,
 }
 
 impl<'e, 'a> Planner<'e, 'a> {
     pub(crate) fn new(ev: &'e Eval<'a>, project: &'e Project) -> Planner<'e, 'a> {
-        let callers = project.surveys().filter(|(_, survey)| survey.may_call_entry_point);
+        let callers = project.surveys().filter(|(_, survey)| survey.words.may_call_entry_point());
         let callers: Vec<_> =
             callers.filter_map(|(path, _)| Some(ev.keep(ev.files.read_code(path).ok()?))).collect();
         let found = discover(ev, project.root.path(), &callers);
-        let mut planner = Planner { ev, project, callers, found, plans: Vec::new() };
+        let mut planner = Planner { ev, project, found, plans: Vec::new(), emptied: RefCell::default() };
         planner.plans = match project.named_roots() {
             [] => {
                 let embedded = planner.found.embeddings.iter().map(|embedding| planner.embedded(embedding));
                 planner.calls().into_iter().chain(embedded).collect()
             }
-            roots => roots.iter().map(|(path, span)| planner.rooted(path, *span)).collect(),
+            roots => {
+                let steps: Vec<_> = roots.iter().map(|(path, _)| planner.steps_to(path)).collect();
+                let names = planner.names(&Vec::from_iter(steps.iter().map(Vec::as_slice)));
+                let plan = |((path, span), name): (&(String, _), _)| Plan {
+                    name: Some(name),
+                    ..planner.rooted(path, *span)
+                };
+                roots.iter().zip(names).map(plan).collect()
+            }
         };
         ev.journal.clear();
         ev.refuel();
         planner
+    }
+
+    /// The plan that gave `outcome`.
+    pub(crate) fn plan_of(&self, outcome: &Outcome) -> Option<Plan<'a>> {
+        match &outcome.stray {
+            Some(stray) => self.stray(stray),
+            // A half-typed flake may have other configurations than the saved one.
+            None => {
+                let is_same = |plan: &&Plan<'a>| {
+                    plan.name == outcome.name.as_deref() && Some(plan.site.file) == outcome.made_in
+                };
+                self.plans
+                    .get(outcome.plan)
+                    .filter(is_same)
+                    .or_else(|| self.plans.iter().find(is_same))
+                    .cloned()
+            }
+        }
+    }
+
+    /// Where Nix fails on the way to nix-nomad, or on what that gives.
+    pub(crate) fn wiring_failures(&self) -> Vec<Draft> {
+        let source = |file| self.project.vfs.code(file);
+        self.found
+            .failures
+            .iter()
+            .map(|failure| rules::from_problem(&failure.to_problem(), &source))
+            .collect()
+    }
+
+    /// Whether the configurations come from a flake, which sees only what Git tracks.
+    pub(super) fn is_flake(&self) -> bool {
+        !self.found.input_names.is_empty()
     }
 
     /// A configuration with only what nix-nomad itself brings.
@@ -80,7 +125,9 @@ impl<'e, 'a> Planner<'e, 'a> {
             site,
             is_guess: false,
             is_base: false,
-            scanned: None,
+            scanned: Scanned::default(),
+            findings: Vec::new(),
+            stray: None,
         }
     }
 
@@ -94,25 +141,9 @@ impl<'e, 'a> Planner<'e, 'a> {
             }
             None => plan.modules.push(modules),
         }
-        if self.unknown_module(modules, IMPORT_DEPTH).is_some() {
-            let mut named = Vec::new();
-            let caller = self.callers.iter().filter(|source| source.id == modules.span().file);
-            caller
-                .flat_map(|source| &source.lowered().root)
-                .for_each(|root| paths_within(root, modules.span(), &mut named));
-            named.retain(|path| !path.ends_with(".nix") && ev.files.kind(path) == Some(EntryKind::Directory));
-            plan.scanned.get_or_insert_default().extend(named);
-        }
-    }
-
-    /// Why a module or a list of them is not fully known, as far as that shows without merging.
-    fn unknown_module(&self, modules: Thunk<'a>, depth: u8) -> Option<&'a Unknown<'a>> {
-        let inner = |modules| self.unknown_module(modules, depth.checked_sub(1)?);
-        match self.ev.force(modules).map(|value| value.kind) {
-            Err(Stop::Unknown(why)) => Some(why),
-            Ok(Kind::List(list)) => list.open.or_else(|| list.items.iter().copied().find_map(inner)),
-            Ok(Kind::Attrs(module)) => inner(module.get("imports")?.value),
-            _ => None,
+        match modules.code() {
+            Some((list, _)) => plan.scanned.add(list, &|name| self.found.input_names.contains(&name)),
+            None => plan.scanned.is_anywhere |= ev.force(modules).is_err(),
         }
     }
 
@@ -147,7 +178,7 @@ impl<'e, 'a> Planner<'e, 'a> {
         plan.unseen = Unseen {
             root_options: Some(why("the options of the enclosing module system")),
             definitions: others().any(|(_, survey)| survey.dialect == Some(dialect)).then_some(rest),
-            nested_options: others().any(|(_, survey)| survey.extends_types).then_some(rest),
+            nested_options: others().any(|(_, survey)| survey.words.extends_types()).then_some(rest),
         };
         Plan { name: Some("default"), ..plan }
     }
@@ -158,12 +189,7 @@ impl<'e, 'a> Planner<'e, 'a> {
         let mut plan = self.unwired(written.unwrap_or_else(|| self.dialect_of(&[])), site);
         let path = self.ev.alloc_str(path);
         plan.modules.push(self.ev.ready(Value::from(Kind::Path(path)).or_at(site)));
-        let named = self.project.named_roots().iter().map(|(other, _)| self.steps_to(other));
-        let named: Vec<_> = named.collect();
-        Plan {
-            name: Some(self.name(&self.steps_to(path), &Vec::from_iter(named.iter().map(Vec::as_slice)))),
-            ..plan
-        }
+        Plan { name: self.names(&[&self.steps_to(path)]).pop(), ..plan }
     }
 
     /// The folders from the project's down to the module at `path`, and its name unless that is `default.nix`.
@@ -171,14 +197,6 @@ impl<'e, 'a> Planner<'e, 'a> {
         let within = path.strip_prefix(self.project.root.path()).unwrap_or(path);
         let steps = within.trim_end_matches(".nix").trim_end_matches("/default").split('/');
         steps.filter(|step| !step.is_empty()).collect()
-    }
-}
-
-fn paths_within(expr: &Expr, span: Span, paths: &mut Vec<String>) {
-    if span.contains(expr.span) {
-        literal_paths(expr, paths)
-    } else {
-        expr.for_each_child(|child| paths_within(child, span, paths))
     }
 }
 

@@ -2,13 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use nix::Files;
+use nix::{FileId, Source};
 use rustc_hash::FxHashMap;
 
+use super::Survey;
 use crate::{
     SETTINGS_FILE,
-    disk::{ancestors, is_within, join, parent},
-    vfs::Vfs,
+    files::{
+        FileCache,
+        path::{file_name, is_within, join, parent, with_ancestors},
+    },
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,19 +30,24 @@ impl Root {
 }
 
 pub(crate) struct Roots<'v> {
-    vfs: &'v Vfs,
+    files: &'v FileCache,
     folders: &'v [String],
     known: FxHashMap<String, Root>,
+    flakes: FxHashMap<FileId, bool>,
 }
 
 impl<'v> Roots<'v> {
-    pub(crate) fn new(vfs: &'v Vfs, folders: &'v [String]) -> Roots<'v> {
-        Roots { vfs, folders, known: FxHashMap::default() }
+    pub(crate) fn new(files: &'v FileCache, folders: &'v [String]) -> Roots<'v> {
+        Roots { files, folders, known: FxHashMap::default(), flakes: FxHashMap::default() }
     }
 
     /// Whether a change to the file at `path` can move the bounds of a project.
     pub(crate) fn is_marker(path: &str) -> bool {
-        matches!(path.rsplit('/').next(), Some(SETTINGS_FILE | "flake.nix" | ".gitignore"))
+        matches!(file_name(path), SETTINGS_FILE | "flake.nix" | ".git")
+    }
+
+    pub(crate) fn is_ignore_file(path: &str) -> bool {
+        matches!(file_name(path), ".gitignore" | ".ignore")
     }
 
     pub(crate) fn of_folder(&mut self, folder: &str) -> Root {
@@ -51,14 +59,24 @@ impl<'v> Roots<'v> {
         root
     }
 
-    /// The nearest settings file or flake about Nomad, else the repository, the outermost flake, or an open folder.
-    fn find(&self, start: &str) -> Root {
+    fn is_about_nomad(&mut self, flake: &Source) -> bool {
+        let survey = || Survey::of(flake).words;
+        *self.flakes.entry(flake.id).or_insert_with(|| survey().nix_nomad || survey().may_call_entry_point())
+    }
+
+    /// The nearest settings file or flake that uses nix-nomad, else the repository, the outermost flake, or an open folder.
+    fn find(&mut self, start: &str) -> Root {
         let mut outermost_flake = None;
-        for folder in [start].into_iter().chain(ancestors(start)) {
-            let has = |name| self.vfs.kind(&join(folder, name)).is_some();
-            let flake = has("flake.nix").then(|| self.vfs.read(&join(folder, "flake.nix")).ok()).flatten();
+        for folder in with_ancestors(start) {
+            let files = self.files;
+            let has = |name| files.kind(&join(folder, name)).is_some();
+            let flake = self
+                .files
+                .resolve(&join(folder, "flake.nix"))
+                .and_then(|path| self.files.read_code(&path))
+                .ok();
             if has(SETTINGS_FILE)
-                || flake.as_ref().is_some_and(|flake| flake.text.contains("omad"))
+                || flake.as_ref().is_some_and(|flake| self.is_about_nomad(flake))
                 || has(".git")
             {
                 return Root::Tree(folder.to_owned());
@@ -82,9 +100,9 @@ impl<'v> Roots<'v> {
 
     pub(crate) fn files_of(&mut self, root: &Root) -> Vec<String> {
         match root {
-            Root::Tree(folder) => self.group(self.vfs.nix_files(folder)).remove(root).unwrap_or_default(),
+            Root::Tree(folder) => self.group(self.files.nix_files(folder)).remove(root).unwrap_or_default(),
             Root::Folder(folder) => {
-                let names = self.vfs.read_dir(folder).unwrap_or_default().into_iter().map(|(name, _)| name);
+                let names = self.files.read_dir(folder).unwrap_or_default().into_iter().map(|(name, _)| name);
                 names.filter(|name| name.ends_with(".nix")).map(|name| join(folder, &name)).collect()
             }
         }

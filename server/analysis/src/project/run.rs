@@ -10,21 +10,23 @@ use std::{
 };
 
 use nix::{
-    FileId, Files, Source,
+    FileError, FileId, Source,
     eval::{Eval, Heap},
     modules::Entry,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
-    Plan, Planner, Project,
+    Plan, Planner, Project, Reach, Stray,
     parallel::{self, Shard},
+    untracked,
 };
 use crate::{
     Cancelled,
     configuration::{Outcome, Runner},
+    files::Vfs,
     finding::Draft,
-    vfs::Vfs,
+    rules,
 };
 
 /// From this many jobs on, a full run takes long enough for a sample to be worth showing first.
@@ -36,67 +38,117 @@ const SAMPLE_JOBS: usize = 4;
 #[derive(Default)]
 pub(super) struct Results {
     pub(super) outcomes: Vec<Outcome>,
-    /// The files of the configurations that the project's own code or settings make.
-    pub(super) reached: FxHashSet<FileId>,
+    /// What is wrong with the wiring or the policies, or keeps a file from being read.
+    pub(super) findings: Vec<Draft>,
+    pub(super) untracked: Vec<Draft>,
+    pub(super) policy_names: Vec<String>,
+    pub(super) reach: Reach,
+    /// The files that make the configurations of a flake.
+    flake_callers: FxHashSet<FileId>,
     /// The files that are imported for their value.
     pub(super) used_as_values: FxHashSet<FileId>,
     /// The modules that only define jobs and that no other code refers to, as they were when last checked.
     pub(super) isolated: FxHashMap<FileId, Arc<Source>>,
 }
 
+impl Results {
+    pub(super) fn find_untracked(&mut self, vfs: &Vfs) {
+        if !self.flake_callers.is_empty() {
+            self.untracked = untracked::findings(vfs, &self.reach.files, &self.flake_callers);
+        }
+    }
+}
+
 /// What one thread found.
 #[derive(Default)]
 struct Share {
     outcomes: Vec<Outcome>,
-    policy_mistakes: Vec<Draft>,
     used_as_values: Vec<FileId>,
-    /// How many configurations the project's own code or settings make.
-    plans: usize,
+    /// The rest is the same on each thread.
+    policy_mistakes: Vec<Draft>,
+    policy_names: Vec<String>,
+    wiring_failures: Vec<Draft>,
+    is_flake: bool,
 }
 
-pub(super) fn check_all(project: &Project, vfs: &Vfs, cancel: &AtomicBool) -> Result<Results, Cancelled> {
+pub(super) fn check_all(project: &Project, cancel: &AtomicBool) -> Result<Results, Cancelled> {
     let written_jobs = project.surveys().map(|(_, survey)| survey.least_jobs()).sum();
     let size = project.outcomes().iter().map(|outcome| outcome.jobs.len()).sum::<usize>().max(written_jobs);
-    let nothing = FxHashSet::default();
     let mut all = gather(parallel::shards(size, |shard| {
-        with_runner(project, vfs, cancel, |planner, runner| {
-            check_shard(runner, &planner.plans, 0, shard, &nothing)
-        })
+        with_runner(project, cancel, |planner, runner| check_shard(runner, &planner.plans, shard))
     }))?;
+    let callers =
+        all.outcomes.iter().filter(|_| all.is_flake).filter_map(|outcome| outcome.made_in).collect();
 
-    let reached: FxHashSet<FileId> =
-        all.outcomes.iter().flat_map(|outcome| &outcome.files).copied().collect();
-    let paths = paths_of(vfs, &reached);
-    let unreached = project.surveys().filter(|(path, survey)| survey.is_module() && !paths.contains(*path));
-    if let size @ 1.. = unreached.map(|(_, survey)| survey.least_jobs()).sum() {
-        let strays = gather(parallel::shards(size, |shard| {
-            with_runner(project, vfs, cancel, |planner, runner| {
-                check_shard(runner, &planner.strays(&|path| paths.contains(path)), all.plans, shard, &reached)
-            })
-        }))?;
-        all.outcomes.extend(strays.outcomes);
-        all.used_as_values.extend(strays.used_as_values);
+    let broken_callers = project.broken_callers();
+    let syntax_errors = broken_callers.iter().flat_map(|source| {
+        source
+            .lowered()
+            .problems
+            .iter()
+            .map(|problem| rules::from_problem(problem, &|_| Some(source.clone())))
+    });
+    let mut findings: Vec<_> = syntax_errors.chain(all.wiring_failures).collect();
+    let reach = Reach::new(project, &all.outcomes, !findings.is_empty());
+    findings.extend(all.policy_mistakes.into_iter().chain(too_large(project)));
+
+    let strays = reach.strays(project);
+    let first = check_strays(project, &strays, &reach, cancel)?;
+    let second = check_strays(project, &reach.leftovers(project, &strays, &first.outcomes), &reach, cancel)?;
+    for share in [first, second] {
+        all.outcomes.extend(share.outcomes);
+        all.used_as_values.extend(share.used_as_values);
     }
 
     let used_as_values = all.used_as_values.into_iter().collect();
-    let isolated = isolated(project, vfs, &mut all.outcomes, &used_as_values);
-    let mut apart = project.unusable_files(vfs);
-    apart.findings.extend(all.policy_mistakes);
-    all.outcomes.push(apart);
-    Ok(Results { outcomes: all.outcomes, reached, used_as_values, isolated })
+    let isolated = isolated(project, &mut all.outcomes, &used_as_values);
+    let mut results = Results {
+        outcomes: all.outcomes,
+        findings,
+        untracked: Vec::new(),
+        policy_names: all.policy_names,
+        reach,
+        flake_callers: callers,
+        used_as_values,
+        isolated,
+    };
+    results.find_untracked(&project.vfs);
+    Ok(results)
 }
 
-pub(super) fn paths_of(vfs: &Vfs, files: &FxHashSet<FileId>) -> FxHashSet<Arc<str>> {
-    files.iter().filter_map(|&file| vfs.path(file)).collect()
+fn too_large(project: &Project) -> impl Iterator<Item = Draft> {
+    let files = project.surveys().filter(|(_, survey)| survey.unreadable == Some(FileError::TooLarge));
+    files.map(|(path, _)| {
+        let message = format!("this file {}, so it is not checked", FileError::TooLarge);
+        let is_mandatory = !project.settings.policies.is_empty();
+        Draft { is_mandatory, ..rules::LIMIT_EXCEEDED.at(project.vfs.start_of(path), message) }
+    })
+}
+
+fn check_strays(
+    project: &Project,
+    strays: &[Stray],
+    reach: &Reach,
+    cancel: &AtomicBool,
+) -> Result<Share, Cancelled> {
+    if strays.is_empty() {
+        return Ok(Share::default());
+    }
+    gather(parallel::shards(strays.len(), |shard| {
+        with_runner(project, cancel, |planner, runner| {
+            let mut outcomes = Vec::new();
+            for (index, stray) in strays.iter().enumerate().filter(|(index, _)| shard.has(*index)) {
+                let Some(plan) = planner.stray(stray) else { continue };
+                let outcome = runner.check(&plan, &reach.files, &|_, _| true)?;
+                outcomes.extend(outcome.map(|outcome| Outcome { plan: index, ..outcome }));
+            }
+            Ok(outcomes)
+        })
+    }))
 }
 
 /// The jobs that `file` defines, those that had findings in it, and the first few.
-pub(super) fn check_sample(
-    project: &Project,
-    vfs: &Vfs,
-    file: FileId,
-    cancel: &AtomicBool,
-) -> Option<Vec<Outcome>> {
+pub(super) fn check_sample(project: &Project, file: FileId, cancel: &AtomicBool) -> Option<Vec<Outcome>> {
     let users: Vec<_> = project.outcomes().iter().filter(|outcome| outcome.files.contains(&file)).collect();
     let jobs = || users.iter().flat_map(|outcome| &outcome.jobs);
     let own = jobs().filter(|job| job.defined_in.contains(&file)).count();
@@ -118,7 +170,7 @@ pub(super) fn check_sample(
             || faulty.contains(entry.name)
             || entry.defs.iter().any(|def| def.key.file == file)
     };
-    let share = with_runner(project, vfs, cancel, |planner, runner| {
+    let share = with_runner(project, cancel, |planner, runner| {
         let plans = planner.plans.iter().filter(|plan| !plan.is_guess);
         plans.filter_map(|plan| runner.check(plan, &FxHashSet::default(), &wanted).transpose()).collect()
     });
@@ -127,15 +179,14 @@ pub(super) fn check_sample(
 
 fn with_runner(
     project: &Project,
-    vfs: &Vfs,
     cancel: &AtomicBool,
     work: impl for<'a> FnOnce(&Planner<'_, 'a>, &mut Runner<'_, 'a>) -> Result<Vec<Outcome>, Cancelled>,
 ) -> Result<Share, Cancelled> {
     let heap = Heap::default();
-    let mut ev = Eval::new(&heap, vfs);
+    let mut ev = Eval::new(&heap, &*project.vfs);
     ev.cancel = Some(cancel);
     let planner = Planner::new(&ev, project);
-    let mut runner = Runner::new(&ev, vfs, &project.settings);
+    let mut runner = Runner::new(&ev, project);
     let policy_mistakes = runner.load_policies();
     let outcomes = work(&planner, &mut runner)?;
     // Discovery gives up quietly on a cancellation, so getting here proves nothing.
@@ -146,19 +197,18 @@ fn with_runner(
         outcomes,
         policy_mistakes,
         used_as_values: ev.take_used_as_values().collect(),
-        plans: planner.plans.len(),
+        policy_names: runner.policy_names(),
+        wiring_failures: planner.wiring_failures(),
+        is_flake: planner.is_flake(),
     })
 }
 
-/// `first` is the position of the first of `plans` among all of the project's.
 fn check_shard<'a>(
     runner: &mut Runner<'_, 'a>,
     plans: &[Plan<'a>],
-    first: usize,
     shard: Shard,
-    vouched: &FxHashSet<FileId>,
 ) -> Result<Vec<Outcome>, Cancelled> {
-    let mut outcomes = Vec::new();
+    let (mut outcomes, vouched) = (Vec::new(), &FxHashSet::default());
     for (index, plan) in plans.iter().enumerate() {
         // Whether a guess is about nix-nomad at all is decided from all its jobs together.
         let outcome = match (plan.is_guess, shard.has(index)) {
@@ -166,7 +216,7 @@ fn check_shard<'a>(
             (true, true) => runner.check(plan, vouched, &|_, _| true)?,
             (false, _) => runner.check(plan, vouched, &|position, _| shard.has(index + position))?,
         };
-        outcomes.extend(outcome.map(|outcome| Outcome { plan: first + index, ..outcome }));
+        outcomes.extend(outcome.map(|outcome| Outcome { plan: index, ..outcome }));
     }
     Ok(outcomes)
 }
@@ -174,9 +224,10 @@ fn check_shard<'a>(
 fn gather(shares: Vec<Result<Share, Cancelled>>) -> Result<Share, Cancelled> {
     let (mut all, mut by_plan) = (Share::default(), BTreeMap::<usize, Outcome>::new());
     for share in shares {
-        let Share { outcomes, policy_mistakes, used_as_values, plans } = share?;
-        (all.policy_mistakes, all.plans) = (policy_mistakes, plans);
-        all.used_as_values.extend(used_as_values);
+        let mut share = share?;
+        share.used_as_values.append(&mut all.used_as_values);
+        let outcomes = std::mem::take(&mut share.outcomes);
+        all = share;
         for outcome in outcomes {
             match by_plan.get_mut(&outcome.plan) {
                 Some(known) => known.absorb(outcome),
@@ -190,13 +241,13 @@ fn gather(shares: Vec<Result<Share, Cancelled>>) -> Result<Share, Cancelled> {
 /// See [`Results::isolated`].
 fn isolated(
     project: &Project,
-    vfs: &Vfs,
     outcomes: &mut [Outcome],
     values: &FxHashSet<FileId>,
 ) -> FxHashMap<FileId, Arc<Source>> {
+    let (vfs, linked) = (&project.vfs, project.vfs.linked());
     // An edit can make a job stop importing a helper, which matters if the helper has anything to show by itself.
     let has_jobs = |file: &FileId| vfs.path(*file).and_then(|path| project.survey(&path)?.dialect).is_some();
-    let with_jobs: Vec<_> = values.iter().copied().filter(has_jobs).collect();
+    let with_jobs: FxHashSet<_> = values.iter().copied().filter(has_jobs).collect();
     for outcome in outcomes {
         let mut showing = outcome
             .findings
@@ -205,10 +256,11 @@ fn isolated(
             .chain(outcome.in_text.keys())
             .chain(&outcome.commented);
         outcome.is_entangled |= showing.any(|file| values.contains(file))
-            || with_jobs.iter().any(|file| outcome.files.contains(file));
+            || outcome.files.iter().any(|file| with_jobs.contains(file));
     }
     let plain = project.surveys().filter(|(_, survey)| survey.only_defines_jobs);
-    let sources =
-        plain.filter_map(|(path, _)| vfs.read_code(path).ok()).filter(|source| !values.contains(&source.id));
+    let sources = plain
+        .filter_map(|(path, _)| vfs.peek_code(path).ok())
+        .filter(|source| !values.contains(&source.id) && !linked.contains(&source.id));
     sources.map(|source| (source.id, source)).collect()
 }

@@ -1,158 +1,92 @@
 //! Plans for the job files that no configuration is known to load.
 
-use std::collections::BTreeSet;
-
 use nix::{
     Source, Span,
     eval::{Attr, Cause, Eval, Kind, Res, Stop, Thunk},
     modules::Unseen,
     syntax::ir::{ExprKind, Lambda},
 };
-use rustc_hash::{FxHashMap, FxHashSet};
 use schema::Dialect;
 
-use super::{Plan, Planner};
-use crate::disk::is_within;
+use super::{
+    Plan, Planner,
+    reach::{Loader, Scan, Stray},
+};
 
-type IsReached<'r> = &'r dyn Fn(&str) -> bool;
-
-impl<'e, 'a> Planner<'e, 'a> {
-    /// Configurations for the job files that none of [`plans`](Self::plans) turned out to load.
-    pub(crate) fn strays(&self, is_reached: IsReached<'_>) -> Vec<Plan<'a>> {
-        let tops = self.unreached_tops(is_reached);
-        let mut definers = FxHashMap::<(Dialect, &str), usize>::default();
-        for &(path, dialect) in &tops {
-            self.jobs_of(path).into_iter().for_each(|job| *definers.entry((dialect, job)).or_default() += 1);
-        }
-        let plans = |(path, dialect)| {
-            let shares_a_job = self.jobs_of(path).into_iter().any(|job| definers[&(dialect, job)] > 1);
-            self.plans_for(path, dialect, shares_a_job, is_reached)
-        };
-        tops.into_iter().flat_map(plans).collect()
-    }
-
-    /// The likeliest configuration for one file. `shares_a_job` says that another stray defines one of its jobs.
-    pub(crate) fn stray(
-        &self,
-        path: &str,
-        dialect: Dialect,
-        shares_a_job: bool,
-        is_reached: IsReached<'_>,
-    ) -> Option<Plan<'a>> {
-        self.plans_for(path, dialect, shares_a_job, is_reached).into_iter().next()
-    }
-
-    /// The unreached modules that lead to unreached jobs, apart from those that another of them imports.
-    fn unreached_tops(&self, is_reached: IsReached<'_>) -> Vec<(&'e str, Dialect)> {
-        let project = self.project;
-        let paths = project.surveys().map(|(path, _)| path);
-        let unreached = paths.filter(|path| !is_reached(path) && !project.settings.excludes(path));
-        let unreached_dialect = |path| {
-            let mut files = project.imported_by(path).into_iter().filter(|file| !is_reached(file));
-            files.find_map(|file| project.survey(file)?.dialect)
-        };
-        let mut modules: Vec<_> =
-            unreached.filter_map(|path| Some((path, unreached_dialect(path)?))).collect();
-        let imported: FxHashSet<&str> =
-            modules.iter().flat_map(|(path, _)| project.imported_by(path).into_iter().skip(1)).collect();
-        // Of files that import each other, none is the top, so each is taken.
-        let is_in_cycle = |path: &str| {
-            let mut imports = project.survey(path).into_iter().flat_map(|survey| &survey.imports);
-            imports.any(|import| project.imported_by(import).contains(&path))
-        };
-        modules.retain(|(path, _)| !imported.contains(path) || is_in_cycle(path));
-        modules
-    }
-
-    fn jobs_of(&self, path: &str) -> BTreeSet<&'e str> {
-        let surveys = self.project.imported_by(path).into_iter().filter_map(|file| self.project.survey(file));
-        surveys.flat_map(|survey| &survey.jobs).map(String::as_str).collect()
-    }
-
-    fn plans_for(
-        &self,
-        path: &str,
-        dialect: Dialect,
-        shares_a_job: bool,
-        is_reached: IsReached<'_>,
-    ) -> Vec<Plan<'a>> {
-        let Ok(source) = self.ev.files.read_code(path).map(|source| self.ev.keep(source)) else {
-            return Vec::new();
-        };
-        let likely = self.plans.iter().filter(|plan| plan.flavor.dialect == dialect && may_reach(plan, path));
-        let mut plans: Vec<_> = likely.map(|plan| self.within(plan, path, is_reached)).collect();
+impl<'a> Planner<'_, 'a> {
+    /// A configuration in which to check the file. It costs what the file costs, however large the project is.
+    pub(crate) fn stray(&self, stray: &Stray) -> Option<Plan<'a>> {
+        let source = self.ev.keep(self.ev.files.read_code(&stray.path).ok()?);
         let site = Span { file: source.id, start: 0, end: 0 };
-        if plans.is_empty() {
-            plans.push(self.alone(path, dialect, shares_a_job, site));
-        }
-        for plan in &mut plans {
-            plan.modules.push(self.ev.lazy(move |ev| as_module(ev, source)));
-            plan.site = site;
-        }
-        plans
+        let mut plan = match &stray.loader {
+            Loader::Scan(scan) => {
+                let plan = self.without_jobs(scan)?;
+                Plan { is_guess: plan.is_guess || !scan.names_folder_of(&stray.path), ..plan }
+            }
+            Loader::Nothing | Loader::Unknown => self.alone(stray, site),
+        };
+        plan.modules.push(self.ev.lazy(move |ev| as_module(ev, source)));
+        Some(Plan {
+            site,
+            stray: Some(stray.clone()),
+            is_guess: plan.is_guess || stray.is_only_tried,
+            ..plan
+        })
     }
 
-    /// `likely`, with the files that its scan would find and that give modules their arguments and types.
-    fn within(&self, likely: &Plan<'a>, path: &str, is_reached: IsReached<'_>) -> Plan<'a> {
-        let mut plan = likely.clone();
-        let equipment = self.project.surveys().filter(|(other, survey)| {
-            survey.only_equips() && !is_reached(other) && self.is_scanned(likely, other)
-        });
-        plan.modules.extend(equipment.map(|(other, _)| self.module_at(other)));
-        Plan { is_guess: likely.is_guess || !self.is_scanned(likely, path), ..plan }
-    }
-
-    /// Whether `plan` names a folder around `path`. The project's own folder holds too much else to count.
-    fn is_scanned(&self, plan: &Plan<'a>, path: &str) -> bool {
-        let mut folders = plan.scanned.iter().flatten();
-        folders.any(|folder| is_within(path, folder) && folder != self.project.root.path())
+    /// The configuration that scans, with only what gives modules their arguments and types.
+    fn without_jobs(&self, scan: &Scan) -> Option<Plan<'a>> {
+        let (ev, whole) = (self.ev, self.plans.get(scan.plan)?);
+        let has_jobs = |module: Thunk<'a>| {
+            let keys = ev.attrs(module).into_iter().flat_map(|module| module.names());
+            self.path_of(module).is_some()
+                || keys.into_iter().any(|key| key == "imports" || key == whole.flavor.dialect.root())
+        };
+        let empty = || {
+            let rest = ev.unknown(Cause::Outside("the other modules of its configuration"), whole.site);
+            let mut modules = vec![ev.stopped(Stop::Unknown(rest))];
+            modules.extend(whole.modules.iter().filter(|&&module| !has_jobs(module)));
+            modules.extend(scan.equipment.iter().map(|path| self.module_at(path)));
+            Plan { modules, findings: Vec::new(), scanned: Default::default(), ..whole.clone() }
+        };
+        Some(self.emptied.borrow_mut().entry(scan.plan).or_insert_with(empty).clone())
     }
 
     /// A configuration for the file by itself. It is closed unless something else in the project may add to it.
-    fn alone(&self, path: &str, dialect: Dialect, shares_a_job: bool, site: Span) -> Plan<'a> {
+    fn alone(&self, stray: &Stray, site: Span) -> Plan<'a> {
         let (ev, project) = (self.ev, self.project);
         let why = |applies: bool, what| applies.then(|| ev.unknown(Cause::Outside(what), site));
-        let is_wired = !self.plans.is_empty() || !project.broken_callers(ev.files).is_empty();
-        let only_imports = project.survey(path).is_some_and(|survey| survey.dialect.is_none());
-        let own = project.imported_by(path);
-        let extensions: Vec<_> = if project.extends_types {
-            project.surveys().filter(|(other, survey)| survey.extends_types && !own.contains(other)).collect()
-        } else {
-            Vec::new()
-        };
+        let only_imports = project.survey(&stray.path).is_some_and(|survey| survey.dialect.is_none());
+        let own =
+            if project.type_extensions.is_empty() { Vec::new() } else { project.imported_by(&stray.path) };
+        let extensions: Vec<_> =
+            project.type_extensions.iter().filter(|path| !own.contains(&path.as_str())).collect();
         let extension = why(!extensions.is_empty(), "another file that adds to nix-nomad's types");
         let unseen = Unseen {
             definitions: why(
-                is_wired,
+                stray.is_beside_wiring,
                 "the rest of its configuration, since none is known to import this file",
             )
-            .or(why(shares_a_job, "another file that defines the same job"))
+            .or(why(stray.shares_a_job, "another file that defines the same job"))
             .or(extension),
             root_options: why(
-                is_wired || project.declares_options || only_imports,
+                stray.is_beside_wiring || project.declares_options || only_imports,
                 "options that other modules declare",
             ),
             nested_options: extension,
         };
-        let named = project.settings.dialect;
+        let named = project.settings.dialect.filter(|_| !stray.is_only_tried);
         // The settings can vouch for `job`, but `jobs` is also Hydra's and GitHub's, whatever they say.
-        let is_guess = (named, dialect) != (Some(Dialect::Legacy), Dialect::Legacy);
-        let mut plan = Plan { unseen, is_guess, ..self.unwired(named.unwrap_or(dialect), site) };
-        let house_options = extensions.into_iter().filter(|(_, survey)| survey.only_equips());
-        plan.modules.extend(house_options.map(|(other, _)| self.module_at(other)));
+        let is_guess = (named, stray.dialect) != (Some(Dialect::Legacy), Dialect::Legacy);
+        let mut plan = Plan { unseen, is_guess, ..self.unwired(named.unwrap_or(stray.dialect), site) };
+        let only_equips = |path: &&String| project.survey(path).is_some_and(|survey| survey.only_equips());
+        plan.modules.extend(extensions.into_iter().filter(only_equips).map(|path| self.module_at(path)));
         plan
     }
 
     fn module_at(&self, path: &str) -> Thunk<'a> {
         self.ev.ready(Kind::Path(self.ev.alloc_str(path)))
     }
-}
-
-/// Whether the unknown part of a module list probably holds `path`: it names a folder around it, or none at all.
-fn may_reach(plan: &Plan<'_>, path: &str) -> bool {
-    let holds =
-        |folders: &Vec<String>| folders.is_empty() || folders.iter().any(|folder| is_within(path, folder));
-    plan.scanned.as_ref().is_some_and(holds)
 }
 
 /// A stray file as a module. It may be a function that is called by hand to give one.

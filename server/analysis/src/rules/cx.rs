@@ -8,11 +8,11 @@ use rustc_hash::FxHashSet;
 use super::Rule;
 use crate::{
     Severity,
+    files::Vfs,
     finding::Draft,
     job::{Allowance, At, Origin},
     project::Flavor,
     settings::Settings,
-    vfs::Vfs,
 };
 
 pub(crate) struct Cx<'c, 'a> {

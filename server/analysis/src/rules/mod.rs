@@ -32,7 +32,10 @@ pub(crate) use self::{
     cx::Cx,
     evaluation::{from_limit, from_problem, silent_interpolations},
     options::from_report,
-    tool::{BAD_POLICY, BAD_SETTINGS, LIMIT_EXCEEDED, UNKNOWN_VALUE, UNUSED_SUPPRESSION},
+    tool::{
+        BAD_POLICY, BAD_SETTINGS, LIMIT_EXCEEDED, UNKNOWN_VALUE, UNLOADED_FILE, UNTRACKED_FILE,
+        UNUSED_SUPPRESSION,
+    },
 };
 use crate::job::{Node, View, views::Job};
 
@@ -124,9 +127,14 @@ pub fn find(code: &str) -> Option<&'static Rule> {
     all().find(|rule| rule.code == code)
 }
 
+/// Whether `code` has the form of a policy's.
+pub fn is_policy(code: &str) -> bool {
+    code.starts_with(policy::CODE_PREFIX)
+}
+
 /// Says what is wrong with `code`, unless it is a rule's or has the form of a policy's.
 pub fn check_code(code: &str) -> Result<(), String> {
-    if find(code).is_some() || code.starts_with(policy::CODE_PREFIX) {
+    if find(code).is_some() || is_policy(code) {
         return Ok(());
     }
     Err(match nix::spelling::closest(code, all().map(|rule| rule.code)) {

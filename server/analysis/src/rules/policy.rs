@@ -2,14 +2,15 @@
 
 use nix::{
     Fault, FileId, Problem, Span,
-    eval::{Attr, Attrs, Eval, HOLE, Kind, Res, Stop, Thunk, Value},
+    eval::{Attr, Attrs, Eval, HOLE, Kind, Res, Stop, Thunk, Unknown, Value},
 };
 
-use super::{BAD_POLICY, Cx};
+use super::{BAD_POLICY, Cx, Stage};
 use crate::{
     Severity,
     finding::Draft,
     job::{Origin, View, views::Job},
+    settings::PolicyFile,
 };
 
 pub(crate) const CODE_PREFIX: &str = "policy/";
@@ -20,7 +21,7 @@ pub(crate) const IN_JOB: &str = "in this job";
 const LEVELS: [&str; 3] = ["advisory", "soft-mandatory", "hard-mandatory"];
 
 #[derive(Clone, Copy)]
-pub(crate) struct Policy<'a> {
+struct Policy<'a> {
     name: &'a str,
     level: &'a str,
     check: Thunk<'a>,
@@ -33,34 +34,132 @@ impl Policy<'_> {
     fn is_hard(&self) -> bool {
         self.level == "hard-mandatory"
     }
+
+    fn finding(&self, at: Span, message: String) -> Draft {
+        let mut draft = Draft {
+            code: format!("{CODE_PREFIX}{}", self.name).into(),
+            severity: if self.level == "advisory" { Severity::Warning } else { Severity::Error },
+            is_mandatory: self.is_hard(),
+            ..BAD_POLICY.at(at, message)
+        };
+        draft.related(self.span, format!("the {} policy", self.level));
+        draft
+    }
 }
 
-/// The policies in `files`, each of which comes with the place that names it. Their mistakes go to `findings`.
-pub(crate) fn load<'a>(
-    ev: &Eval<'a>,
-    files: &[(String, Span)],
-    findings: &mut Vec<Draft>,
-) -> Vec<Policy<'a>> {
-    let mut policies = Vec::new();
-    for (path, named_at) in files {
-        ev.refuel();
-        let loaded = ev.import_lazily(ev.alloc_str(path), *named_at).and_then(|(source, value)| {
-            findings.extend(source.lowered().problems.iter().map(|problem| mistake(problem.clone())));
-            Ok((source.id, called(ev, value)?))
-        });
-        match loaded {
-            Ok((file, written)) => {
-                for attr in written {
-                    match declared(ev, attr, file) {
-                        Ok(policy) => policies.push(policy),
-                        Err(stop) => findings.push(stopped(stop, attr.key.or(*named_at))),
-                    }
+/// All the policies of a project.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Policies<'a> {
+    all: &'a [Policy<'a>],
+    /// Whether a hard-mandatory one may stay undecided.
+    is_lenient: bool,
+}
+
+/// A hard-mandatory policy that a job neither passes nor breaks.
+pub(crate) struct Undecided<'a> {
+    policy: &'a Policy<'a>,
+    pub(crate) why: &'a Unknown<'a>,
+}
+
+impl<'a> Policies<'a> {
+    /// The mistakes in the `files` go to `findings`.
+    pub(crate) fn load(ev: &Eval<'a>, files: &[PolicyFile], findings: &mut Vec<Draft>) -> Policies<'a> {
+        let mut policies = Vec::new();
+        for PolicyFile { path, named_at, is_inherited } in files {
+            ev.refuel();
+            let loaded = ev.import_lazily(ev.alloc_str(path), *named_at).and_then(|(source, value)| {
+                findings.extend(source.lowered().problems.iter().map(|problem| mistake(problem.clone())));
+                Ok((source.id, called(ev, value)?))
+            });
+            let (file, written) = match loaded {
+                Ok(loaded) => loaded,
+                Err(stop) => {
+                    findings.push(stopped(stop, *named_at));
+                    continue;
+                }
+            };
+            for attr in written {
+                match declared(ev, attr, file) {
+                    Ok(policy) => policies.extend((policy.is_hard() || !is_inherited).then_some(policy)),
+                    Err(stop) => findings.push(stopped(stop, attr.key.or(*named_at))),
                 }
             }
-            Err(stop) => findings.push(stopped(stop, *named_at)),
+        }
+        Policies { all: ev.alloc_slice(policies), is_lenient: false }
+    }
+
+    pub(crate) fn leniently(self) -> Policies<'a> {
+        Policies { is_lenient: true, ..self }
+    }
+
+    pub(crate) fn names(self) -> Vec<String> {
+        self.all.iter().map(|policy| policy.name.to_owned()).collect()
+    }
+
+    pub(crate) fn is_empty(self) -> bool {
+        self.all.is_empty()
+    }
+
+    pub(crate) fn has_hard_ones(self) -> bool {
+        self.all.iter().any(Policy::is_hard)
+    }
+
+    pub(crate) fn check(self, cx: &mut Cx<'_, 'a>, job: Job<'a>) -> Vec<Undecided<'a>> {
+        let mut undecided = Vec::new();
+        for policy in self.all {
+            let why = apply(cx, policy, job).filter(|_| policy.is_hard());
+            undecided.extend(why.map(|why| Undecided { policy, why }));
+        }
+        undecided
+    }
+
+    /// For a job of which nothing can be seen.
+    pub(crate) fn all_undecided(self, why: &'a Unknown<'a>) -> Vec<Undecided<'a>> {
+        self.all.iter().filter(|policy| policy.is_hard()).map(|policy| Undecided { policy, why }).collect()
+    }
+
+    /// Reports that the configuration at `site` may have jobs out of sight, if it is `open`.
+    pub(crate) fn check_listing(self, open: Option<&'a Unknown<'a>>, site: Span, findings: &mut Vec<Draft>) {
+        if let Some(why) = open {
+            self.report(&self.all_undecided(why), "for jobs whose names depend", why.span.or(site), findings);
         }
     }
-    policies
+
+    /// `findings` are those of the job whose name is at `key`.
+    pub(crate) fn report_undecided(self, undecided: &[Undecided<'a>], key: Span, findings: &mut Vec<Draft>) {
+        self.report(undecided, "for this job, where it depends", key, findings);
+    }
+
+    fn report(self, undecided: &[Undecided<'a>], subject: &str, at: Span, findings: &mut Vec<Draft>) {
+        let is_failure = |finding: &Draft| finding.is_nix_error() && !finding.is_of_policy();
+        for Undecided { policy, why } in undecided.iter().filter(|_| !self.is_lenient) {
+            // The error says more, but silencing it must not silence the policy too.
+            if !why.is_outside() && findings.iter().any(is_failure) {
+                findings
+                    .iter_mut()
+                    .filter(|finding| is_failure(finding))
+                    .for_each(|error| error.is_mandatory = true);
+                continue;
+            }
+            let message =
+                format!("this policy cannot be decided {subject} on {why}; write out what the policy reads");
+            let mut draft = policy.finding(at, message);
+            draft.related(why.span, "the unknown value");
+            findings.push(draft);
+        }
+    }
+}
+
+impl Draft {
+    pub(crate) fn is_of_policy(&self) -> bool {
+        self.code.starts_with(CODE_PREFIX) || self.code == BAD_POLICY.code
+    }
+
+    /// Whether it stands for a failure of Nix.
+    pub(crate) fn is_nix_error(&self) -> bool {
+        self.severity == Severity::Error
+            && super::find(&self.code).is_some_and(|rule| rule.stage == Stage::Nix)
+    }
 }
 
 /// The attributes of a file that is a set, or a function of `lib` and `time` that gives one.
@@ -129,20 +228,16 @@ fn parts<'e, 'a>(
     Ok(move |name: &str| Ok(attrs.lookup(name)?.map_or(ev.null(), |attr| attr.value)))
 }
 
-pub(crate) fn check<'a>(cx: &mut Cx<'_, 'a>, policies: &[Policy<'a>], job: Job<'a>) {
-    let (ev, node) = (cx.ev, job.node());
-    for policy in policies {
-        let Some(value) = node.value() else { return };
-        let list = ev
-            .apply(policy.check, &[ev.ready(value)], policy.span)
-            .and_then(|list| ev.as_list(list, list.span));
-        let Some(assertions) = decided(cx, policy, job, list) else { continue };
-        node.known(assertions.closed());
-        for &assertion in assertions.items {
-            let verdict = assert(cx, policy, job, assertion);
-            decided(cx, policy, job, verdict);
-        }
-    }
+/// Gives the first unknown value that kept an assertion from being decided.
+fn apply<'a>(cx: &mut Cx<'_, 'a>, policy: &Policy<'a>, job: Job<'a>) -> Option<&'a Unknown<'a>> {
+    let (ev, value) = (cx.ev, job.node().peek()?);
+    let list =
+        ev.apply(policy.check, &[ev.ready(value)], policy.span).and_then(|list| ev.as_list(list, list.span));
+    let items = list.map_or(&[][..], |list| list.items);
+    let mut results: Vec<_> = items.iter().map(|&assertion| assert(cx, policy, job, assertion)).collect();
+    results.push(list.and_then(|list| list.closed().map(drop)));
+    results.iter().for_each(|&result| _ = decided(cx, policy, job, result));
+    results.into_iter().find_map(|result| if let Err(Stop::Unknown(why)) = result { Some(why) } else { None })
 }
 
 /// An unknown result leaves the job incomplete, and a failure is the policy's own mistake.
@@ -151,10 +246,6 @@ fn decided<'a, T>(cx: &mut Cx<'_, 'a>, policy: &Policy<'a>, job: Job<'a>, result
         Err(stop @ (Stop::Failed(_) | Stop::Limit(..))) => {
             cx.push(stopped(stop, policy.span)).related(job.origin().key, "while checking this job");
             None
-        }
-        // That error may be silenced, which must not silence the policy too.
-        Err(Stop::Unknown(why)) if !why.is_outside() && policy.is_hard() => {
-            job.node().known(Err(cx.ev.outside(&why.to_string(), why.span)))
         }
         result => job.node().known(result),
     }
@@ -175,14 +266,8 @@ fn assert<'a>(cx: &mut Cx<'_, 'a>, policy: &Policy<'a>, job: Job<'a>, assertion:
     let at = decided(cx, policy, job, at).filter(|at| !at.is_null() && at.span.file != policy.file);
     let Origin { key: name, .. } = job.origin();
 
-    let mut draft = BAD_POLICY.at(
-        at.map_or(name, |at| at.span.or(name)),
-        message.unwrap_or_else(|| "the job breaks this policy".to_owned()),
-    );
-    draft.code = format!("{CODE_PREFIX}{}", policy.name).into();
-    draft.severity = if policy.level == "advisory" { Severity::Warning } else { Severity::Error };
-    draft.is_mandatory = policy.is_hard();
-    let finding = cx.push(draft).related(policy.span, format!("the {} policy", policy.level));
+    let message = message.unwrap_or_else(|| "the job breaks this policy".to_owned());
+    let finding = cx.push(policy.finding(at.map_or(name, |at| at.span.or(name)), message));
     if finding.at.file != name.file {
         finding.related(name, IN_JOB);
     }

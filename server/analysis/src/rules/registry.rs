@@ -46,6 +46,10 @@ pub enum Scope {
     LegacyFile,
     /// A whole file that is given to `render`.
     RenderedFile,
+    /// A whole file, beside an `api.nix` that has a job.
+    FileBesideJob,
+    /// Commands in a flake's repository.
+    Shell,
     Settings,
     /// A policy file, applied to a plain job.
     Policy,
@@ -80,6 +84,8 @@ impl Rule {
         let (language, place) = match scope {
             Scope::Settings => ("toml", ""),
             Scope::File | Scope::RenderedFile => ("nix", ""),
+            Scope::FileBesideJob => ("nix", ", beside the job file api.nix"),
+            Scope::Shell => ("sh", ""),
             Scope::Policy => ("nix", ", in a policy file"),
             Scope::LegacyFile => ("nix", ", in the legacy dialect"),
             Scope::Job => ("nix", ", in a job"),

@@ -23,6 +23,18 @@ rules! {
         good: r#"id = "web;blue"; # nix-nomad-ls: ignore[semicolon-in-id]"#,
     }
 
+    /// The project has configurations, and none of them can load this file, so its jobs are never built. Its faults
+    /// are only warnings, unless the command line names it or it breaks a hard-mandatory policy. If the file is kept
+    /// on purpose, list it under `exclude`.
+    UNLOADED_FILE = "unloaded-file", Advice, Warning, FileBesideJob { bad: "{ imports = [ ]; }", good: "{ imports = [ ./api.nix ]; }" }
+
+    /// A flake in a Git repository sees only the files that Git tracks, so `nix build` fails until this one is added.
+    /// A file that Git ignores is not read at all, and what depends on it is unknown.
+    UNTRACKED_FILE = "untracked-file", Nix, Warning, Shell {
+        bad: "cp web.nix api.nix",
+        good: "cp web.nix api.nix && git add api.nix",
+    }
+
     /// A file or its evaluation goes past one of the limits that keep the program responsive. They are far above
     /// real use, so the usual cause is recursion that never ends. The other jobs are still checked.
     LIMIT_EXCEEDED = "limit-exceeded", Nix, Error, Group {

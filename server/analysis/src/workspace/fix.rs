@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::atomic::AtomicBool};
 
 use super::Workspace;
-use crate::{Fixed, FixedFile, disk::is_within, fixing};
+use crate::{Fixed, FixedFile, files::path::is_within, fixing};
 
 /// One fix can bring the next fault to light, but two must not undo each other for ever.
 const MOST_ROUNDS: usize = 50;
@@ -29,7 +29,7 @@ impl Workspace {
             }
             for FixedFile { before, after, fixes } in files {
                 let path = before.path.clone();
-                buffers.entry(path.clone()).or_insert_with(|| self.vfs.buffer(&path));
+                buffers.entry(path.clone()).or_insert_with(|| self.files.buffer(&path));
                 self.set_buffer(&path, after.clone(), None);
                 let file =
                     fixed.files.entry(path).or_insert(FixedFile { before, after: String::new(), fixes: 0 });
@@ -37,8 +37,7 @@ impl Workspace {
             }
         }
         for (path, buffer) in buffers {
-            self.projects.values_mut().for_each(|project| project.file_changed(&path));
-            self.vfs.restore_buffer(path, buffer);
+            self.restore_buffer(&path, buffer);
         }
         fixed
     }

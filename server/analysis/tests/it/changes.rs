@@ -126,7 +126,7 @@ fn projects_need_no_open_folder() {
         job("a/web.nix", "jobs.web", "count = true;") + &job("b/web.nix", "job.web", "count = false;");
     for folders in [vec![], vec![format!("{ROOT}/a"), format!("{ROOT}/b")]] {
         Fixture::with(&project, |fixture| {
-            fixture.workspace.set_folders(folders);
+            fixture.workspace.set_paths(folders, None);
             assert_eq!(
                 brief(&fixture.report()),
                 ["a/web.nix `true` error wrong-type", "b/web.nix `false` error wrong-type"]

@@ -15,6 +15,10 @@ pub(crate) fn project(scope: Scope, text: &str) -> String {
         Scope::File => return format!("{text}{FLAKE}"),
         Scope::RenderedFile => return text.to_owned(),
         Scope::LegacyFile => return format!("{text}{}", fixture::legacy_flake("ffbb8c9")),
+        Scope::FileBesideJob => {
+            return format!("{text}{FLAKE}{}", crate::wiring::job("api.nix", "jobs.api", ""));
+        }
+        Scope::Shell => unreachable!("the command line's tests have repositories"),
         Scope::Settings => return format!("{}\n//- nix-nomad-ls.toml\n{text}", project(Scope::Job, "")),
         Scope::Policy => {
             return format!(
@@ -47,7 +51,7 @@ fn findings(scope: Scope, text: &str) -> Vec<Finding> {
 #[test]
 fn each_bad_example_has_its_fault_alone_and_each_good_one_none() {
     let mut faults = String::new();
-    for rule in rules::all() {
+    for rule in rules::all().filter(|rule| rule.example.scope != Scope::Shell) {
         // Some faults can only be made with a deprecated option.
         let counts = |finding: &Finding| {
             finding.code == rule.code

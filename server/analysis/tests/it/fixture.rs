@@ -63,7 +63,7 @@ impl Fixture {
         }
         files.iter().for_each(|(path, text)| disk.write(path, text));
         let mut workspace = Workspace::new(disk.clone());
-        workspace.set_folders(vec![ROOT.to_owned()]);
+        workspace.set_paths(vec![ROOT.to_owned()], None);
         Fixture { workspace, disk, files, cursor }
     }
 

@@ -1,16 +1,25 @@
 //! Translates between LSP's types and those of the analysis.
 
-use std::{collections::BTreeMap, ops, sync::Arc};
+use std::{collections::BTreeMap, ops, path::Path, sync::Arc};
 
 use analysis::{Completion, CompletionKind, Finding, Severity};
 use nix::syntax::{self, Encoding};
 use ropey::Rope;
 use tower_lsp::lsp_types::*;
 
-use super::{capabilities::Features, session::OpenFiles};
+use super::{
+    capabilities::Features,
+    session::{Folder, OpenFiles},
+};
+use crate::paths::without_links;
+
+/// The path of a `file:` URI, without links.
+pub(super) fn path(uri: &Url) -> Option<String> {
+    without_links(written_path(uri)?.as_ref()).ok()
+}
 
 /// The decoded and normalized path of a `file:` URI.
-pub(super) fn path(uri: &Url) -> Option<String> {
+pub(super) fn written_path(uri: &Url) -> Option<String> {
     // `to_file_path` alone would take `git:/job.nix` for the file itself.
     let path = uri.to_file_path().ok().filter(|_| uri.scheme() == "file")?;
     Some(nix::normalize_path(path.to_str()?))
@@ -23,17 +32,22 @@ pub(super) fn position(Position { line, character }: Position) -> syntax::Positi
 /// Turns paths and byte ranges into the client's URIs and positions, for one state of the files.
 pub(super) struct Places<'s> {
     open: &'s OpenFiles,
+    folders: &'s [Folder],
     encoding: Encoding,
     closed: BTreeMap<Arc<str>, Rope>,
 }
 
 impl<'s> Places<'s> {
-    pub(super) fn new(open: &'s OpenFiles, encoding: Encoding) -> Places<'s> {
-        Places { open, encoding, closed: BTreeMap::new() }
+    pub(super) fn new(open: &'s OpenFiles, folders: &'s [Folder], encoding: Encoding) -> Places<'s> {
+        Places { open, folders, encoding, closed: BTreeMap::new() }
     }
 
     pub(super) fn uri(&self, path: &str) -> Option<Url> {
-        self.open.get(path).map(|file| file.uri.clone()).or_else(|| Url::from_file_path(path).ok())
+        let written = self.folders.iter().find_map(|folder| {
+            Some(Path::new(&folder.written).join(Path::new(path).strip_prefix(&folder.path).ok()?))
+        });
+        let closed = || Url::from_file_path(written.as_deref().unwrap_or(path.as_ref())).ok();
+        self.open.get(path).map(|file| file.uri.clone()).or_else(closed)
     }
 
     pub(super) fn in_open_file(&self, path: &str, bytes: &ops::Range<usize>) -> Option<Range> {

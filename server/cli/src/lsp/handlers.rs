@@ -71,7 +71,8 @@ impl Handlers {
     }
 
     fn files_changed(&self, uris: impl Iterator<Item = impl AsRef<str>>) {
-        let paths: Vec<_> = uris.filter_map(|uri| convert::path(&uri.as_ref().parse().ok()?)).collect();
+        let paths: Vec<_> =
+            uris.filter_map(|uri| convert::written_path(&uri.as_ref().parse().ok()?)).collect();
         self.queue.push(move |session| session.files_changed(&paths));
     }
 }
@@ -82,7 +83,7 @@ impl LanguageServer for Handlers {
         let features = *self.features.get_or_init(|| Features::of(&params.capabilities));
         let mut folders = folder_paths(&params.workspace_folders.unwrap_or_default());
         if folders.is_empty() {
-            folders.extend(params.root_uri.as_ref().and_then(convert::path));
+            folders.extend(params.root_uri.as_ref().and_then(convert::written_path));
         }
         self.queue.push(move |session| session.initialize(features, folders));
         let preferences = Preferences::default().with(&params.initialization_options.unwrap_or_default());
@@ -211,5 +212,5 @@ impl LanguageServer for Handlers {
 }
 
 fn folder_paths(folders: &[WorkspaceFolder]) -> Vec<String> {
-    folders.iter().filter_map(|folder| convert::path(&folder.uri)).collect()
+    folders.iter().filter_map(|folder| convert::written_path(&folder.uri)).collect()
 }

@@ -5,14 +5,21 @@ use std::{
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
-        mpsc::{self, Receiver, Sender, TryRecvError},
+        mpsc::{self, Receiver, RecvTimeoutError, Sender, TryRecvError},
     },
+    time::{Duration, Instant},
 };
 
 use tokio::{runtime::Handle, sync::oneshot};
 use tower_lsp::{Client, jsonrpc};
 
 use super::{progress::Progress, session::Session};
+
+/// How long the thread is idle before it looks for changes on disk that the client did not report.
+const LEAST_PAUSE: Duration = Duration::from_millis(500);
+
+/// In a large project it waits longer, so that looking takes about a hundredth of its time.
+const PAUSE_PER_POLL: u32 = 100;
 
 type Task = Box<dyn FnOnce(&mut Session) + Send>;
 
@@ -61,6 +68,7 @@ impl Queue {
 }
 
 fn work(mut session: Session, tasks: &Receiver<Task>, cancel: &AtomicBool) {
+    let mut pause = LEAST_PAUSE;
     loop {
         // Cleared before the queue is looked at, so that no task waits behind a check that it did not cancel.
         cancel.store(false, Ordering::SeqCst);
@@ -69,11 +77,18 @@ fn work(mut session: Session, tasks: &Receiver<Task>, cancel: &AtomicBool) {
                 survive(|| session.check(cancel));
                 continue;
             }
-            Err(_) => tasks.recv(),
+            Err(_) => tasks.recv_timeout(pause),
             Ok(task) => Ok(task),
         };
-        let Ok(task) = task else { return };
-        survive(|| task(&mut session));
+        match task {
+            Ok(task) => _ = survive(|| task(&mut session)),
+            Err(RecvTimeoutError::Timeout) => {
+                let start = Instant::now();
+                survive(|| session.poll());
+                pause = LEAST_PAUSE.max(start.elapsed() * PAUSE_PER_POLL);
+            }
+            Err(RecvTimeoutError::Disconnected) => return,
+        }
     }
 }
 

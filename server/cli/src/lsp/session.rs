@@ -18,10 +18,7 @@ use super::{
     progress::Progress,
     queue::survive,
 };
-use crate::disk::RealDisk;
-
-/// Folders that tools write to all the time, and that hold no jobs.
-const BUSY_FOLDERS: [&str; 4] = [".git", ".direnv", "target", "node_modules"];
+use crate::{disk::RealDisk, paths::without_links};
 
 pub(super) struct Session {
     pub(super) workspace: Workspace,
@@ -30,13 +27,21 @@ pub(super) struct Session {
     open: OpenFiles,
     /// The open files whose edits the workspace has not seen.
     edited: BTreeSet<String>,
-    folders: Vec<String>,
+    folders: Vec<Folder>,
     has_watchers: bool,
     needs_check: bool,
     /// Whether the next check may have a project to read for the first time.
     is_loading: bool,
     publisher: Publisher,
     progress: Progress,
+}
+
+/// A folder that is open in the editor.
+pub(super) struct Folder {
+    /// Without links.
+    pub(super) path: String,
+    /// As the client spells it.
+    pub(super) written: String,
 }
 
 /// By path, since one file's URI has many spellings.
@@ -67,8 +72,8 @@ impl Session {
     }
 
     pub(super) fn initialize(&mut self, features: Features, folders: Vec<String>) {
-        self.workspace.set_folders(folders.clone());
-        (self.features, self.folders) = (features, folders);
+        self.features = features;
+        self.set_folders(folders, &[]);
     }
 
     pub(super) fn set_preferences(&mut self, preferences: Preferences) {
@@ -81,13 +86,20 @@ impl Session {
     }
 
     pub(super) fn change_folders(&mut self, added: Vec<String>, removed: &[String]) {
-        self.folders.retain(|folder| !removed.contains(folder));
-        // Nobody was watching these.
-        added.iter().for_each(|folder| self.workspace.disk_changed(folder));
-        self.folders.extend(added);
-        self.workspace.set_folders(self.folders.clone());
+        self.set_folders(added, removed);
         self.is_loading = true;
         self.schedule_check();
+    }
+
+    fn set_folders(&mut self, added: Vec<String>, removed: &[String]) {
+        self.folders.retain(|folder| !removed.contains(&folder.written));
+        for written in added {
+            let path = without_links(written.as_ref()).unwrap_or_else(|_| written.clone());
+            // Nobody was watching it.
+            self.workspace.disk_changed(&path);
+            self.folders.push(Folder { path, written });
+        }
+        self.workspace.set_paths(self.folders.iter().map(|folder| folder.path.clone()).collect(), None);
     }
 
     pub(super) fn open(&mut self, TextDocumentItem { uri, version, text, .. }: TextDocumentItem) {
@@ -152,28 +164,25 @@ impl Session {
 
     pub(super) fn files_changed(&mut self, paths: &[String]) {
         for path in paths {
-            if !self.is_in_busy_folder(path) {
-                self.workspace.disk_changed(path);
-                self.schedule_check();
-            }
+            self.needs_check |= self.workspace.disk_changed(path);
         }
     }
 
-    /// Only what lies below a workspace folder counts, since that folder may itself be inside a `target`.
-    fn is_in_busy_folder(&self, path: &str) -> bool {
-        let below = self.folders.iter().filter_map(|folder| Path::new(path).strip_prefix(folder).ok());
-        let folder = below.min_by_key(|rest| rest.as_os_str().len()).and_then(Path::parent);
-        folder.into_iter().flatten().any(|name| BUSY_FOLDERS.iter().any(|&busy| name == busy))
+    /// Clients watch only their own folders, follow no link, and leave out what their settings exclude.
+    pub(super) fn poll(&mut self) {
+        self.needs_check |= self.workspace.poll();
     }
 
     /// Forgets what was read of the project of `path`, if nobody reports its changes. Clients watch only their folders.
     fn reread_unless_watched(&mut self, path: &str) {
         let project = self.workspace.project_path(path);
         let folder = if project == path { nix::normalize_path(&format!("{path}/..")) } else { project };
-        if !(self.has_watchers && self.folders.iter().any(|watched| Path::new(&folder).starts_with(watched)))
+        if !(self.has_watchers
+            && self.folders.iter().any(|watched| Path::new(&folder).starts_with(&watched.path)))
         {
             self.workspace.disk_changed(&folder);
         }
+        self.poll();
     }
 
     /// The path and the byte offset of a place in an open file.
@@ -184,7 +193,7 @@ impl Session {
     }
 
     pub(super) fn places(&self) -> Places<'_> {
-        Places::new(&self.open, self.features.encoding)
+        Places::new(&self.open, &self.folders, self.features.encoding)
     }
 
     pub(super) fn schedule_check(&mut self) {
@@ -211,7 +220,7 @@ impl Session {
             self.is_loading = false;
             self.progress.end();
             findings.retain(|finding| self.shows(finding));
-            let places = Places::new(&self.open, self.features.encoding);
+            let places = Places::new(&self.open, &self.folders, self.features.encoding);
             self.publisher.publish(&findings, &self.open, places, cancel)
         });
         self.needs_check = published.is_err();
@@ -222,7 +231,7 @@ impl Session {
         for path in self.publisher.owed() {
             if let Some(findings) = survive(|| self.workspace.preview(&path, cancel)).flatten() {
                 let findings = findings.iter().filter(|finding| self.shows(finding)).collect();
-                let mut places = Places::new(&self.open, self.features.encoding);
+                let mut places = Places::new(&self.open, &self.folders, self.features.encoding);
                 self.publisher.publish_file(path, findings, &self.open, &mut places);
             }
         }
@@ -232,11 +241,12 @@ impl Session {
         self.preferences.syntax_errors || finding.code != "syntax-error"
     }
 
-    pub(super) fn paths_to_check(&self) -> Vec<String> {
+    pub(super) fn paths_to_check(&mut self) -> Vec<String> {
         let projects = self.open.keys().filter_map(|path| {
             Some(self.workspace.project_path(path)).filter(|project| project != path || is_nix(path))
         });
-        let paths: BTreeSet<_> = projects.chain(self.folders.iter().cloned()).collect();
+        let paths: BTreeSet<_> =
+            projects.chain(self.folders.iter().map(|folder| folder.path.clone())).collect();
         paths.into_iter().collect()
     }
 }

@@ -30,7 +30,8 @@ pub(super) fn of_workspace(
     session: &mut Session,
     params: WorkspaceSymbolParams,
 ) -> Option<Vec<SymbolInformation>> {
-    let found = session.workspace.search_symbols(&session.paths_to_check(), &params.query);
+    let paths = session.paths_to_check();
+    let found = session.workspace.search_symbols(&paths, &params.query);
     let mut places = session.places();
     let symbols = found.iter().take(MOST_MATCHES).filter_map(|symbol| {
         let (name, outer) = symbol.path.split_last()?;

@@ -56,11 +56,27 @@ impl<'a> Eval<'a> {
         self.imported.take()
     }
 
+    /// Whether something is at `path`, which is named at `span`.
+    pub fn path_exists(&self, path: &str, span: Span) -> Res<'a, bool> {
+        if self.is_in_unseen_store_path(path) {
+            return Err(Stop::Unknown(self.unknown(super::Cause::StorePath, span)));
+        }
+        self.files.exists(path).map_err(|error| self.file_error(path, &error, span))
+    }
+
+    /// That a store path is missing here says nothing about the machine that builds the jobs.
+    fn is_in_unseen_store_path(&self, path: &str) -> bool {
+        let name = path.strip_prefix("/nix/store/").and_then(|rest| rest.split('/').next());
+        name.is_some_and(|name| self.files.kind(&format!("/nix/store/{name}")).is_none())
+    }
+
     /// The failure for not being able to read `path`, which is named at `span`.
     pub fn file_error(&self, path: &str, error: &FileError, span: Span) -> Stop<'a> {
-        // Whether an absolute path exists here says nothing about the machine that builds the jobs.
-        if path.starts_with("/nix/store/") {
+        if self.is_in_unseen_store_path(path) {
             return Stop::Unknown(self.unknown(super::Cause::StorePath, span));
+        }
+        if let FileError::Forbidden(what) = error {
+            return self.outside(what, span);
         }
         let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
         let shown = format!("{}/{name}", folder.rsplit('/').next().unwrap_or_default());

@@ -13,6 +13,7 @@ use super::{
 };
 use crate::{
     Completion, CompletionKind, Completions,
+    files::Vfs,
     ide::{
         half_typed::{FENCE, MARKER, Role, open_brackets, repair},
         visit::{Focus, visit_jobs},
@@ -21,7 +22,6 @@ use crate::{
     project::Project,
     runtime::{self, Phase, Variables, catalog, template},
     splice,
-    vfs::Vfs,
 };
 
 pub(crate) fn complete_in_string(

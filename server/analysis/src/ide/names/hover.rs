@@ -12,6 +12,7 @@ use super::{
 };
 use crate::{
     Hover,
+    files::Vfs,
     ide::{
         cursor::Cursor,
         describe::code,
@@ -19,7 +20,6 @@ use crate::{
     },
     project::Project,
     runtime::{catalog, template},
-    vfs::Vfs,
 };
 
 pub(in crate::ide) fn hover(project: &mut Project, vfs: &Vfs, cursor: &Cursor) -> Option<Hover> {

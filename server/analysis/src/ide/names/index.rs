@@ -11,10 +11,10 @@ use super::{
     mentions::{self, Mention},
 };
 use crate::{
+    files::Vfs,
     ide::{cursor::Cursor, visit::Visit},
     job::{View, effective::Group},
     runtime::{self, Phase, Variables, catalog},
-    vfs::Vfs,
 };
 
 pub(super) struct Index<'v> {

@@ -7,12 +7,12 @@ use nix::{Source, Span, syntax::SyntaxKind};
 use super::index::Index;
 use crate::{
     Location,
+    files::Vfs,
     ide::{
         cursor::Cursor,
         visit::{Focus, visit_edited_project, visit_jobs},
     },
     project::Project,
-    vfs::Vfs,
 };
 
 pub(in crate::ide) fn definitions(project: &mut Project, vfs: &Vfs, cursor: &Cursor) -> Vec<Span> {

@@ -15,7 +15,7 @@ use super::{
     mentions::{is_in_name, is_in_shell_name},
     navigation::{index_if_on_symbol, index_project},
 };
-use crate::{Edit, ide::cursor::Cursor, project::Project, runtime::clean, splice, vfs::Vfs};
+use crate::{Edit, files::Vfs, ide::cursor::Cursor, project::Project, runtime::clean, splice};
 
 /// Why a symbol cannot be renamed, in plain text.
 #[derive(Debug, PartialEq, Eq)]

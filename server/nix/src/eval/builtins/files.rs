@@ -3,7 +3,7 @@
 use super::{Table, strings::or_hole};
 use crate::{
     EntryKind, FileError, Span,
-    eval::{Call, Cause, Eval, HOLE, Kind, Res, Stop, Str, Thunk},
+    eval::{Call, Eval, HOLE, Kind, Res, Str, Thunk},
     syntax::ir::Run,
 };
 
@@ -16,11 +16,9 @@ pub(super) const FUNCTIONS: Table = &[
         let (path, span) = path_of(ev, call.args[0])?;
         ev.import(path, span)
     }),
-    ("pathExists", 1, |ev, call| match path_of(ev, call.args[0])? {
-        (path, span) if path.starts_with("/nix/store/") => {
-            Err(Stop::Unknown(ev.unknown(Cause::StorePath, span)))
-        }
-        (path, _) => Ok(ev.files.kind(path).is_some().into()),
+    ("pathExists", 1, |ev, call| {
+        let (path, span) = path_of(ev, call.args[0])?;
+        Ok(ev.path_exists(path, span)?.into())
     }),
     ("readDir", 1, |ev, call| {
         let (path, span) = path_of(ev, call.args[0])?;
@@ -73,7 +71,7 @@ fn file_type<'a>(ev: &Eval<'a>, call: Call<'a>) -> Res<'a> {
         list(ev, folder).ok()?.into_iter().find(|(entry, _)| entry == name).map(|(_, kind)| kind)
     });
     let kind = listed
-        .or_else(|| ev.files.kind(path))
+        .or(ev.path_exists(path, span)?.then(|| ev.files.kind(path)).flatten())
         .ok_or_else(|| ev.file_error(path, &FileError::NotFound, span))?;
     Ok(ev.borrowed_string(kind_name(kind)))
 }

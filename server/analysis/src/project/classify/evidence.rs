@@ -1,32 +1,43 @@
 //! Tells nix-nomad jobs from the other things that are written under `jobs` or `job`.
 
 use nix::{
-    Source,
     eval::{Res, Value},
     modules::{Detail, Report},
 };
 use schema::Dialect;
 
+use super::{Survey, Tool, words::OTHER_TOOLS_KEYS};
 use crate::{
     job::Duration,
-    project::{Flavor, OTHER_TOOLS_KEYS, names_nix_nomad_api},
+    project::{Flavor, Stray},
 };
 
 /// What the jobs of a file that nothing vouches for say about it.
 #[derive(Default)]
-pub(super) struct Evidence {
+pub(crate) struct Evidence {
     nomad: bool,
     /// Names and values that only nix-nomad spells that way.
     nix_nomad: bool,
     /// Names and values as HCL spells them, which other libraries take.
     hcl: bool,
     other_tool: bool,
+    /// Whether the syntax of a file with jobs leaves no doubt.
+    is_certain: bool,
+    /// Whether a job has groups, and nix-nomad finds no fault in it.
+    has_valid_job: bool,
 }
 
 impl Evidence {
-    /// `job` has been read.
-    pub(super) fn add_job(&mut self, flavor: Flavor, job: Res<'_>) {
+    pub(crate) fn new(stray: Option<&Stray>) -> Evidence {
+        Evidence { nomad: stray.is_some_and(|stray| stray.takes_own_argument), ..Evidence::default() }
+    }
+
+    /// `job` has been read, and that gave the `reports`.
+    pub(crate) fn add_job(&mut self, flavor: Flavor, job: Res<'_>, reports: &[Report<'_>]) {
+        reports.iter().for_each(|report| self.add_report(flavor, report));
         let Some(options) = job.ok().and_then(Value::as_attrs) else { return };
+        let has_groups = options.get("group").is_some_and(|groups| groups.key.is_written());
+        self.has_valid_job |= has_groups && reports.iter().all(|report| report.tentative);
         for attr in options.entries.iter().filter(|attr| attr.key.is_written()) {
             let value = attr.value.peek().and_then(Result::ok);
             self.nomad |= match attr.name {
@@ -53,7 +64,7 @@ impl Evidence {
         });
     }
 
-    pub(super) fn add_report(&mut self, flavor: Flavor, report: &Report<'_>) {
+    fn add_report(&mut self, flavor: Flavor, report: &Report<'_>) {
         let path: Vec<_> = report.place.outwards().filter_map(|place| place.name()).collect();
         self.nomad |= path.len() > 3 && path[path.len() - 3] == "group";
         match report.detail {
@@ -73,25 +84,23 @@ impl Evidence {
         }
     }
 
-    /// `source` defines some of the jobs.
-    pub(super) fn add_file(&mut self, source: &Source) {
-        let text = &source.text;
-        self.nix_nomad |= names_nix_nomad_api(text) && !source.path.ends_with("/flake.nix");
-        // A failure can hide a job's every option, and then the words in the file have to do.
-        self.nomad |= ["group", "task", "driver"].into_iter().all(|word| text.contains(word));
-        // The survey has already judged a file that does not parse by its tokens.
-        self.nomad |= source.lowered().root.is_err();
-        // `steps` is too common a name to count away from a job.
-        let has_token = |word: &str| {
-            text.contains(word) && source.parse().tokens().any(|token| text[token.range] == *word)
-        };
-        self.other_tool |=
-            !self.nix_nomad && OTHER_TOOLS_KEYS.into_iter().any(|key| key != "steps" && has_token(key));
+    /// The file defines some of the jobs.
+    pub(crate) fn add_file(&mut self, survey: &Survey) {
+        self.is_certain |= survey.tool == Tool::NixNomad;
+        self.other_tool |= survey.tool == Tool::Other;
+        self.nix_nomad |= survey.words.uses_nix_nomad() && !survey.words.may_call_entry_point();
+        self.add_helper(survey);
     }
 
-    pub(super) fn is_convincing(&self, flavor: Flavor) -> bool {
+    /// A failure or an unknown value can hide a job's every option, and then the keys in its files have to do.
+    pub(crate) fn add_helper(&mut self, survey: &Survey) {
+        self.nomad |= survey.words.has_task_with_driver();
+    }
+
+    /// With `is_gate`, one job that nix-nomad would build is enough, so that no decoy beside it can hide it.
+    pub(crate) fn is_convincing(&self, flavor: Flavor, is_gate: bool) -> bool {
         let other_library = flavor.dialect == Dialect::Legacy && self.hcl && !self.nix_nomad;
-        self.nomad && !other_library && !self.other_tool
+        self.is_certain || is_gate && self.has_valid_job || self.nomad && !other_library && !self.other_tool
     }
 }
 

@@ -1,0 +1,20 @@
+//! Files: the disk, an editor's buffers over it, and the part of both that one project may read.
+
+mod boundary;
+mod buffer;
+mod cache;
+mod disk;
+mod memory;
+pub(crate) mod path;
+mod vfs;
+
+pub(crate) use self::{
+    boundary::{Boundary, Named},
+    buffer::Buffer,
+    cache::{DiskChange, FileCache},
+    vfs::{NIX_NOMAD_PATH, Vfs},
+};
+pub use self::{
+    disk::{Disk, GitStatus, Metadata, Repository},
+    memory::MemoryDisk,
+};
