@@ -23,7 +23,7 @@ mod snippets;
 mod symbols;
 mod units;
 mod users;
-mod visit;
+pub(crate) mod visit;
 
 pub(crate) use self::{
     completion::complete,

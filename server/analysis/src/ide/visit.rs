@@ -33,17 +33,17 @@ pub(super) enum Focus {
 }
 
 /// One job of one configuration. Little of it is evaluated until [`job`](Self::job) or [`hits`](Self::hits) asks.
-pub(super) struct Visit<'e, 'a> {
-    pub(super) ev: &'e Eval<'a>,
+pub(crate) struct Visit<'e, 'a> {
+    pub(crate) ev: &'e Eval<'a>,
     /// `None` for a file that no configuration is known to use.
-    pub(super) configuration: Option<&'a str>,
+    pub(crate) configuration: Option<&'a str>,
     /// The file that makes the configuration.
-    pub(super) made_in: FileId,
+    pub(crate) made_in: FileId,
     pub(super) flavor: Flavor,
     /// The job's name and its definitions.
-    pub(super) entry: &'e Entry<'a>,
+    pub(crate) entry: &'e Entry<'a>,
     /// Null if it is unknown, or has a fault that spoils all of it.
-    pub(super) value: Value<'a>,
+    pub(crate) value: Value<'a>,
     /// Whether one of the job's definitions holds the place.
     pub(super) is_around: bool,
     /// Whether the file defines jobs, and all of those have been visited.
@@ -122,7 +122,7 @@ pub(super) fn visit_project<T>(
 }
 
 /// Like [`visit_project`], with `sources` standing in for the real files.
-pub(super) fn visit_edited_project<T>(
+pub(crate) fn visit_edited_project<T>(
     project: &mut Project,
     vfs: &Vfs,
     sources: Vec<Arc<Source>>,

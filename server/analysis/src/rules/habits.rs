@@ -124,3 +124,54 @@ pub(crate) fn layout(field: &Field, inside: &str) -> String {
         _ => format!("{name} = {inside};"),
     }
 }
+
+/// How a name differs in meaning from the option that it looks like.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Contrast {
+    Opposite,
+    Unit,
+}
+
+const NEGATIONS: [&str; 7] = ["dis", "disable", "in", "no", "non", "not", "un"];
+
+const OPPOSITES: [(&str, &str); 4] =
+    [("enable", "disable"), ("include", "exclude"), ("left", "right"), ("min", "max")];
+
+const UNITS: [&str; 19] = [
+    "bytes", "g", "gb", "ghz", "gi", "gib", "h", "hours", "k", "kb", "kib", "min", "mins", "minutes", "ms",
+    "sec", "seconds", "secs", "tb",
+];
+
+/// Pairs of a name and an option that count different things.
+const MISCOUNTS: [(&str, &str); 7] = [
+    ("cpus", "cpu"),
+    ("vcpu", "cpu"),
+    ("vcpus", "cpu"),
+    ("bits", "mbits"),
+    ("kbits", "mbits"),
+    ("gbits", "mbits"),
+    ("mbytes", "mbits"),
+];
+
+impl Contrast {
+    pub(super) fn between(name: &str, option: &str) -> Option<Contrast> {
+        let (name, option) = (spelling::fold(name), spelling::fold(option));
+        let opposes = |a: &str, b: &str| {
+            a.strip_suffix(b).is_some_and(|prefix| NEGATIONS.contains(&prefix))
+                || OPPOSITES.iter().any(|(one, other)| a.contains(one) && a.replace(one, other) == b)
+        };
+        if opposes(&name, &option) || opposes(&option, &name) {
+            return Some(Contrast::Opposite);
+        }
+        let has_unit = name.strip_prefix(&option).is_some_and(|suffix| UNITS.contains(&suffix));
+        (has_unit || MISCOUNTS.contains(&(&name, &option))).then_some(Contrast::Unit)
+    }
+
+    /// What to say of the option, after its name.
+    pub(super) fn caution(self) -> &'static str {
+        match self {
+            Contrast::Opposite => "which means the opposite",
+            Contrast::Unit => "which has a unit of its own",
+        }
+    }
+}

@@ -10,7 +10,7 @@ const MOST_ROUNDS: usize = 50;
 
 impl Workspace {
     /// What the files in `paths` would be after their safe fixes, and after those that come to light in turn.
-    /// The workspace stays as it is.
+    /// A fix that would change anything else in a job of their projects is left out. The workspace stays as it is.
     pub fn fix(&mut self, paths: &[String]) -> Fixed {
         self.fix_selected(paths, &[], &[])
     }
@@ -23,7 +23,9 @@ impl Workspace {
             report.filter(select, ignore);
             let mut findings = report.findings;
             findings.retain(|finding| paths.iter().any(|path| is_within(&finding.at.source.path, path)));
-            let files = fixing::round(&findings);
+            let roots = self.roots_of(paths);
+            let projects = self.projects.iter_mut().filter(|(root, _)| roots.contains(root));
+            let files = fixing::round(&findings, projects.map(|(_, project)| project).collect(), &self.vfs);
             if files.is_empty() {
                 break;
             }

@@ -8,6 +8,8 @@ use nix_nomad_ls_analysis::{
     rules::{self, Scope, Stage},
 };
 
+mod safety;
+
 use crate::{
     cases, examples,
     fixture::{self, FLAKE, Fixture, ROOT},

@@ -6,7 +6,7 @@ use schema::{Driver, Key, KeyKind};
 use super::{Config, text_of, types, values};
 use crate::{
     job::Node,
-    rules::{Cx, registry::rules},
+    rules::{Cx, habits::Contrast, registry::rules},
 };
 
 rules! {
@@ -180,7 +180,11 @@ fn unknown_key<'a>(
     let owner = Driver::all().iter().find(|other| parent.is_none() && other.key(name).is_some());
     let inner = keys.iter().flat_map(Key::children).find(|key| key.name == name);
     let meant = spelt.filter(|_| !is_task_option).or_else(synonym);
+    let contrast = meant.and_then(|meant| Contrast::between(name, meant));
     let advice = match (meant, owner, inner) {
+        (Some(meant), ..) if contrast.is_some() => {
+            format!("; the nearest is `{meant}`, {}", contrast.map_or("", Contrast::caution))
+        }
         (Some(meant), Some(owner), _) => {
             format!("; it is a `{}` key, and the nearest here is `{meant}`", owner.name)
         }
@@ -193,9 +197,13 @@ fn unknown_key<'a>(
         }
         _ => String::new(),
     };
-    let fix = meant.filter(|&meant| set.children().all(|other| other.name != meant)).and_then(|meant| {
-        let fix = cx.respell(entry.origin.key, name, meant)?;
-        Some(fix.safe_if(spelling::fold(meant) == spelling::fold(name)))
+    let is_free = |meant: &&str| contrast.is_none() && set.children().all(|other| other.name != *meant);
+    let fix = meant.filter(is_free).and_then(|meant| {
+        let key = cx.key(entry.origin.key)?;
+        let is_same_word = |name| spelling::fold(name) == spelling::fold(meant);
+        let is_certain =
+            is_same_word(name) && set.children().filter(|other| is_same_word(other.name)).count() == 1;
+        Some(key.rename(&spelling::attribute(meant))?.safe_if(is_certain && cx.is_in_job(entry.origin.key)))
     });
     let place = parent.map(|parent| format!(" in `{}`", parent.path)).unwrap_or_default();
     let message = format!("the `{driver}` driver has no key `{}`{place}{advice}", spelling::attribute(name));

@@ -7,11 +7,15 @@ use nix::{
     syntax::{
         SyntaxKind::*,
         SyntaxNode,
-        ir::{Binding, Expr, ExprKind},
+        ir::{Binding, Bound, Expr, ExprKind},
     },
 };
 
-use super::{last_line, node_at, sharing::is_used_as_variable, values::as_operand};
+use super::{
+    last_line, node_at,
+    sharing::{is_used_as_variable, name_of},
+    values::as_operand,
+};
 use crate::{Edit, Fix, fixing};
 
 /// One attribute of one set. `a.b = 1; a.c = 2;` writes the key `a` twice.
@@ -24,7 +28,8 @@ pub(in crate::rules) struct Key {
 impl Key {
     /// The key whose first place is `at`, unless its name is computed or its `rec` set uses it as a variable.
     pub(in crate::rules) fn at(source: Arc<Source>, at: Span) -> Option<Key> {
-        let binding = binding_at(source.lowered().root.as_ref().ok()?, at)?;
+        let binding =
+            binding_at(source.lowered().root.as_ref().ok()?, at, names_around(&source, at).as_deref())?;
         let name = |&span| {
             let node = node_at(&source, span)?;
             node.descendants().find(|node| matches!(node.kind(), NODE_IDENT | NODE_STRING))
@@ -235,15 +240,41 @@ fn fix(title: String, edits: Vec<Edit<Span>>) -> Fix<Span> {
     Fix { title, edits, safe: false }
 }
 
-fn binding_at(expr: &Expr, key: Span) -> Option<&Binding> {
-    let mut found = match &expr.kind {
-        ExprKind::Set(bindings) => bindings.named.iter().find(|binding| binding.key == key),
-        _ => None,
-    };
+/// The names of the bindings that hold `at`, if all are plain.
+fn names_around(source: &Source, at: Span) -> Option<Vec<String>> {
+    let holders =
+        source.parse().token_at(at.start)?.parent_ancestors().filter_map(|node| match node.kind() {
+            NODE_ATTRPATH_VALUE => node.first_child(),
+            NODE_INHERIT => Some(node),
+            _ => None,
+        });
+    let mut names: Vec<_> =
+        holders.flat_map(|path| path.children()).map(|name| name_of(&name)).collect::<Option<_>>()?;
+    names.sort();
+    names.dedup();
+    Some(names)
+}
+
+/// With the `names` around the key, it passes over the other bindings, of which a file can have thousands.
+fn binding_at<'e>(expr: &'e Expr, key: Span, names: Option<&[String]>) -> Option<&'e Binding> {
+    let mut found = None;
+    if let ExprKind::Set(set) = &expr.kind {
+        if let Some(names) = names {
+            let named = |name: &String| set.named.binary_search_by(|it| (*it.name).cmp(name)).ok();
+            return names.iter().filter_map(named).map(|index| &set.named[index]).find_map(|binding| {
+                match &binding.value {
+                    _ if binding.key == key => Some(binding),
+                    Bound::Expr(value) => binding_at(value, key, Some(names)),
+                    _ => None,
+                }
+            });
+        }
+        found = set.named.iter().find(|binding| binding.key == key);
+    }
     expr.for_each_child(|child| {
         // A set that dotted keys make has parts outside its span.
         if found.is_none() && (child.span.contains(key) || matches!(child.kind, ExprKind::Set(_))) {
-            found = binding_at(child, key);
+            found = binding_at(child, key, names);
         }
     });
     found

@@ -1,5 +1,6 @@
 //! Builds the fixes that many rules share. Each gives `None` unless the text is laid out plainly enough to edit.
 
+mod certainty;
 mod keys;
 mod options;
 mod sharing;
@@ -33,7 +34,7 @@ impl Fix<Span> {
         Fix { title: title.into(), edits: vec![Edit { at, text: text.into() }], safe: false }
     }
 
-    /// Lets `--fix` apply it: the job cannot work as it is, and this is the only repair.
+    /// Lets `--fix` apply it: the job cannot work as it is, this is the only repair, and no other code reads the text.
     pub(super) fn safe(self) -> Fix<Span> {
         Fix { safe: true, ..self }
     }

@@ -2,18 +2,22 @@
 
 use nix::{
     Span,
-    modules::{Def, Level, Place},
+    modules::{Def, Level, Place, Step},
     spelling,
     syntax::SyntaxKind::*,
 };
 use schema::{Block, Field, Type};
 
-use super::Key;
+use super::{
+    Key,
+    certainty::{is_slip, suits},
+    sharing::is_in_option,
+};
 use crate::{
     Fix,
     rules::{
         Cx,
-        habits::{self, Habit},
+        habits::{self, Contrast, Habit},
     },
 };
 
@@ -27,22 +31,32 @@ impl<'a> Cx<'_, 'a> {
         place: &'a Place<'a>,
     ) -> Option<Fix<Span>> {
         let (meant, key) = (level.meant(def.name)?, self.key(def.key)?);
+        let ty = block.and_then(|block| block.field(meant)).map(|field| &field.ty);
         let is_certain = match block.and_then(|block| habits::recognise(block, def.name)) {
             Some(Habit::Operator(operator)) => {
                 let (fix, is_certain) = spell_out_operator(&key, operator, level)?;
-                return Some(fix.safe_if(is_certain && self.is_unshared(key.first(), def.key, place)));
+                return Some(fix.safe_if(is_certain && is_in_option(key.first(), place)));
             }
             Some(Habit::DriverKey) => {
                 return key.if_it_loads(key.rename(&format!("config.{}", spelling::attribute(def.name)))?);
             }
             Some(Habit::Hcl(_) | Habit::Api(_) | Habit::Plural(_)) => true,
             Some(Habit::Synonym(_)) => false,
-            None => self.is_only_spelling(def.name, meant, level),
+            None => {
+                // Nothing is known of the words in a project's own options.
+                let is_same_word = spelling::fold(def.name) == spelling::fold(meant)
+                    || ty.is_some() && is_slip(def.name, meant);
+                is_same_word && self.is_only_spelling(def.name, meant, level)
+            }
         };
-        let ty = block.and_then(|block| block.field(meant)).map(|field| &field.ty);
         if level.definitions().iter().any(|other| other.name == meant) {
             // Only sets by name can take in a second definition.
             return key.if_it_loads(key.rename(meant).filter(|_| matches!(ty, Some(Type::Map(_))))?);
+        }
+        match Contrast::between(def.name, meant) {
+            Some(Contrast::Opposite) if ty == Some(&Type::Bool) => return negate(&key, meant),
+            Some(_) => return None,
+            None => {}
         }
         let written = key.value().map(|value| value.kind());
         let fix = match ty {
@@ -54,11 +68,11 @@ impl<'a> Cx<'_, 'a> {
             {
                 return None;
             }
-            _ => key.rename(&spelling::attribute(meant))?.safe_if(self.is_unshared(
-                key.first(),
-                def.key,
-                place,
-            )),
+            _ => key.rename(&spelling::attribute(meant))?.safe_if(
+                is_certain
+                    && is_in_option(key.first(), place)
+                    && ty.is_none_or(|ty| suits(self.ev, def.value, ty)),
+            ),
         };
         let is_rival = |other: &Def<'a>| {
             other.name != def.name
@@ -89,9 +103,35 @@ impl<'a> Cx<'_, 'a> {
         let is_option =
             |name: &String| element.field(name).is_some() || habits::meant(element, name).is_some();
         // `service.web = { … }` names its block, and a list has no place for the name.
-        key.inner_names().filter(|names| names.iter().all(is_option))?;
-        Some(key.enlist(list)?.safe_if(self.is_unshared(key.first(), def.key, place)))
+        let names = key.inner_names().filter(|names| names.iter().all(is_option))?;
+        // An empty set may stand for no element, and two sets for the halves of one.
+        let is_one_block =
+            !names.is_empty() && is_only_definition(def, place) && self.has_values_of(element, def);
+        Some(key.enlist(list)?.safe_if(is_one_block && is_in_option(key.first(), place)))
     }
+
+    /// Whether the entries of the set that `def` defines suit the options of `block`, rather than only share their names.
+    fn has_values_of(&self, block: &Block, def: Def<'a>) -> bool {
+        let set = self.ev.force(def.value).ok().and_then(|value| value.as_attrs());
+        set.is_some_and(|set| {
+            set.entries.iter().all(|attr| match block.field(attr.name) {
+                Some(Field { ty: Type::List(_), .. }) | None => true,
+                Some(field) => suits(self.ev, attr.value, &field.ty),
+            })
+        })
+    }
+}
+
+fn is_only_definition(def: Def<'_>, place: &Place<'_>) -> bool {
+    let Step::Option(name, level) = place.step else { return false };
+    level.definitions().iter().all(|other| other.name != name || other.key == def.key)
+}
+
+/// Turns `secure = true` into `insecure = false`.
+fn negate(key: &Key, opposite: &str) -> Option<Fix<Span>> {
+    let negated = !key.value()?.to_string().parse::<bool>().ok()?;
+    let fix = key.rewrite(opposite, |_| Some(negated.to_string()))?;
+    Some(Fix { title: format!("Change to `{opposite} = {negated};`"), ..fix })
 }
 
 /// The fix, and whether it is just what HCL makes of the shorthand.

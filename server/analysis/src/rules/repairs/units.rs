@@ -154,17 +154,25 @@ impl Scope<'_, '_, '_> {
         let module = function
             .clone()
             .or_else(|| at.ancestors().last().filter(|_| is_plain_module())?.first_child())?;
-        let is_captured = |node: SyntaxNode| {
-            node.kind() == NODE_IDENT
-                && node.text() == name
-                && node.parent().is_some_and(|it| it.kind() != NODE_ATTRPATH)
+        let is_captured = |(offset, _)| {
+            let node = self.source.parse().token_at(offset as u32).and_then(|token| token.parent());
+            node.is_some_and(|node| {
+                node.kind() == NODE_IDENT
+                    && node.text() == name
+                    && module.text_range().contains_range(node.text_range())
+                    && node.parent().is_some_and(|it| it.kind() != NODE_ATTRPATH)
+            })
         };
-        if binder(at, name).is_some() || module.descendants().any(is_captured) {
+        // Searching the text is much faster than walking the tree, and each finding does it.
+        let text = &self.source.text;
+        if binder(at, name).is_some() || text.contains(name) && text.match_indices(name).any(is_captured) {
             return None;
         }
         let header = format!("{{ {name}, ... }}");
         let edit = match function.and_then(|function| function.first_child()) {
-            None if self.source.text.contains("\r\n") => insert(span(&module).start, header + ":\r\n"),
+            None if text.split_inclusive('\n').next().is_some_and(|line| line.ends_with("\r\n")) => {
+                insert(span(&module).start, header + ":\r\n")
+            }
             None => insert(span(&module).start, header + ":\n"),
             Some(unused) if unused.text() == "_" => Edit { at: span(&unused), text: header },
             Some(pattern) => {

@@ -3,12 +3,12 @@
 use nix::{
     Span,
     eval::{Kind, Value},
-    modules::{Def, Place},
+    modules::{Def, Place, Step},
     syntax::{SyntaxKind::*, SyntaxNode},
 };
 use schema::Type;
 
-use super::node_at;
+use super::{node_at, sharing::is_in_option};
 use crate::{Fix, job::Duration, rules::Cx};
 
 impl<'a> Cx<'_, 'a> {
@@ -43,15 +43,27 @@ impl<'a> Cx<'_, 'a> {
             }
             (Type::Bool, _, Some(text @ ("true" | "false"))) => (change(text.to_owned()), true),
             (Type::Str, Kind::Int(_) | Kind::Float(_) | Kind::Bool(_), _) => {
-                (change(format!("\"{literal}\"")), true)
+                (change(format!("\"{literal}\"")), has_one_text(&literal, value, place))
             }
             (Type::List(element), Kind::Str(string), _) if **element == Type::Str => {
-                let may_be_several = string.text.contains([' ', ',', '\n']);
-                (Fix::replace("Put it in a list", at, format!("[ {literal} ]")), !may_be_several)
+                let is_separator = |c: char| c.is_whitespace() || matches!(c, ',' | ';');
+                let is_one =
+                    string.exact().is_ok_and(|text| !text.is_empty() && !text.contains(is_separator));
+                (Fix::replace("Put it in a list", at, format!("[ {literal} ]")), is_one)
             }
             _ => return None,
         };
-        Some(fix.safe_if(is_certain && self.is_unshared(&literal, def.key, place)))
+        Some(fix.safe_if(is_certain && is_in_option(&literal, place)))
+    }
+}
+
+/// Whether `literal` in quotes is the only string that it can stand for. `1.10` and `0644` read as other numbers.
+fn has_one_text(literal: &SyntaxNode, value: Value<'_>, place: &Place<'_>) -> bool {
+    match value.kind {
+        Kind::Int(number) => literal.to_string() == number.to_string(),
+        Kind::Float(number) => literal.to_string() == number.to_string(),
+        // Elsewhere, as in `user = false`, it is a switch and not a word.
+        _ => matches!(place.step, Step::Entry(..) | Step::Option("value", _)),
     }
 }
 
