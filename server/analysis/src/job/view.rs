@@ -2,6 +2,9 @@
 //!
 //! Every accessor that can meet an unknown value returns an `Option`, so that `?` skips the rule. The job is then
 //! noted as incomplete, without the rule having to say so.
+//!
+//! Beside a module that cannot be read, what the job leaves out is unknown too. A rule reads it `as_written` where
+//! it only asks on its way to a fault in what is written.
 
 use std::{cell::Cell, fmt, marker::PhantomData, ops::Deref};
 
@@ -124,6 +127,27 @@ impl<'a> Node<'a> {
         result.ok()
     }
 
+    /// The node, which is not set if only an unseen module could set it.
+    pub(crate) fn as_written(self) -> Node<'a> {
+        match self.result {
+            Some(Err(Stop::Unknown(why))) if why.is_unwritten() => {
+                Node { result: Some(Ok(Value::NULL)), ..self }
+            }
+            _ => self,
+        }
+    }
+
+    /// The unseen module that may set this option, or add to this list or set.
+    pub(crate) fn unseen_module(self) -> Option<&'a Unknown<'a>> {
+        let why = match self.result? {
+            Err(Stop::Unknown(why)) => why,
+            Ok(Value { kind: Kind::List(list), .. }) => list.open?,
+            Ok(Value { kind: Kind::Attrs(attrs), .. }) => attrs.open?,
+            _ => return None,
+        };
+        why.is_unwritten().then_some(why)
+    }
+
     pub(crate) fn allowance(self) -> &'a Allowance {
         &self.doubts.allowance
     }
@@ -197,6 +221,11 @@ impl<'a> Node<'a> {
             Kind::Attrs(attrs) => self.known(attrs.closed()).map(drop),
             _ => Some(()),
         }
+    }
+
+    /// Like [`closed`](Self::closed), apart from what an unseen module may add.
+    pub(crate) fn closed_as_written(self) -> Option<()> {
+        if self.unseen_module().is_some() { Some(()) } else { self.closed() }
     }
 
     /// The node taken as a `T`. If it is something else, it acts as an unknown one does.
@@ -292,9 +321,22 @@ impl<'a, T: FromNode<'a>> Opt<'a, T> {
         Some(self.known()?.unwrap_or(At { value: default, origin: self.0.origin, is_default: true }))
     }
 
-    /// This option if it is set or unknown, and otherwise the one that it inherits from.
+    /// The value, or if it is not set a default that may be unknown.
+    pub(crate) fn or_maybe(self, default: Option<T>) -> Option<At<T>> {
+        self.set().or_else(|| self.or(default?))
+    }
+
+    /// See [`Node::as_written`].
+    pub(crate) fn as_written(self) -> Opt<'a, T> {
+        self.0.as_written().as_opt()
+    }
+
+    /// This option if it is set or unknown, and otherwise the one that it inherits from. An unseen module is assumed
+    /// not to override what is written further out.
     pub(crate) fn or_inherit(self, outer: Opt<'a, T>) -> Opt<'a, T> {
-        if self.is_set() == Some(false) && outer.is_set() != Some(false) { outer } else { self }
+        let is_left_out = |option: Self| option.as_written().is_set() == Some(false);
+        let inherits = is_left_out(self) && (!is_left_out(outer) || outer.0.unseen_module().is_some());
+        if inherits { outer } else { self }
     }
 
     pub(crate) fn is_set(self) -> Option<bool> {
@@ -339,6 +381,12 @@ impl<'a, T: FromNode<'a>> Many<'a, T> {
         self.0.children().map(|node| node.as_opt().set()).collect()
     }
 
+    /// Like [`all`](Self::all), apart from what an unseen module may add.
+    pub(crate) fn all_written(self) -> Option<Vec<At<T>>> {
+        self.0.closed_as_written()?;
+        self.0.children().map(|node| node.as_opt().set()).collect()
+    }
+
     /// The known attributes of a set: each one's name, which is written at its key, and its value.
     pub(crate) fn entries(self) -> impl Iterator<Item = (At<&'a str>, Opt<'a, T>)> + Clone + use<'a, T> {
         self.0.children().map(|node| {
@@ -360,6 +408,11 @@ impl<'a, T: FromNode<'a>> Many<'a, T> {
 
     pub(crate) fn is_empty(self) -> Option<bool> {
         if self.iter().next().is_some() { Some(false) } else { self.all().map(|all| all.is_empty()) }
+    }
+
+    /// Like [`is_empty`](Self::is_empty), apart from what an unseen module may add.
+    pub(crate) fn is_empty_as_written(self) -> Option<bool> {
+        if self.iter().next().is_some() { Some(false) } else { self.all_written().map(|all| all.is_empty()) }
     }
 
     pub(crate) fn node(self) -> Node<'a> {

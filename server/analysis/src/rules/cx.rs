@@ -2,7 +2,11 @@
 
 use std::sync::Arc;
 
-use nix::{FileId, Source, Span, eval::Eval, limits};
+use nix::{
+    FileId, Source, Span,
+    eval::{Eval, Unknown},
+    limits,
+};
 use rustc_hash::FxHashSet;
 
 use super::Rule;
@@ -27,6 +31,16 @@ pub(crate) struct Cx<'c, 'a> {
     pub(super) allowance: Option<&'a Allowance>,
     /// Takes the findings that would say the same again, or that come past a limit.
     discarded: Option<Draft>,
+}
+
+impl Draft {
+    /// Makes a finding about something that is referred to and absent a warning, if there is a module that may add it.
+    pub(super) fn unless_added_by(&mut self, module: Option<&Unknown<'_>>) -> &mut Draft {
+        let Some(module) = module else { return self };
+        self.severity = self.severity.min(Severity::Warning);
+        self.fixes.iter_mut().for_each(|fix| fix.safe = false);
+        self.related(module.span, format!("unless it comes from {module}"))
+    }
 }
 
 impl<'c, 'a> Cx<'c, 'a> {

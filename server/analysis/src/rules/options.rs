@@ -92,7 +92,11 @@ pub(crate) fn from_report<'a>(cx: &mut Cx<'_, 'a>, report: &Report<'a>) {
             };
             // The name is spelt as it should be, so a similar one is no repair.
             let fix = fix.filter(|_| rule.code != OPTION_OF_OTHER_VERSION.code);
-            cx.push(rule.at(problem.span, message)).fix(fix)
+            let draft = cx.push(rule.at(problem.span, message)).fix(fix);
+            if rule.code == OPTION_OF_OTHER_VERSION.code && level.may_have_more() {
+                draft.severity(Severity::Warning);
+            }
+            draft
         }
         Detail::WrongType(def, value) => {
             let field = field_of(cx.flavor.schema, report.place);

@@ -2,12 +2,14 @@
 
 use std::{borrow::Cow, cell::OnceCell};
 
+use nix::eval::Unknown;
+
 use super::{
     catalog::{self, META_PREFIX, PORT_PREFIXES, UPSTREAM_PREFIXES},
     env_file, template,
 };
 use crate::job::{
-    At, Opt, Origin, View,
+    At, FromNode, Many, Node, Opt, Origin, View,
     effective::{Group, Task},
     views::{Template, WorkloadIdentity},
 };
@@ -150,6 +152,11 @@ impl<'a> Variables<'a> {
         self.search().find(|variable| variable.answers_to(name, phase)).map_or(Lookup::Missing, Lookup::Late)
     }
 
+    /// The module that may define what is [missing](Lookup::Missing).
+    pub(crate) fn unseen_module(&self) -> Option<&'a Unknown<'a>> {
+        self.table().unseen_module
+    }
+
     /// The `env = true` templates that may define any name.
     pub(crate) fn open_templates(&self) -> &[Template<'a>] {
         &self.table().open_templates
@@ -194,6 +201,7 @@ struct Table<'a> {
     /// From that phase on, there may be more names with that prefix.
     open: Vec<(&'static str, Phase)>,
     open_templates: Vec<Template<'a>>,
+    unseen_module: Option<&'a Unknown<'a>>,
 }
 
 impl<'a> Table<'a> {
@@ -205,6 +213,16 @@ impl<'a> Table<'a> {
         description: &'static str,
     ) {
         self.known.push(Variable { name: name.into(), source, origin, description });
+    }
+
+    /// Whether all that is written in `many` is known.
+    fn is_whole<T: FromNode<'a>>(&mut self, many: Many<'a, T>) -> bool {
+        self.note(many.node());
+        many.all_written().is_some()
+    }
+
+    fn note(&mut self, source: Node<'a>) {
+        self.unseen_module = self.unseen_module.or(source.unseen_module());
     }
 
     fn open_unless(&mut self, is_complete: bool, prefix: &'static str, since: Phase) {
@@ -242,15 +260,17 @@ impl<'a> Table<'a> {
 
     fn ports(&mut self, group: Group<'a>, task: Option<Task<'a>>) {
         let ports = task.map_or_else(|| group.ports(), Task::ports);
-        let mut is_complete = ports.is_complete && group.task().all().is_some();
+        self.unseen_module = self.unseen_module.or(ports.unseen_module);
+        let mut is_complete = ports.is_complete && self.is_whole(group.task());
         for port in ports.iter() {
             for (prefix, description) in PORT_PREFIXES {
                 self.add(format!("{prefix}{}", port.label), Source::Port, Some(port.origin), description);
             }
         }
         // The ports of another task's own network go by that task's name.
-        for other in
-            group.tasks().filter(|other| other.resources().inside().networks().is_empty() != Some(true))
+        for other in group
+            .tasks()
+            .filter(|other| !other.resources().inside().networks().is_empty_as_written().unwrap_or(false))
         {
             let (ports, name) = (other.ports(), other.name().set());
             is_complete &= ports.is_complete && name.is_some();
@@ -269,11 +289,11 @@ impl<'a> Table<'a> {
     }
 
     fn upstreams(&mut self, group: Group<'a>) {
-        let mut is_complete = group.services().all().is_some();
+        let mut is_complete = self.is_whole(group.services());
         for service in group.services().iter() {
             let upstreams =
                 service.connect().inside().sidecar_service().inside().proxy().inside().upstreams();
-            is_complete &= upstreams.all().is_some();
+            is_complete &= self.is_whole(upstreams);
             for upstream in upstreams.iter() {
                 let Some(name) = upstream.destination_name().or("").filter(|name| !name.contains("${"))
                 else {
@@ -299,16 +319,16 @@ impl<'a> Table<'a> {
     fn meta(&mut self, group: Group<'a>, task: Option<Task<'a>>) {
         let (parameters, regions) =
             (group.job.parameterized().inside(), group.job.multiregion().inside().region());
-        let mut is_complete = regions.all().is_some();
+        let mut is_complete = self.is_whole(regions);
         for keys in [parameters.meta_optional(), parameters.meta_required()] {
-            is_complete &= keys.all().is_some();
+            is_complete &= self.is_whole(keys);
             keys.iter().for_each(|key| {
                 self.meta_key(key, "The value given for this key when the job is dispatched.")
             });
         }
         let scopes = [group.job.meta()].into_iter().chain(regions.iter().map(|region| region.meta()));
         for meta in scopes.chain([group.meta()]).chain(task.map(|task| task.meta())) {
-            is_complete &= meta.node().closed().is_some();
+            is_complete &= meta.node().closed_as_written().is_some();
             for (key, _) in meta.entries() {
                 is_complete &= !key.contains("${");
                 self.meta_key(
@@ -328,7 +348,7 @@ impl<'a> Table<'a> {
     }
 
     fn identities(&mut self, task: Task<'a>) {
-        let mut is_complete = task.identities().all().is_some();
+        let mut is_complete = self.is_whole(task.identities());
         for identity in task.identities().iter().filter(|identity| may_be_on(identity.env())) {
             match identity.name().known() {
                 Some(Some(name)) => {
@@ -351,7 +371,8 @@ impl<'a> Table<'a> {
 
     fn secrets(&mut self, task: Task<'a>) {
         for secrets in task.secret_scopes().into_iter().rev() {
-            self.open_unless(secrets.all().is_some(), "secret.", Phase::Env);
+            let is_complete = self.is_whole(secrets);
+            self.open_unless(is_complete, "secret.", Phase::Env);
             for secret in secrets.iter() {
                 match secret.name().set() {
                     Some(name) => {
@@ -371,17 +392,24 @@ impl<'a> Table<'a> {
 
     fn env(&mut self, task: Task<'a>) {
         let env = task.env();
-        self.open_unless(env.node().closed().is_some(), "", Phase::Env);
+        self.note(env.node());
+        self.open_unless(env.node().closed_as_written().is_some(), "", Phase::Env);
         for (key, _) in env.entries() {
             self.add(key.value, Source::Env, Some(key.origin), "Set in the task's `env`.");
         }
         // A device's plugin sets what it likes.
-        self.open_unless(task.resources().inside().device().is_empty() == Some(true), "", Phase::Setup);
+        self.open_unless(
+            task.resources().inside().device().is_empty_as_written() == Some(true),
+            "",
+            Phase::Setup,
+        );
     }
 
     fn templates(&mut self, task: Task<'a>) {
-        self.open_unless(task.templates().all().is_some(), "", Phase::Launch);
-        for template in task.templates().iter().filter(|template| may_be_on(template.env())) {
+        let is_complete = self.is_whole(task.templates());
+        self.open_unless(is_complete, "", Phase::Launch);
+        task.templates().iter().for_each(|template| self.note(template.env().node()));
+        for template in task.templates().iter().filter(|template| may_be_on(template.env().as_written())) {
             if self.template(template.value).is_none() {
                 self.open.push(("", Phase::Launch));
                 self.open_templates.push(template.value);

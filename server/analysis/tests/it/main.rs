@@ -22,4 +22,5 @@ mod settings;
 mod silence;
 mod soundness;
 mod suppression;
+mod unseen;
 mod wiring;

@@ -98,17 +98,32 @@ pub enum Cause<'a> {
     StorePath,
     /// The names that a newer `builtins` or `lib` may have.
     NewerLibrary,
+    /// The modules that `extendModules` adds. Unlike unseen ones, they are judged with the configuration that they make.
+    Extension,
     /// A failure that is reported by itself hides what would be here.
     EarlierFailure,
     /// One of two values, depending on an unknown condition.
     Branch(&'a Unknown<'a>, [Thunk<'a>; 2]),
+    /// Nothing is written here, but a module that is unknown for the given reason may define it. Only the merged
+    /// option itself has this cause: one that is defined from it is plainly unknown.
+    Unwritten(&'a Unknown<'a>),
 }
 
-impl Unknown<'_> {
+impl<'a> Unknown<'a> {
+    /// Whether it only stands for what an unseen module may add.
+    pub fn is_unwritten(&self) -> bool {
+        matches!(self.cause, Cause::Unwritten(_))
+    }
+
+    /// The same unknown, for a place where something is written.
+    pub(crate) fn written(&'a self) -> &'a Unknown<'a> {
+        if let Cause::Unwritten(module) = self.cause { module } else { self }
+    }
+
     /// Whether something is really out of sight, rather than hidden by a failure.
     pub fn is_outside(&self) -> bool {
         match self.cause {
-            Cause::Branch(condition, _) => condition.is_outside(),
+            Cause::Branch(why, _) | Cause::Unwritten(why) => why.is_outside(),
             cause => !matches!(cause, Cause::EarlierFailure),
         }
     }
@@ -120,8 +135,9 @@ impl fmt::Display for Unknown<'_> {
             Cause::Outside(what) => f.write_str(what),
             Cause::StorePath => f.write_str("a path in the Nix store"),
             Cause::NewerLibrary => f.write_str("a library function that is not modelled"),
+            Cause::Extension => f.write_str("the modules that extend it"),
             Cause::EarlierFailure => f.write_str("code that has an error"),
-            Cause::Branch(condition, _) => condition.fmt(f),
+            Cause::Branch(why, _) | Cause::Unwritten(why) => why.fmt(f),
         }
     }
 }

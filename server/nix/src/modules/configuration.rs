@@ -78,7 +78,8 @@ impl<'a> Configuration<'a> {
     pub fn new(ev: &Eval<'a>, setup: Setup<'a>) -> Configuration<'a> {
         let system = ev.alloc(System { setup, root: OnceCell::new(), type_definitions: Memo::new() });
         let place = ev.alloc(Place { parent: None, step: Step::Root, span: setup.span });
-        let cx = Cx { system, place, open: setup.unseen.definitions, tentative: false };
+        let cx =
+            Cx { system, place, open: None, tentative: false }.beside_module(ev, setup.unseen.definitions);
         let roots = ev.alloc_slice(setup.modules.iter().map(|&module| Import {
             def: Def::nameless(module),
             wrappers: 0,
@@ -159,7 +160,7 @@ impl<'a> Configuration<'a> {
             };
             return Ok(Entries { known: all.entries.iter().map(applied).collect(), open: all.open });
         }
-        Ok(Entries { known: zipped.by_name().map(entry).collect(), open: cx.open.or(zipped.open()) })
+        Ok(Entries { known: zipped.by_name().map(entry).collect(), open: cx.opened(zipped.open()).open })
     }
 }
 

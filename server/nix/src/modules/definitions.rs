@@ -64,11 +64,13 @@ pub(super) struct Selection<'a> {
     pub(super) unknown: Option<&'a Unknown<'a>>,
     /// Why the winners may lose after all.
     pub(super) contested: Option<&'a Unknown<'a>>,
+    /// Whether any definition may apply, besides the option's default.
+    pub(super) is_written: bool,
 }
 
 impl<'a> Selection<'a> {
     pub(super) fn of(winners: &'a [Def<'a>]) -> Selection<'a> {
-        Selection { winners, priority: PLAIN, losers: &[], unknown: None, contested: None }
+        Selection { winners, priority: PLAIN, losers: &[], unknown: None, contested: None, is_written: true }
     }
 
     /// Where a winner's name is written, at best that of one which certainly applies.
@@ -109,11 +111,12 @@ pub(super) fn select<'a>(
     let mut discharge = Discharge { ev, cx, found, unknown: None };
     defs.iter().try_for_each(|&def| discharge.add(def))?;
     let Discharge { found, mut unknown, .. } = discharge;
+    let is_written = unknown.is_some() || found.len() > usize::from(default.is_some());
 
     let certain = found.iter().filter(|(_, def)| def.doubt.is_none()).map(|&(priority, _)| priority).min();
     let priority = certain.unwrap_or(WEAKEST).min(WEAKEST);
     let stronger = found.iter().find(|(other, _)| *other < priority).and_then(|(_, def)| def.doubt);
-    let contested = stronger.or(unknown.or(cx.open).filter(|_| priority > PLAIN));
+    let contested = stronger.or(unknown.or(cx.open.map(Unknown::written)).filter(|_| priority > PLAIN));
     let losers = ev.alloc_slice(found.iter().filter(|(other, _)| *other > priority).map(|&(_, def)| def));
 
     // A definition that may lose may never be forced, as in `mkDefault (throw "set this")`.
@@ -137,6 +140,7 @@ pub(super) fn select<'a>(
         losers,
         unknown,
         contested,
+        is_written,
     })
 }
 

@@ -93,7 +93,7 @@ impl<'a> Instance<'a> {
         let cycle =
             "which options a module defines cannot depend on `config`; use `lib.mkIf` in place of `if`";
         self.top.get(ev, cycle, || {
-            let cx = self.cx.opened(collected.unknown);
+            let cx = self.cx.beside_module(ev, collected.unknown);
             let zipped = Zipped::pushed_down(ev, cx, collected.configs)?;
             Ok(ev.alloc(Level { instance: self, declarations, cx, zipped, unseen_options }))
         })

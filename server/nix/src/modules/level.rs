@@ -7,6 +7,7 @@ use super::{
     definitions::{Zipped, first_key, select},
     instance::Declarations,
     merge,
+    near_miss::{differ_in_number, is_near_miss},
     place::Cx,
     probe,
 };
@@ -51,6 +52,18 @@ impl<'a> Level<'a> {
             .or_else(|| spelling::closest(name, self.declarations.iter().map(|declaration| declaration.name)))
     }
 
+    /// Whether a module that cannot be read may declare more options here.
+    pub fn may_have_more(&self) -> bool {
+        self.unseen_options.is_some()
+    }
+
+    /// The option that `name` misspells. A name that the host knows from elsewhere is no slip, and modules often add it.
+    fn misspelt(&self, name: &str) -> Option<&'a str> {
+        let is_known = self.builtin().is_some_and(|builtin| (builtin.meant)(name).is_some());
+        let all_loaded = self.unseen_options.is_none_or(Unknown::is_outside);
+        self.meant(name).filter(|option| !is_known && all_loaded && is_near_miss(name, option))
+    }
+
     /// The context in which the option `name` merges.
     pub(super) fn enter(&'a self, ev: &Eval<'a>, name: &'a str, defs: &[Def<'a>]) -> Cx<'a> {
         self.cx.opened(self.zipped.open_for(name)).enter(ev, Step::Option(name, self), first_key(defs))
@@ -60,7 +73,11 @@ impl<'a> Level<'a> {
         let mut entries = bumpalo::collections::Vec::with_capacity_in(self.declarations.len(), ev.bump());
         let mut undeclared = Vec::new();
         let mut defined = self.zipped.by_name().peekable();
-        let closed = self.cx.open.or(self.zipped.open()).is_none();
+        // Most options have no definition, and share one value.
+        let unknown = match self.cx.opened(self.zipped.open()).open {
+            Some(why) => Some(ev.stopped(Stop::Unknown(self.unset(ev, why)?))),
+            None => None,
+        };
         for declaration in self.declarations {
             let name = declaration.name;
             // First bytes decide nearly every comparison, without a call.
@@ -71,10 +88,10 @@ impl<'a> Level<'a> {
                 defined.next();
             }
             let defs = defined.next_if(|defs| defs[0].name == name).unwrap_or_default();
-            let value = match declaration.purely_builtin() {
-                Some(OptionDeclaration { fallback: Fallback::Null, .. }) if defs.is_empty() && closed => {
-                    ev.null()
-                }
+            let unset = declaration.purely_builtin().filter(|_| defs.is_empty());
+            let value = match (unset.map(|option| option.fallback), unknown) {
+                (Some(Fallback::Null), None) => ev.null(),
+                (Some(Fallback::Null | Fallback::Required), Some(unknown)) => unknown,
                 _ => self.lazy_option(ev, declaration, defs, None),
             };
             entries.push(Attr { name, key: first_key(defs), value });
@@ -95,6 +112,11 @@ impl<'a> Level<'a> {
             open = open.or(self.cx.open).or(self.zipped.open());
         }
         Ok(ev.sorted_attrs(entries.into_bump_slice(), open).or_at(self.cx.place.span))
+    }
+
+    /// What stands for an option that is not set, where definitions are out of sight for the reason `why`.
+    fn unset(&self, ev: &Eval<'a>, why: &'a Unknown<'a>) -> Res<'a, &'a Unknown<'a>> {
+        if why.is_unwritten() { Ok(why) } else { self.cx.absorb(ev, Stop::Unknown(why), Span::NONE) }
     }
 
     /// What definitions that have no option add to the value.
@@ -119,10 +141,14 @@ impl<'a> Level<'a> {
             let name = defs[0].name;
             let cx = self.enter(ev, name, defs);
             probe::note(ev, cx, None, defs, None);
-            // A root has room for whole other systems, such as terranix; a job's blocks rarely get more options.
-            if self.unseen_options.is_some() && self.instance.is_root() {
-                continue;
-            }
+            let may_be_declared = self.may_have_more()
+                && match self.misspelt(name) {
+                    // A module that wraps the option `job` might well call its own `jobs`.
+                    Some(option) => self.instance.is_root() && differ_in_number(name, option),
+                    // A root has room for whole other systems, such as terranix; a job's blocks rarely get more options.
+                    None if self.instance.is_root() => continue,
+                    None => true,
+                };
             let meant = self.meant(name);
             let mut spoilt = None;
             for def in defs {
@@ -133,7 +159,7 @@ impl<'a> Level<'a> {
                 );
                 problem.message.extend(meant.map(|meant| format!("; did you mean `{meant}`?")));
                 problem.suggestion = meant.map(str::to_owned);
-                let tentative = cx.of(def).tentative || self.unseen_options.is_some();
+                let tentative = cx.of(def).tentative || may_be_declared;
                 spoilt = Some(Cx { tentative, ..cx }.report(ev, problem, Detail::Undeclared(*def, self)));
             }
             if let Some((attr, declaration)) =
@@ -190,8 +216,12 @@ impl<'a> Level<'a> {
                     self.group(ev, cx, declaration.name, (declarations, more))?.value(ev)
                 }
             });
-            result.or_else(|stop| {
-                Err(Stop::Unknown(cx.absorb(ev, stop, declaration.span().or(cx.place.span))?))
+            result.or_else(|stop| match stop {
+                // With no `apply` or written type in the way, this is about the option itself.
+                Stop::Unknown(why) if why.is_unwritten() && declaration.purely_builtin().is_some() => {
+                    Err(stop)
+                }
+                _ => Err(Stop::Unknown(cx.absorb(ev, stop, declaration.span().or(cx.place.span))?)),
             })
         })
     }
@@ -230,6 +260,9 @@ impl<'a> Level<'a> {
         let merged = move |ev: &Eval<'a>| {
             let selection = select(ev, cx, defs, default)?;
             key.set(selection.key().or(selection.doubt().map_or(Span::NONE, |_| key.get())));
+            if let (Some(why), Fallback::Null, false) = (cx.open, option.fallback, selection.is_written) {
+                return Err(Stop::Unknown(why));
+            }
             if !selection.is_undefined() {
                 return merge::merge(ev, cx, option.ty, selection);
             }

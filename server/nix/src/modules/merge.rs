@@ -45,7 +45,10 @@ pub(super) fn merge<'a>(ev: &Eval<'a>, cx: Cx<'a>, ty: Type<'a>, selection: Sele
             Err(stop) => unknown = unknown.or(Some(cx.absorb(ev, stop, def.span())?)),
         }
     }
-    ev.nested(cx.place.span, || by_type(ev, cx, ty, &checked, unknown))
+    ev.nested(cx.place.span, || by_type(ev, cx, ty, &checked, unknown)).map_err(|stop| match stop {
+        Stop::Unknown(why) => Stop::Unknown(why.written()),
+        other => other,
+    })
 }
 
 /// The value that `def` would give by itself.
@@ -164,7 +167,7 @@ fn set_aside<'a>(
 }
 
 fn list<'a>(ev: &Eval<'a>, cx: Cx<'a>, element: Type<'a>, defs: &[Checked<'a>]) -> Res<'a> {
-    let (mut items, mut open) = (bumpalo::collections::Vec::new_in(ev.bump()), cx.open);
+    let (mut items, mut open) = (bumpalo::collections::Vec::new_in(ev.bump()), None);
     for (definition, checked) in defs.iter().enumerate() {
         let list = ev.as_list(checked.value, checked.def.key)?;
         open = open.or(list.open);
@@ -189,7 +192,7 @@ fn list<'a>(ev: &Eval<'a>, cx: Cx<'a>, element: Type<'a>, defs: &[Checked<'a>]) 
             }
         }
     }
-    Ok(ev.new_list(items, open))
+    Ok(ev.new_list(items, cx.opened(open).open))
 }
 
 pub(super) fn zip<'a>(ev: &Eval<'a>, defs: &[Checked<'a>]) -> Res<'a, Zipped<'a>> {
@@ -209,7 +212,7 @@ pub(super) fn enter_entry<'a>(ev: &Eval<'a>, cx: Cx<'a>, zipped: Zipped<'a>, def
 
 fn attrs<'a>(ev: &Eval<'a>, cx: Cx<'a>, element: &'a Type<'a>, lazy: bool, defs: &[Checked<'a>]) -> Res<'a> {
     let zipped = zip(ev, defs)?;
-    let (mut entries, mut open) = (bumpalo::collections::Vec::new_in(ev.bump()), cx.open.or(zipped.open()));
+    let (mut entries, mut open) = (bumpalo::collections::Vec::new_in(ev.bump()), zipped.open());
     for defs in zipped.by_name() {
         let cx = enter_entry(ev, cx, zipped, defs);
         probe::note(ev, cx, Some(*element), defs, None);
@@ -238,7 +241,7 @@ fn attrs<'a>(ev: &Eval<'a>, cx: Cx<'a>, element: &'a Type<'a>, lazy: bool, defs:
         };
         entries.push(Attr { name: defs[0].name, key, value });
     }
-    Ok(ev.sorted_attrs(entries.into_bump_slice(), open))
+    Ok(ev.sorted_attrs(entries.into_bump_slice(), cx.opened(open).open))
 }
 
 /// The value of an attribute of `lazyAttrsOf` whose definitions all turned out not to apply.
@@ -288,5 +291,6 @@ fn submodule<'a>(ev: &Eval<'a>, cx: Cx<'a>, ty: Submodule<'a>, defs: &[Checked<'
         Import { def: checked.def, wrappers: u8::from(!shorthand), shorthand }
     });
     let roots = ev.alloc_slice(added.iter().chain(ty.modules).copied().chain(defined));
-    Instance::new(ev, cx.opened(unseen), ty.builtin, roots, ty.special_args, unseen).checked_config(ev)
+    Instance::new(ev, cx.beside_module(ev, unseen), ty.builtin, roots, ty.special_args, unseen)
+        .checked_config(ev)
 }

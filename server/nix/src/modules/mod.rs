@@ -13,6 +13,7 @@ mod journal;
 mod level;
 mod memo;
 mod merge;
+mod near_miss;
 mod place;
 mod probe;
 mod reflection;

@@ -100,8 +100,22 @@ impl<'a> Cx<'a> {
         self.place.outwards().find_map(level)?.unseen_options
     }
 
+    /// The context beside unknown definitions. They say more than an unseen module, which need not define anything.
     pub(super) fn opened(self, why: Option<&'a Unknown<'a>>) -> Cx<'a> {
-        Cx { open: self.open.or(why), ..self }
+        let known_to_define = self.open.filter(|open| !open.is_unwritten());
+        Cx { open: known_to_define.or(why.map(Unknown::written)).or(self.open), ..self }
+    }
+
+    /// The context beside a module that cannot be read. One that fails, or extends the configuration, is taken to
+    /// define what is missing.
+    pub(super) fn beside_module(self, ev: &Eval<'a>, why: Option<&'a Unknown<'a>>) -> Cx<'a> {
+        match why {
+            Some(why) if why.is_outside() && !matches!(why.cause, Cause::Extension) => {
+                let unwritten = || ev.unknown(Cause::Unwritten(why.written()), why.span);
+                Cx { open: Some(self.open.unwrap_or_else(unwritten)), ..self }
+            }
+            _ => self.opened(why),
+        }
     }
 
     /// The context of one definition, which is tentative if the definition may not apply.
@@ -126,8 +140,8 @@ impl<'a> Cx<'a> {
     /// Turns a failure into an unknown, and reports it unless the code may never run. Only a limit passes.
     pub(super) fn absorb(self, ev: &Eval<'a>, stop: Stop<'a>, span: Span) -> Res<'a, &'a Unknown<'a>> {
         match stop.or_at(span) {
-            Stop::Unknown(why) if why.span.is_written() => Ok(why),
-            Stop::Unknown(why) => Ok(ev.unknown(why.cause, span.or(self.place.span))),
+            Stop::Unknown(why) if why.span.is_written() => Ok(why.written()),
+            Stop::Unknown(why) => Ok(ev.unknown(why.written().cause, span.or(self.place.span))),
             Stop::Failed(failure) if self.tentative => {
                 Ok(ev.unknown(Cause::Outside("a condition"), failure.span))
             }

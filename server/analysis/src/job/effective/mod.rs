@@ -71,8 +71,10 @@ impl<'a> Group<'a> {
         self.services().iter().filter_map(move |service| {
             let connect = service.connect().inside();
             let sidecar = connect.sidecar_task().set()?;
-            let has_proxy = connect.sidecar_service().is_set()? || connect.gateway().is_set()?;
-            (has_proxy && self.tasks().all(|task| task.kind().is_blank() == Some(true))).then_some(*sidecar)
+            let has_proxy = connect.sidecar_service().as_written().is_set()?
+                || connect.gateway().as_written().is_set()?;
+            (has_proxy && self.tasks().all(|task| task.kind().as_written().is_blank() == Some(true)))
+                .then_some(*sidecar)
         })
     }
 
@@ -113,8 +115,18 @@ impl<'a> Group<'a> {
     }
 
     /// The first network, which is the only one that most of Nomad looks at. `Some(None)` if there is none.
+    /// An unseen module is assumed to put none before one that is written.
     pub(crate) fn network(self) -> Option<Option<NetworkResource<'a>>> {
-        Some(self.networks().all()?.first().map(|network| network.value))
+        match self.networks().all_written()?.first() {
+            Some(network) => Some(Some(network.value)),
+            None => self.networks().node().closed().map(|()| None),
+        }
+    }
+
+    /// The network's mode if no unseen module sets one.
+    pub(crate) fn network_mode_as_written(self) -> Option<&'a str> {
+        let Some(&network) = self.networks().all_written()?.first() else { return Some("host") };
+        Some(network.mode().as_written().or_if_empty("host")?.value)
     }
 
     pub(crate) fn network_mode(self) -> Option<At<&'a str>> {

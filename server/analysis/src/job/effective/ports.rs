@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use nix::eval::Unknown;
+
 use super::{Group, Task};
 use crate::job::{
     Allowance, At, Many, Origin,
@@ -22,8 +24,10 @@ pub(crate) struct Port<'a> {
 
 pub(crate) struct Ports<'a> {
     pub(crate) known: Vec<Port<'a>>,
-    /// Whether there are no others.
+    /// Whether no others are written.
     pub(crate) is_complete: bool,
+    /// The module that may add others.
+    pub(crate) unseen_module: Option<&'a Unknown<'a>>,
     allowance: &'a Allowance,
 }
 
@@ -36,9 +40,14 @@ impl<'a> Ports<'a> {
         self.iter().find(|port| port.label == label)
     }
 
-    /// Whether it is certain that no port has `label`.
+    /// Whether it is certain that no written port has `label`.
     pub(crate) fn lacks(&self, label: &str) -> bool {
         self.is_complete && self.get(label).is_none()
+    }
+
+    /// The unseen module that may add a port `label`, unless there is one.
+    pub(crate) fn module_that_may_add(&self, label: &str) -> Option<&'a Unknown<'a>> {
+        self.unseen_module.filter(|_| self.get(label).is_none())
     }
 
     pub(crate) fn labels(&self) -> impl Iterator<Item = &str> + Clone {
@@ -48,11 +57,17 @@ impl<'a> Ports<'a> {
     /// The ports that are written in `networks`.
     pub(crate) fn of(networks: Many<'a, NetworkResource<'a>>) -> Ports<'a> {
         let allowance = networks.node().allowance();
-        let mut ports = Ports { known: Vec::new(), is_complete: networks.all().is_some(), allowance };
+        let mut ports = Ports {
+            known: Vec::new(),
+            is_complete: networks.all_written().is_some(),
+            unseen_module: networks.node().unseen_module(),
+            allowance,
+        };
         let is_order_known = ports.is_complete;
         for (index, network) in networks.iter().enumerate() {
             for (is_reserved, written) in [(true, network.reserved_ports()), (false, network.port())] {
-                ports.is_complete &= written.all().is_some();
+                ports.is_complete &= written.all_written().is_some();
+                ports.unseen_module = ports.unseen_module.or(written.node().unseen_module());
                 for port in written.iter() {
                     match port.label().set() {
                         Some(At { value, origin, .. }) => ports.known.push(Port {
@@ -75,8 +90,9 @@ impl<'a> Group<'a> {
     /// The ports of all the group's networks.
     pub(crate) fn ports(self) -> Ports<'a> {
         let mut ports = Ports::of(self.networks());
-        ports.is_complete &= self.services().all().is_some();
+        ports.is_complete &= self.services().all_written().is_some();
         for service in self.services().iter() {
+            ports.unseen_module = ports.unseen_module.or(service.connect().node().unseen_module());
             match self.added_port(*service) {
                 Some(Some(label)) if ports.get(&label).is_none() => {
                     ports.known.push(Port {
@@ -99,14 +115,14 @@ impl<'a> Group<'a> {
     pub(crate) fn added_port(self, service: Service<'a>) -> Option<Option<String>> {
         let connect = service.connect().inside();
         let gateway = connect.gateway().inside();
-        let (prefix, suffix) = if let Some(sidecar) = connect.sidecar_service().known()? {
-            match sidecar.port().or("")?.value {
+        let (prefix, suffix) = if let Some(sidecar) = connect.sidecar_service().as_written().known()? {
+            match sidecar.port().as_written().or("")?.value {
                 "" => ("connect-proxy", ""),
                 label => return Some(Some(label.to_owned())),
             }
-        } else if gateway.terminating().is_set()? && service.port().is_blank()? {
+        } else if gateway.terminating().as_written().is_set()? && service.port().as_written().is_blank()? {
             ("connect-terminating", "")
-        } else if gateway.mesh().is_set()? {
+        } else if gateway.mesh().as_written().is_set()? {
             ("connect-mesh", "-lan")
         } else {
             return Some(None);
@@ -122,6 +138,7 @@ impl<'a> Task<'a> {
         let (mut ports, own) = (self.group.ports(), Ports::of(self.resources().inside().networks()));
         ports.known.extend(own.known.into_iter().map(|port| Port { is_shadowed: false, ..port }));
         ports.is_complete &= own.is_complete;
+        ports.unseen_module = ports.unseen_module.or(own.unseen_module);
         ports
     }
 }

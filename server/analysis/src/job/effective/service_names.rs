@@ -48,8 +48,10 @@ impl<'a> Group<'a> {
             ("NOMAD_TASK_NAME", Some(task)) => task.name(),
             _ => {
                 let Some(key) = variable.strip_prefix("NOMAD_META_") else { return Some(None) };
-                for meta in task.map(|task| task.meta()).into_iter().chain([self.meta(), self.job.meta()]) {
-                    meta.node().closed()?;
+                let mut scopes =
+                    task.map(|task| task.meta()).into_iter().chain([self.meta(), self.job.meta()]);
+                for meta in scopes.clone() {
+                    meta.node().closed_as_written()?;
                     let mut entries = meta.entries();
                     if let Some((_, value)) =
                         entries.find(|(name, _)| name.value == key || name.to_uppercase() == key)
@@ -57,7 +59,7 @@ impl<'a> Group<'a> {
                         return Some(Some(value.set().filter(|value| !value.contains("${"))?.value));
                     }
                 }
-                return Some(None);
+                return scopes.all(|meta| meta.node().closed().is_some()).then_some(None);
             }
         };
         Some(Some(option.set()?.value))

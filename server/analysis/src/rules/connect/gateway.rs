@@ -66,12 +66,13 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, service: Service<'a>, gateway: Cons
     cx.table(&[proxy], &[Row::empty_or_one_of("envoyDnsDiscoveryType", &["STRICT_DNS", "LOGICAL_DNS"])]);
     proxy.envoy_gateway_bind_addresses().iter().for_each(|address| bind_address(cx, *address));
 
-    let (ingress, terminating) = (gateway.ingress().known()?, gateway.terminating().known()?);
-    let mesh = gateway.mesh().known()?;
+    let (ingress, terminating) =
+        (gateway.ingress().as_written().known()?, gateway.terminating().as_written().known()?);
+    let mesh = gateway.mesh().as_written().known()?;
     let kinds = [ingress.map(|it| it.origin), terminating.map(|it| it.origin), mesh.map(|it| it.origin)];
     exactly_one(
         cx,
-        gateway.origin(),
+        gateway.node(),
         kinds,
         "`gateway` needs exactly one of `ingress`, `terminating` and `mesh`",
     )?;

@@ -9,7 +9,7 @@ use super::{
     registry::rules,
     service::{NEEDS_CONSUL, Service},
 };
-use crate::job::{At, Origin, View, effective::Group, views};
+use crate::job::{At, Node, Origin, View, effective::Group, views};
 
 rules! {
     page = "job-specification/connect";
@@ -56,7 +56,9 @@ rules! {
 }
 
 pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, service: Service<'a>) -> Option<()> {
-    let Some(connect) = service.connect().known()? else { return proxy::exposed_checks(cx, service) };
+    let Some(connect) = service.connect().as_written().known()? else {
+        return proxy::exposed_checks(cx, service);
+    };
     if let Some(provider) = service.provided_by("nomad") {
         let message =
             "`connect` needs Consul, and the service's `provider` is `\"nomad\"`; remove one of them";
@@ -69,12 +71,13 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, service: Service<'a>) -> Option<()>
         cx.report_key(&CONNECT_IN_TASK_SERVICE, connect.origin, message);
         return None;
     }
-    let native = Some(connect.native().or(false)?).filter(|native| native.value);
-    let (sidecar, gateway) = (connect.sidecar_service().known()?, connect.gateway().known()?);
+    let native = Some(connect.native().as_written().or(false)?).filter(|native| native.value);
+    let (sidecar, gateway) =
+        (connect.sidecar_service().as_written().known()?, connect.gateway().as_written().known()?);
     let kinds = [native.map(|it| it.origin), sidecar.map(|it| it.origin), gateway.map(|it| it.origin)];
     exactly_one(
         cx,
-        connect.origin,
+        connect.node(),
         kinds,
         "`connect` needs exactly one of `native = true`, `sidecarService` and `gateway`",
     )?;
@@ -101,27 +104,33 @@ pub(super) fn added_task<'a>(group: Group<'a>, service: views::Service<'a>) -> O
     let connect = service.connect().inside();
     let gateway = connect.gateway().inside();
     let kinds = [
-        ("proxy", connect.sidecar_service().is_set()?),
-        ("ingress", gateway.ingress().is_set()?),
-        ("terminating", gateway.terminating().is_set()?),
-        ("mesh", gateway.mesh().is_set()?),
+        ("proxy", connect.sidecar_service().as_written().is_set()?),
+        ("ingress", gateway.ingress().as_written().is_set()?),
+        ("terminating", gateway.terminating().as_written().is_set()?),
+        ("mesh", gateway.mesh().as_written().is_set()?),
     ];
     let Some((kind, _)) = kinds.into_iter().find(|&(_, is_set)| is_set) else { return Some(None) };
-    Some(Some(match *connect.sidecar_task().inside().name().or("")? {
+    Some(Some(match *connect.sidecar_task().inside().name().as_written().or("")? {
         "" => format!("connect-{kind}-{}", group.connect_name(service)?),
         name => name.to_owned(),
     }))
 }
 
 /// `Some` if exactly one of `kinds` is written in `block`.
-fn exactly_one(cx: &mut Cx<'_, '_>, block: Origin, kinds: [Option<Origin>; 3], message: &str) -> Option<()> {
+fn exactly_one(
+    cx: &mut Cx<'_, '_>,
+    block: Node<'_>,
+    kinds: [Option<Origin>; 3],
+    message: &str,
+) -> Option<()> {
     let mut written = kinds.into_iter().flatten();
     match (written.next(), written.next()) {
         (Some(_), None) => return Some(()),
         (Some(first), Some(second)) => {
             cx.report_key(&NOT_ONE_CONNECT_KIND, second, message).related(first.key, "this is set too")
         }
-        (None, _) => cx.report_key(&NOT_ONE_CONNECT_KIND, block, message),
+        (None, _) if block.children().any(|option| option.unseen_module().is_some()) => return None,
+        (None, _) => cx.report_key(&NOT_ONE_CONNECT_KIND, block.origin, message),
     };
     None
 }
@@ -137,8 +146,9 @@ fn network<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>, user: Origin, is_gateway: 
         true => ("a gateway", "`\"bridge\"`, `\"host\"` or `\"cni/<name>\"`"),
         false => ("a sidecar", "`\"bridge\"` or `\"cni/<name>\"`"),
     };
-    match &group.networks().all()?[..] {
+    match &group.networks().all_written()?[..] {
         [] => {
+            group.networks().node().closed()?;
             let message =
                 format!("{what} needs a network; give the group `networks = [ {{ mode = \"bridge\"; }} ];`");
             cx.report_key(&UNSUITABLE_CONNECT_NETWORK, user, message);
@@ -168,7 +178,7 @@ fn network<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>, user: Origin, is_gateway: 
 
 fn lower_case_names<'a>(cx: &mut Cx<'_, 'a>, service: Service<'a>) -> Option<()> {
     let has_upper_case = |name: &str| name.chars().any(char::is_uppercase);
-    let written: At<&str> = service.name().or_if_empty("")?;
+    let written: At<&str> = service.name().as_written().or_if_empty("")?;
     if let Some(group) = service.group.name().set().filter(|name| has_upper_case(name)) {
         let message = format!("a group with a sidecar needs a name in lower case, not {group}");
         cx.report(&UPPER_CASE_CONNECT_NAME, group.origin, message);

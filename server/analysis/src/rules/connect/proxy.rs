@@ -152,14 +152,15 @@ fn exposed_port<'a>(
     let label = service.port().or("").filter(|label| !label.parse::<i64>().is_ok_and(|number| number > 0))?;
     let ports = Some(service.group.ports()).filter(|ports| ports.is_complete)?;
     let has_number = match ports.get(*label).and_then(|port| port.written) {
-        Some(port) => port.r#static().or(0)?.value > 0,
+        Some(port) => port.r#static().as_written().or(0)?.value > 0,
         None => false,
     };
     // A check with no port at all has its own finding.
-    let has_no_port = label.is_empty() && check.port().is_blank()?;
+    let has_no_port = label.is_empty() && check.port().as_written().is_blank()?;
     if !has_number && !has_no_port {
         let message = "with an exposed check, the service's `port` must be the number that the task listens on, such as `\"8080\"`, or a static port";
-        cx.report_pair(&CHECK_NOT_EXPOSABLE, label, expose, message);
+        cx.report_pair(&CHECK_NOT_EXPOSABLE, label, expose, message)
+            .unless_added_by(ports.module_that_may_add(*label));
     }
     Some(())
 }
@@ -191,12 +192,12 @@ fn mesh_gateway_mode<'a>(cx: &mut Cx<'_, 'a>, upstream: ConsulUpstream<'a>) -> O
 /// Finds upstreams that listen in the same place, across the group's sidecars.
 pub(in crate::rules) fn check_group<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) {
     let listener = |upstream: At<ConsulUpstream<'a>>| {
-        let socket = upstream.local_bind_socket_path().or("")?;
+        let socket = upstream.local_bind_socket_path().as_written().or("")?;
         if !socket.is_empty() {
             return Some(((socket.value, None), socket.origin));
         }
         let port = upstream.local_bind_port().set().filter(|port| port.value != 0)?;
-        Some(((upstream.local_bind_address().or("")?.value, Some(port.value)), port.origin))
+        Some(((upstream.local_bind_address().as_written().or("")?.value, Some(port.value)), port.origin))
     };
     let proxies = group
         .services()
@@ -233,7 +234,8 @@ fn transparent_values<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>, proxy: ConsulTr
             let message = format!(
                 "{label} is neither a port number nor the label of a static port; write the number that the task listens on"
             );
-            cx.report(&INVALID_TRANSPARENT_PROXY_VALUE, label.origin, message);
+            cx.report(&INVALID_TRANSPARENT_PROXY_VALUE, label.origin, message)
+                .unless_added_by(ports.module_that_may_add(*label));
         }
     }
 }

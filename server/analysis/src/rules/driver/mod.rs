@@ -89,7 +89,7 @@ fn check_task<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>) -> Option<()> {
 
 fn check_sidecar<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>, connect: ConsulConnect<'a>) -> Option<()> {
     let sidecar = connect.sidecar_task().set()?;
-    if !connect.sidecar_service().is_set()? && !connect.gateway().is_set()? {
+    if !connect.sidecar_service().as_written().is_set()? && !connect.gateway().as_written().is_set()? {
         return None;
     }
     let usual = envoy_driver(group);

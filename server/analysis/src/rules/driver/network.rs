@@ -51,15 +51,15 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, config: Config<'_, 'a>) {
 }
 
 fn has_task_network(config: Config<'_, '_>) -> Option<bool> {
-    config.task.map_or(Some(false), |task| Some(!task.resources().inside().networks().is_empty()?))
+    config.task.map_or(Some(false), |task| Some(!task.resources().inside().networks().is_empty_as_written()?))
 }
 
 fn port_labels<'a>(cx: &mut Cx<'_, 'a>, config: Config<'_, 'a>) -> Option<()> {
     let ports = config.node.get("ports");
     ports.value()?.as_list()?;
     if config.driver == "docker" {
-        let may_join_namespace = match text_of(config.node.get("network_mode"))? {
-            "" => *config.group.network_mode()? != "host",
+        let may_join_namespace = match text_of(config.node.get("network_mode").as_written())? {
+            "" => config.group.network_mode_as_written()? != "host",
             mode => !is_fixed(mode) || mode.starts_with("container:"),
         };
         if may_join_namespace {
@@ -95,13 +95,15 @@ fn unknown_port<'a>(cx: &mut Cx<'_, 'a>, config: Config<'_, 'a>, label: &str, no
     };
     let fix = meant.and_then(|meant| cx.respell(at, label, meant));
     let message = format!("no port has the label {}; {advice}", alternatives(&[label]));
-    cx.report(&UNKNOWN_DRIVER_PORT, Origin { value: at, ..node.origin }, message).fix(fix);
+    cx.report(&UNKNOWN_DRIVER_PORT, Origin { value: at, ..node.origin }, message)
+        .fix(fix)
+        .unless_added_by(ports.unseen_module);
     Some(())
 }
 
 fn port_map<'a>(cx: &mut Cx<'_, 'a>, config: Config<'_, 'a>) -> Option<()> {
     let map = Some(config.node.get("port_map")).filter(|&map| has_entries(map))?;
-    let ports = config.node.get("ports");
+    let ports = config.node.get("ports").as_written();
     let has_ports =
         text_of(ports).is_some_and(|ports| !ports.is_empty()) || !ports.as_many::<Node>().is_empty()?;
     let message = match (config.driver, has_ports) {
@@ -122,7 +124,10 @@ fn bypassed_namespace<'a>(cx: &mut Cx<'_, 'a>, config: Config<'_, 'a>) -> Option
         cx.report_key(&BYPASSES_GROUP_NETWORK, config.node.get(name).origin, message)
             .related(shared.origin.value, "the group's network mode");
     };
-    match (config.driver, text_of(config.node.get("network_mode")).filter(|mode| is_fixed(mode))?) {
+    match (
+        config.driver,
+        text_of(config.node.get("network_mode").as_written()).filter(|mode| is_fixed(mode))?,
+    ) {
         ("docker", "") => {
             let has_hostname = text_of(config.node.get("hostname")).is_some_and(|name| !name.is_empty());
             let has_servers = config.node.get("dns_servers").children().next().is_some();

@@ -51,6 +51,7 @@ fn undefined<'a>(
     let advice = format!("set it in `env`, or write `$${{{name}}}` to leave it to a shell");
     let escape = escape(cx, text, reference.whole.clone()).filter(|_| !catalog::is_nomads(name));
     let draft = missing.report(cx, &UNDEFINED_IN_CONFIG, (text, reference), &effect, &advice).fix(escape);
+    draft.unless_added_by(variables.unseen_module());
     if missing.may_be_on_host {
         draft.severity(Severity::Warning);
     }

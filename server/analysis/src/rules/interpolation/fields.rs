@@ -31,7 +31,7 @@ pub(super) fn of_group<'a>(cx: &mut Cx<'_, 'a>, variables: &Variables<'a>) {
     for meta in [group.meta()].into_iter().chain(is_alone.then(|| group.job.meta())) {
         each_string(meta.node(), &mut |text| {
             let some_task_has = |name: &str| {
-                group.task().all().is_none()
+                group.task().all_written().is_none()
                     || group
                         .tasks()
                         .any(|task| Missing::find(&Variables::of_task(task), name, Phase::Meta).is_none())
@@ -144,7 +144,10 @@ fn string<'a>(
             _ => format!("`{name}` is not defined here, so `${{{name}}}` stays as literal text"),
         };
         let advice = "write the value, or a variable that Nomad sets";
-        missing.report(cx, &NOT_EXPANDED, (text, &reference), &effect, advice).severity(severity);
+        missing
+            .report(cx, &NOT_EXPANDED, (text, &reference), &effect, advice)
+            .severity(severity)
+            .unless_added_by(variables.unseen_module());
     }
 }
 

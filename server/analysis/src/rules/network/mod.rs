@@ -127,7 +127,7 @@ fn hostname_support<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Option<()> {
     } else if !cx.is_faulted(mode) {
         let driver: At<&str> = group
             .tasks()
-            .filter(|task| task.resources().inside().networks().is_empty() == Some(true))
+            .filter(|task| task.resources().inside().networks().is_empty_as_written() == Some(true))
             .filter_map(|task| task.driver().set())
             .find(|driver| JOINING_DRIVERS.contains(&driver.value))?;
         let message = format!(

@@ -46,7 +46,7 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) {
     for network in group.networks().iter() {
         for port in in_order(*network, is_one_list) {
             cx.table(&[port], &[STATIC, Row::between("to", -1, 65535)]);
-            let may_share = port.ignore_collision().or(false).is_none_or(|ignore| ignore.value);
+            let may_share = port.ignore_collision().as_written().or(false).is_none_or(|ignore| ignore.value);
             collision(cx, &mut taken, port, may_share);
             ignore_collision(cx, *network, port);
         }
@@ -73,14 +73,15 @@ fn in_order(network: NetworkResource<'_>, is_one_list: bool) -> impl Iterator<It
 pub(in crate::rules) fn is_static(cx: &Cx<'_, '_>, port: &effective::Port<'_>) -> Option<bool> {
     match port.written {
         _ if port.is_reserved => Some(true),
-        Some(written) if written.r#static().is_set()? => cx.flavor.static_ports_work,
+        Some(written) if written.r#static().as_written().is_set()? => cx.flavor.static_ports_work,
         _ => Some(false),
     }
 }
 
 fn collision<'a>(cx: &mut Cx<'_, 'a>, taken: &mut Taken<'a>, port: Port<'a>, may_share: bool) -> Option<()> {
     let number = port.r#static().set().filter(|number| number.value != 0)?;
-    let first = taken.insert((port.host_network().or_if_empty("default")?.value, number.value), number)?;
+    let first = taken
+        .insert((port.host_network().as_written().or_if_empty("default")?.value, number.value), number)?;
     if !may_share {
         let message = format!("another port of the group already reserves {number}; choose another number");
         cx.report_pair(&STATIC_PORT_COLLISION, number, first, message);

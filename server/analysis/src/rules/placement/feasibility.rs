@@ -47,6 +47,7 @@ rules! {
 
 /// The text, if all of it is known and it has no error yet. One that is not set is empty.
 fn sound<'a>(cx: &Cx<'_, 'a>, option: Opt<'a, &'a str>) -> Option<At<&'a str>> {
+    let option = option.as_written();
     let is_whole = option.partial().known()?.is_none_or(|text| !text.text().contains(HOLE));
     is_whole.then(|| option.or(""))?.filter(|&text| !cx.is_faulted(text))
 }
@@ -200,7 +201,7 @@ impl<'a> Chain<'a> {
     fn outside_job(&self, cx: &mut Cx<'_, 'a>, variable: &str, wanted: At<&str>) -> Option<()> {
         let (option, is_outside) = match variable {
             "${node.datacenter}" => {
-                let all = self.job.datacenters().all().filter(|all| !all.is_empty())?;
+                let all = self.job.datacenters().all_written().filter(|all| !all.is_empty())?;
                 (
                     self.job.datacenters().node(),
                     all.iter().all(|name| **name != *wanted && !name.contains('*')),
@@ -213,13 +214,14 @@ impl<'a> Chain<'a> {
             _ => return None,
         };
         // A region may bring its own of both.
-        if is_outside && !self.job.multiregion().is_set()? {
+        if is_outside && !self.job.multiregion().as_written().is_set()? {
             let message = format!(
                 "the job's `{}` leaves out {wanted}, so no node can meet this constraint",
                 option.name
             );
             cx.report(&CONTRADICTORY_CONSTRAINTS, wanted.origin, message)
-                .related(option.origin.key, "set here");
+                .related(option.origin.key, "set here")
+                .unless_added_by(option.unseen_module());
         }
         Some(())
     }

@@ -84,7 +84,7 @@ fn check_address<'a>(
     if !connects {
         return None;
     }
-    let label = if check.port().is_blank()? { service.port() } else { check.port() }.or("")?;
+    let label = if check.port().as_written().is_blank()? { service.port() } else { check.port() }.or("")?;
     if !label.is_empty() {
         return port(cx, service, ports, label, mode, true);
     }
@@ -108,7 +108,9 @@ fn address_mode<'a>(
     if *mode == "driver" && service.owner.is_none() {
         // Nomad validates the mode of a group's check only if the check is tied to a task.
         let is_validated = match check {
-            Some(check) => !(check.task().is_blank()? && service.task().is_blank()?),
+            Some(check) => {
+                !(check.task().as_written().is_blank()? && service.task().as_written().is_blank()?)
+            }
             None => true,
         };
         let rule =
@@ -156,13 +158,13 @@ fn port<'a>(
     if !(in_task && is_check || ports.lacks(*label)) {
         return None;
     }
-    if in_task && *mode? != "driver" {
+    if in_task && mode.is_some_and(|mode| *mode != "driver") {
         let what = if is_check { "check" } else { "service" };
         let message = format!(
             "a task's {what} takes the number {label} only with its own `addressMode = \"driver\";`; set that, or write a port's label"
         );
         cx.report(&NUMERIC_SERVICE_PORT, label.origin, message);
-    } else if number <= 0 && (in_task || service.address().is_blank()?) {
+    } else if number <= 0 && (in_task || service.address().as_written().is_blank()?) {
         let rule = if in_task && is_check { &NUMERIC_SERVICE_PORT } else { &UNRESOLVABLE_ADDRESS };
         cx.report(rule, label.origin, format!("the port {label} must be above zero"));
     }
@@ -185,7 +187,8 @@ pub(in crate::rules) fn unknown_port(cx: &mut Cx<'_, '_>, ports: &Ports<'_>, lab
         let (advice, fix) = suggest(cx, label, usable);
         let advice = advice.as_deref().unwrap_or("; add it under `port` in the group's `networks`");
         cx.report(&UNKNOWN_SERVICE_PORT, label.origin, format!("no port has the label {label}{advice}"))
-            .fix(fix);
+            .fix(fix)
+            .unless_added_by(ports.unseen_module);
     }
     Some(())
 }

@@ -138,7 +138,7 @@ fn thresholds(check: Check<'_>) -> impl Iterator<Item = (&'static str, At<i64>)>
 }
 
 fn on_update<'a>(service: Service<'a>, check: Check<'a>) -> Option<At<&'a str>> {
-    if check.on_update().is_blank()? { service.on_update() } else { check.on_update() }.set()
+    if check.on_update().as_written().is_blank()? { service.on_update() } else { check.on_update() }.set()
 }
 
 fn ignores_warnings<'a>(service: Service<'a>, check: Check<'a>) -> [Option<At<bool>>; 2] {
@@ -251,7 +251,7 @@ fn restart<'a>(cx: &mut Cx<'_, 'a>, service: Service<'a>, check: Check<'a>) -> O
     let restart = own.or_inherit(inherited).set()?;
     cx.table(&[own.inside(), inherited.inside()], &[Row::at_least("grace", 0)]);
     // Only a positive limit overrides the service's.
-    if own.inside().limit().or(0)?.value <= 0 {
+    if own.inside().limit().as_written().or(0)?.value <= 0 {
         cx.table(&[*inherited.or_inherit(own).set()?], &[Row::at_least("limit", 0)]);
     }
     let on_update = on_update(service, check)?;

@@ -145,10 +145,10 @@ fn unknown_task<'a>(
         return None;
     }
     let mut tasks = Vec::new();
-    for task in group.task().all()? {
+    for task in group.task().all_written()? {
         tasks.push(task.name().set()?.value.to_owned());
     }
-    for service in group.services().all()? {
+    for service in group.services().all_written()? {
         tasks.extend(connect::added_task(group, *service)?);
     }
     if tasks.iter().any(|task| task == named.value) {
@@ -156,7 +156,10 @@ fn unknown_task<'a>(
     }
     let (advice, fix) = suggest(cx, named, tasks.iter().map(String::as_str));
     let message = format!("the group has no task {named}{}", advice.unwrap_or_default());
-    cx.report(&UNKNOWN_SERVICE_TASK, named.origin, message).severity(severity).fix(fix);
+    cx.report(&UNKNOWN_SERVICE_TASK, named.origin, message)
+        .severity(severity)
+        .fix(fix)
+        .unless_added_by(group.task().node().unseen_module());
     Some(())
 }
 

@@ -57,7 +57,8 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, service: Service<'a>) -> Option<()>
     }
     let name = substitute(&name, |variable| {
         // A dispatch can replace `meta`.
-        let is_open = variable.starts_with("NOMAD_META_") && group.job.parameterized().is_set()?;
+        let is_open =
+            variable.starts_with("NOMAD_META_") && group.job.parameterized().as_written().is_set()?;
         Some(Some(group.job_variable(variable, service.owner)?.filter(|_| !is_open).unwrap_or("x").into()))
     })?;
     let fault = label_fault(&name)?;
@@ -69,7 +70,11 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, service: Service<'a>) -> Option<()>
 
 fn has_proxy(service: Service<'_>) -> Option<bool> {
     let connect = service.connect().inside();
-    Some(service.owner.is_none() && (connect.sidecar_service().is_set()? || connect.gateway().is_set()?))
+    Some(
+        service.owner.is_none()
+            && (connect.sidecar_service().as_written().is_set()?
+                || connect.gateway().as_written().is_set()?),
+    )
 }
 
 fn label_fault(name: &str) -> Option<String> {
@@ -87,7 +92,8 @@ pub(super) fn duplicates<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) {
         return;
     }
     let identity = |service: Service<'a>| {
-        let (name, port) = (group.service_name(*service, service.owner)?, service.port().or("")?.value);
+        let (name, port) =
+            (group.service_name(*service, service.owner)?, service.port().as_written().or("")?.value);
         Some(match service.owner {
             // In a task, Nomad compares the two run together.
             Some(task) => (Some(task.name().set()?.value), format!("{name}{port}"), ""),

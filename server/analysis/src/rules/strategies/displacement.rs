@@ -72,7 +72,7 @@ fn migrate<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Option<()> {
     )
     .then_some(())?;
     cx.table(&migrate.0, MIGRATE);
-    if migrate.get(Migrate::max_parallel).or(1).is_some_and(|parallel| parallel.value > 0) {
+    if migrate.get(Migrate::max_parallel).as_written().or(1).is_some_and(|parallel| parallel.value > 0) {
         cx.table(&migrate.0, &[Row::not_empty("healthCheck")]);
     }
     let wait = migrate.get(Migrate::min_healthy_time).or(Duration::seconds(10))?;

@@ -48,7 +48,6 @@ const ROWS: &[Row] = &[
 /// The policy with its defaults.
 struct Effective<'a> {
     attempts: At<i64>,
-    unlimited: At<bool>,
     interval: At<Duration>,
     delay: At<Duration>,
     function: At<&'a str>,
@@ -60,25 +59,20 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Option<()> {
     let allowed = [JobType::Service, JobType::Batch];
     suits_job_type(cx, &RESCHEDULE_IN_SYSTEM_JOB, group.job, "reschedule", layers.written()?, &allowed)
         .then_some(())?;
-    let is_service = *group.job.job_type()? == JobType::Service;
-    let policy = Effective {
-        attempts: layers.get(Policy::attempts).or(i64::from(!is_service))?,
-        unlimited: layers.get(Policy::unlimited).or(is_service)?,
-        interval: layers.get(Policy::interval).or(Duration::hours(if is_service { 0 } else { 24 }))?,
-        delay: layers.get(Policy::delay).or(Duration::seconds(if is_service { 30 } else { 5 }))?,
-        function: layers.get(Policy::delay_function).or(if is_service {
-            "exponential"
-        } else {
-            "constant"
-        })?,
-        max_delay: layers.get(Policy::max_delay).or(Duration::hours(i64::from(is_service)))?,
-    };
-    let Effective { attempts, unlimited, delay, function, max_delay, .. } = policy;
-    if attempts.value <= 0 && !unlimited.value {
+    let is_service = group.job.job_type().map(|ty| *ty == JobType::Service);
+    let (attempts, unlimited) = (layers.get(Policy::attempts), layers.get(Policy::unlimited));
+    // By default every type of job is rescheduled.
+    let is_left_on =
+        attempts.as_written().is_set() == Some(false) && unlimited.as_written().is_set() == Some(false);
+    let attempts = attempts.or_maybe(is_service.map(|is_service| i64::from(!is_service)));
+    let unlimited = unlimited.or_maybe(is_service);
+    if !(is_left_on || attempts.is_some_and(|attempts| *attempts > 0) || unlimited.is_some_and(|on| *on)) {
         return None;
     }
     cx.table(&layers.0, ROWS);
-    if attempts.value > 0 && unlimited.value {
+    if let Some((attempts, unlimited)) =
+        attempts.zip(unlimited).filter(|(attempts, unlimited)| **attempts > 0 && **unlimited)
+    {
         let advice = if attempts.is_default {
             "set `attempts = 0;`"
         } else {
@@ -91,6 +85,18 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Option<()> {
             format!("`attempts` is {attempts}, but `unlimited` is {unlimited}; {advice}"),
         );
     }
+    let by_type =
+        |service: Duration, batch| is_service.map(|is_service| if is_service { service } else { batch });
+    let delay = layers.get(Policy::delay).or_maybe(by_type(Duration::seconds(30), Duration::seconds(5)))?;
+    let function = layers
+        .get(Policy::delay_function)
+        .or_maybe(is_service.map(|is_service| if is_service { "exponential" } else { "constant" }))?;
+    // Constant delays have no use for a cap.
+    let max_delay = match layers.get(Policy::max_delay).or_maybe(by_type(Duration::hours(1), Duration::ZERO))
+    {
+        None if *function == "constant" => delay,
+        max_delay => max_delay?,
+    };
     if cx.is_faulted(delay) || cx.is_faulted(function) {
         return None;
     }
@@ -104,8 +110,9 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Option<()> {
             if delay.is_default { function.map(drop) } else { delay.map(drop) },
             message,
         );
-    } else if !unlimited.value {
-        fit(cx, &policy);
+    } else if !unlimited?.value {
+        let interval = layers.get(Policy::interval).or_maybe(by_type(Duration::ZERO, Duration::hours(24)))?;
+        fit(cx, &Effective { attempts: attempts?, interval, delay, function, max_delay });
     }
     Some(())
 }

@@ -47,7 +47,7 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Option<()> {
     }
     let restart = group.restart().set()?;
     cx.table(&[*restart], ROWS);
-    let attempts = restart.attempts().set().or_else(|| restart.attempts().or(defaults(group)?.0))?;
+    let attempts = restart.attempts().or_maybe(defaults(group).map(|(attempts, _)| attempts))?;
     if let Some(mode) = restart.mode().set().filter(|mode| mode.value == "delay" && attempts.value == 0) {
         cx.report_pair(
             &RESTART_DELAY_WITHOUT_ATTEMPTS,
@@ -56,7 +56,7 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Option<()> {
             "`attempts = 0` never restarts the task, so `mode` must be `\"fail\"`",
         );
     }
-    let interval = restart.interval().set().or_else(|| restart.interval().or(defaults(group)?.1))?;
+    let interval = restart.interval().or_maybe(defaults(group).map(|(_, interval)| interval))?;
     let delay = restart.delay().or(Duration::seconds(15))?;
     let needed = Duration(attempts.value.wrapping_mul(delay.0));
     if needed > interval.value {

@@ -98,7 +98,7 @@ pub(super) fn check<'a>(
         // Asking for the exact text marks the job as incomplete.
         template.data().set()?;
     }
-    let is_env = template.env().or(false)?.value;
+    let is_env = template.env().as_written().or(false)?.value;
     if is_env && parsed.is_whole {
         bad_env_line(cx, data, &parsed);
     }
@@ -159,13 +159,15 @@ fn undefined_env<'a>(cx: &mut Cx<'_, 'a>, variables: &Variables<'a>, data: Text<
         }
         let outcome = if is_fatal { "fails the task" } else { "finds nothing" };
         let effect = format!("`{}` {outcome}, since `{}` is not defined", call.name, reference.name);
-        missing.report(
-            cx,
-            &UNDEFINED_ENV,
-            (data, &reference),
-            &effect,
-            "set it in `env`, or use one that Nomad sets",
-        );
+        missing
+            .report(
+                cx,
+                &UNDEFINED_ENV,
+                (data, &reference),
+                &effect,
+                "set it in `env`, or use one that Nomad sets",
+            )
+            .unless_added_by(variables.unseen_module());
     }
 }
 
@@ -231,8 +233,10 @@ fn interpolation_in_text<'a>(
     found.peek()?;
     // A program has the environment, but not the node's attributes.
     let is_left_to_program = !is_env && may_be_expanded(task, template, text) != Some(false);
-    let (left, right) =
-        (template.left_delimiter().or_if_empty("{{")?, template.right_delimiter().or_if_empty("}}")?);
+    let (left, right) = (
+        template.left_delimiter().as_written().or_if_empty("{{")?,
+        template.right_delimiter().as_written().or_if_empty("}}")?,
+    );
     for (start, reference) in found.filter(|(_, found)| !is_left_to_program || found.name.contains('.')) {
         let name = reference.name;
         let call = format!("{} env \"{name}\" {}", left.value, right.value);
@@ -271,7 +275,7 @@ fn may_be_expanded<'a>(task: Task<'a>, template: Template<'a>, text: &str) -> Op
         redpanda dexidp";
     let path = template.destination().set()?.to_ascii_lowercase();
     let file = path.rsplit('/').next()?;
-    let perms = template.perms().or("")?;
+    let perms = template.perms().as_written().or("")?;
     let mut is_likely = text.trim_start().starts_with("#!")
         || text.trim_start().starts_with(HOLE)
         || ENDINGS.split(' ').any(|ending| file.rsplit('.').next() == Some(ending))
@@ -285,7 +289,7 @@ fn may_be_expanded<'a>(task: Task<'a>, template: Template<'a>, text: &str) -> Op
         let setting = setting.text();
         is_likely |= PROGRAMS.split(' ').any(|program| setting.contains(program));
     });
-    let command = task.config().node().get("command").as_opt::<Partial<'a>>().known()?;
+    let command = task.config().node().get("command").as_written().as_opt::<Partial<'a>>().known()?;
     let runs_shell = command.is_some_and(|command| {
         command
             .text()

@@ -87,7 +87,7 @@ pub(super) fn check_services<'a>(cx: &mut Cx<'_, 'a>, services: Many<'a, Service
 }
 
 fn is_default(identity: Identity<'_>) -> Option<bool> {
-    Some(*identity.name().or_if_empty("default")? == "default")
+    Some(*identity.name().as_written().or_if_empty("default")? == "default")
 }
 
 fn listed<'a>(cx: &mut Cx<'_, 'a>, identities: Many<'a, WorkloadIdentity<'a>>, has_vault: Option<bool>) {

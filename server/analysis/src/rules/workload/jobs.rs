@@ -56,7 +56,7 @@ const ROWS: &[Row] = &[
 
 pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
     cx.table(&[job], ROWS);
-    if job.multiregion().is_set() == Some(false) {
+    if job.multiregion().as_written().is_set() == Some(false) {
         cx.table(&[job], &[Row::not_empty("region")]);
     }
     if let Some(id) = job.id().partial().set().filter(|id| id.text().contains(' ')) {

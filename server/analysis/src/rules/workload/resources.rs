@@ -117,7 +117,7 @@ fn shared<'a>(cx: &mut Cx<'_, 'a>, resources: Resources<'a>, memory: Option<At<i
 }
 
 fn processor<'a>(cx: &mut Cx<'_, 'a>, resources: Resources<'a>) -> Option<()> {
-    match (resources.cpu().known()?, resources.cores().known()?) {
+    match (resources.cpu().known()?, resources.cores().as_written().known()?) {
         (Some(cpu @ At { value: 1.., .. }), Some(cores @ At { value: 1.., .. })) => {
             cx.report_pair(&CPU_AND_CORES, cores, cpu, "a task has either `cpu` or `cores`; remove one");
         }
@@ -135,10 +135,11 @@ fn processor<'a>(cx: &mut Cx<'_, 'a>, resources: Resources<'a>) -> Option<()> {
 fn numa_devices<'a>(cx: &mut Cx<'_, 'a>, resources: Resources<'a>) -> Option<()> {
     for wanted in resources.numa().inside().devices().iter() {
         let is_other = |name: Opt<'a, &'a str>| name.set().is_some_and(|name| name.value != wanted.value);
-        if resources.device().all()?.iter().all(|device| is_other(device.name())) {
+        if resources.device().all_written()?.iter().all(|device| is_other(device.name())) {
             let message =
                 format!("the task does not request the device {wanted}; add it under `resources.device`");
-            cx.report(&NUMA_DEVICE_NOT_REQUESTED, wanted.origin, message);
+            cx.report(&NUMA_DEVICE_NOT_REQUESTED, wanted.origin, message)
+                .unless_added_by(resources.device().node().unseen_module());
         }
     }
     Some(())

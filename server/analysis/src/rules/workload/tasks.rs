@@ -84,14 +84,15 @@ fn proxy_task<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>) -> Option<()> {
         cx.report_key(&INVALID_PROXY_TASK, task.services().node().origin, message)
             .related(kind.origin.value, "this makes it a proxy");
     }
-    for service in task.group.services().all()? {
-        if service.connect().inside().sidecar_service().is_set()? {
+    for service in task.group.services().all_written()? {
+        if service.connect().inside().sidecar_service().as_written().is_set()? {
             task.group.service_name(*service, None).filter(|name| name != wanted && !name.contains("${"))?;
         }
     }
     let message =
         format!("the group has no service {} with a `connect.sidecarService`", At { value: wanted, ..kind });
-    cx.report(&INVALID_PROXY_TASK, kind.origin, message);
+    cx.report(&INVALID_PROXY_TASK, kind.origin, message)
+        .unless_added_by(task.group.services().node().unseen_module());
     Some(())
 }
 

@@ -210,7 +210,7 @@ fn mount<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>, mount: At<VolumeMount<'a>>) 
         cx.table(&[*mount], &[Row::required("destination")]);
     }
     let name = mount.volume().set()?;
-    group.volume().get(*name).is_set().filter(|is_set| !is_set)?;
+    group.volume().get(*name).as_written().is_set().filter(|is_set| !is_set)?;
     let volumes = group.volume().entries();
     let keys: Vec<_> = volumes.clone().map(|(key, _)| *key).collect();
     let by_source = volumes
@@ -223,6 +223,8 @@ fn mount<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>, mount: At<VolumeMount<'a>>) 
         (None, _) => "declare it under the group's `volume`".to_owned(),
     };
     let fix = meant.and_then(|meant| cx.respell(name.origin.value, &name, meant));
-    cx.report(&UNKNOWN_VOLUME, name.origin, format!("the group has no volume {name}; {advice}")).fix(fix);
+    cx.report(&UNKNOWN_VOLUME, name.origin, format!("the group has no volume {name}; {advice}"))
+        .fix(fix)
+        .unless_added_by(group.volume().node().unseen_module());
     Some(())
 }

@@ -20,8 +20,8 @@ pub(crate) fn of(template: Template<'_>) -> Option<(At<Partial<'_>>, Parsed<'_>)
 
 pub(crate) fn delimiters(template: Template<'_>) -> Option<(&str, &str)> {
     Some((
-        template.left_delimiter().or_if_empty("{{")?.value,
-        template.right_delimiter().or_if_empty("}}")?.value,
+        template.left_delimiter().as_written().or_if_empty("{{")?.value,
+        template.right_delimiter().as_written().or_if_empty("}}")?.value,
     ))
 }
 
