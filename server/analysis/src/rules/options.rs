@@ -207,8 +207,9 @@ fn undeclared<'a>(
             "only the current dialect of nix-nomad has it in this block, so set it on each task".to_owned(),
         );
     }
-    if level.meant(name).is_some() {
-        return None;
+    if let Some(meant) = level.meant(name) {
+        let contrast = habits::Contrast::between(name, meant)?;
+        return unknown(format!("the nearest is `{meant}`, {}", contrast.caution()));
     }
     let outer = place.outwards().skip(1).find_map(|outer| match outer.step {
         Step::Option(_, level) => block_of(schema, level).filter(|block| block.field(name).is_some()),

@@ -158,6 +158,6 @@ fn put_in_list(cx: &Cx<'_, '_>, node: Node<'_>) -> Option<Fix<Span>> {
         }
         _ => return None,
     };
-    let safe = is_all_here && node.children().next().is_some();
+    let safe = is_all_here && node.children().next().is_some() && cx.is_in_job(node.origin.key);
     Some(Fix { title: "Put it in a list".to_owned(), edits, safe })
 }

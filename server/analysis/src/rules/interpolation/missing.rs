@@ -132,7 +132,8 @@ impl Missing {
             (None, None) => format!("{effect}; {advice}"),
         };
         let fix = self.meant.as_ref().and_then(|meant| cx.respell(origin.value, reference.name, meant));
-        let is_certain = self.is_dash_slip && rule.severity == crate::Severity::Error;
+        let is_certain =
+            self.is_dash_slip && rule.severity == crate::Severity::Error && cx.is_in_job(origin.value);
         let draft = cx.report(rule, origin, message).fix(fix.map(|fix| fix.safe_if(is_certain)));
         if let Some((at, note)) = self.related {
             draft.related(at, note);

@@ -207,11 +207,12 @@ fn validate<'a>(cx: &mut Cx<'_, 'a>, block: impl View<'a>, comparison: Compariso
         let has_both = attribute.is_blank() == Some(false) && value.is_blank() == Some(false);
         let fix =
             cx.add_binding(block.origin().value, Some(attribute.node().origin.key), r#"operator = "=";"#);
+        let is_safe = has_both && cx.is_in_job(block.origin().value);
         let noun = if is_constraint { "constraint" } else { "affinity" };
         let message = format!(
             "this {noun} needs `operator`, which has no default in nix-nomad; add `operator = \"=\";`"
         );
-        cx.report_key(&MISSING_OPERATOR, block.origin(), message).fix(fix.map(|fix| fix.safe_if(has_both)));
+        cx.report_key(&MISSING_OPERATOR, block.origin(), message).fix(fix.map(|fix| fix.safe_if(is_safe)));
         return None;
     };
     let operators = if is_constraint { OPERATORS } else { AFFINITY_OPERATORS };
