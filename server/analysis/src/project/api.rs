@@ -8,7 +8,7 @@ use nix::{
 };
 use schema::{Dialect, TIME_UNITS};
 
-use super::{Flavor, flake::model, flavor::Pin, hcl};
+use super::{Flavor, flavor::Pin, hcl, models::model};
 use crate::vfs::NIX_NOMAD_PATH;
 
 /// A function of nix-nomad that makes a configuration.

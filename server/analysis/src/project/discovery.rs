@@ -8,9 +8,10 @@ use nix::{
 
 use super::{
     api::{Api, EntryCall},
-    flake::{Flake, model},
+    flake::Flake,
     flavor::Pin,
     hidden::{Embedding, Search},
+    models::model,
     origin,
 };
 use crate::disk::{ancestors, join};

@@ -8,6 +8,7 @@ mod flavor;
 mod hcl;
 mod hidden;
 mod live;
+mod models;
 mod origin;
 mod parallel;
 mod plan;
