@@ -72,13 +72,40 @@ pub struct Source {
     /// Absolute and normalized.
     pub path: Arc<str>,
     pub text: String,
+    /// The offset of each U+FFFD in `text` that stands for bytes that are not UTF-8, in order.
+    replaced: Vec<usize>,
     parse: OnceLock<Parse>,
     lowered: OnceLock<Lowered>,
 }
 
 impl Source {
     pub fn new(id: FileId, path: Arc<str>, text: String) -> Source {
-        Source { id, path, text, parse: OnceLock::new(), lowered: OnceLock::new() }
+        Source { id, path, text, replaced: Vec::new(), parse: OnceLock::new(), lowered: OnceLock::new() }
+    }
+
+    /// A file as it is stored. Bytes that are not UTF-8 become U+FFFD, and [`not_utf8`](Self::not_utf8) says where.
+    pub fn from_bytes(id: FileId, path: Arc<str>, bytes: Vec<u8>) -> Source {
+        let bytes = match String::from_utf8(bytes) {
+            Ok(text) => return Source::new(id, path, text),
+            Err(error) => error.into_bytes(),
+        };
+        let (mut text, mut replaced) = (String::with_capacity(bytes.len()), Vec::new());
+        for chunk in bytes.utf8_chunks() {
+            text += chunk.valid();
+            if !chunk.invalid().is_empty() {
+                replaced.push(text.len());
+                text.push(char::REPLACEMENT_CHARACTER);
+            }
+        }
+        Source { replaced, ..Source::new(id, path, text) }
+    }
+
+    /// The characters within `range` that stand for bytes that are not UTF-8.
+    pub fn not_utf8(&self, range: std::ops::Range<usize>) -> impl Iterator<Item = Span> {
+        let from = &self.replaced[self.replaced.partition_point(|&at| at < range.start)..];
+        from.iter()
+            .take_while(move |&&at| at < range.end)
+            .map(|&at| Span::of(self.id, at..at + char::REPLACEMENT_CHARACTER.len_utf8()))
     }
 
     /// A source whose tree is already known, as after an incremental reparse.
@@ -154,6 +181,10 @@ pub trait Files {
     /// The text that evaluation uses when it imports `path`, which an editor may hold back while it is broken.
     fn read_code(&self, path: &str) -> Result<Arc<Source>, FileError> {
         self.read(path)
+    }
+    /// Whether `path` is spelt as on the disk, rather than with U+FFFD for bytes that are not UTF-8.
+    fn is_utf8(&self, _path: &str) -> bool {
+        true
     }
 }
 
