@@ -5,7 +5,7 @@ use std::sync::{Arc, RwLock, RwLockReadGuard};
 use nix::{EntryKind, FileError, Files, MemoryFiles};
 
 pub enum Contents {
-    Text(String),
+    Bytes(Vec<u8>),
     /// A symbolic link, with its target as written.
     Link(String),
 }
@@ -20,6 +20,10 @@ pub trait Disk: Send + Sync {
     fn kind(&self, path: &str) -> Option<EntryKind>;
     /// The `.nix` files in `folder` and below, without ignored files, hidden folders and links to folders.
     fn nix_files(&self, folder: &str) -> Vec<String>;
+    /// See [`Files::is_utf8`].
+    fn is_utf8(&self, _path: &str) -> bool {
+        true
+    }
 }
 
 /// A disk in memory. Its clones share their files.
@@ -42,7 +46,7 @@ impl MemoryDisk {
 
 impl Disk for MemoryDisk {
     fn read(&self, path: &str) -> Result<Contents, FileError> {
-        self.files().read(path).map(|source| Contents::Text(source.text.clone()))
+        self.files().read(path).map(|source| Contents::Bytes(source.text.clone().into()))
     }
 
     fn read_dir(&self, path: &str) -> Result<Vec<(String, EntryKind)>, FileError> {

@@ -139,22 +139,22 @@ impl Vfs {
             return saved.clone();
         }
         let contents = if is_within(path, NIX_NOMAD_PATH) && path.contains("/modules") {
-            Ok(Contents::Text("{ }".to_owned()))
+            Ok(Contents::Bytes("{ }".into()))
         } else {
             self.disk.read(path)
         };
-        let text = match contents {
+        let bytes = match contents {
             Ok(Contents::Link(_)) if links_left == 0 => {
                 Err(FileError::Io("its links form a loop".to_owned()))
             }
             Ok(Contents::Link(target)) => {
                 return self.read_following(&join(parent(path), &target), links_left - 1);
             }
-            Ok(Contents::Text(text)) => Ok(text),
+            Ok(Contents::Bytes(bytes)) => Ok(bytes),
             Err(error) => Err(error),
         };
         let (id, path) = self.intern(path);
-        let source = text.map(|text| Arc::new(Source::new(id, path.clone(), text)));
+        let source = bytes.map(|bytes| Arc::new(Source::from_bytes(id, path.clone(), bytes)));
         self.saved.entry(path).or_insert(source).clone()
     }
 
@@ -236,5 +236,9 @@ impl Files for Vfs {
 
     fn kind(&self, path: &str) -> Option<EntryKind> {
         if self.buffers().contains_key(path) { Some(EntryKind::Regular) } else { self.disk.kind(path) }
+    }
+
+    fn is_utf8(&self, path: &str) -> bool {
+        self.disk.is_utf8(path)
     }
 }

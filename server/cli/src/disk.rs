@@ -21,9 +21,7 @@ impl Disk for RealDisk {
             EntryKind::Directory => Err(FileError::IsDirectory),
             EntryKind::Other => Err(FileError::NotRegular),
             EntryKind::Regular if metadata.len() > limits::FILE_BYTES as u64 => Err(FileError::TooLarge),
-            EntryKind::Regular => {
-                Ok(Contents::Text(String::from_utf8_lossy(&fs::read(path).map_err(file_error)?).into_owned()))
-            }
+            EntryKind::Regular => Ok(Contents::Bytes(fs::read(path).map_err(file_error)?)),
         }
     }
 
@@ -44,6 +42,10 @@ impl Disk for RealDisk {
 
     fn nix_files(&self, folder: &str) -> Vec<String> {
         nix_entries(folder).map(|entry| entry.path().to_string_lossy().into_owned()).collect()
+    }
+
+    fn is_utf8(&self, path: &str) -> bool {
+        system_path(path).to_str().is_some()
     }
 }
 
