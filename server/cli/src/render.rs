@@ -1,14 +1,11 @@
 //! The `render` command.
 
-use std::{
-    collections::BTreeMap,
-    fs,
-    path::{self, Path},
-    slice,
-};
+mod folder;
+
+use std::slice;
 
 use analysis::{RenderError, Selection};
-use anyhow::{Context, bail};
+use anyhow::bail;
 
 use crate::{
     Status,
@@ -39,7 +36,7 @@ pub(crate) fn run(RenderArgs { path, configuration, job, out }: RenderArgs) -> a
         terminal::warning("found no job to render");
     }
     match out {
-        Some(folder) => write_files(&folder, &jobs)?,
+        Some(out) => folder::write(&out, &resolved, &selection, &jobs)?,
         None => terminal::print(&terminal::printable_json(&jobs)?)?,
     }
     Ok(Status::Success)
@@ -55,24 +52,4 @@ fn ask_to_choose(what: &str, wanted: Option<&str>, names: &[String]) -> String {
         [] => problem,
         _ => format!("{problem}; pass `--{what}` with one of `{}`", names.join("`, `")),
     }
-}
-
-fn write_files(folder: &Path, jobs: &BTreeMap<String, serde_json::Value>) -> anyhow::Result<()> {
-    if let Some(name) = jobs.keys().find(|name| !fits_a_file_name(name)) {
-        bail!(
-            "the job name `{name}` cannot be a file name, so nothing was written; render it without `--out`"
-        );
-    }
-    fs::create_dir_all(folder).with_context(|| format!("cannot create the folder `{}`", folder.display()))?;
-    for (name, job) in jobs {
-        let file = folder.join(format!("{name}.json"));
-        fs::write(&file, terminal::printable_json(job)?)
-            .with_context(|| format!("cannot write `{}`", file.display()))?;
-    }
-    Ok(())
-}
-
-fn fits_a_file_name(job: &str) -> bool {
-    const LONGEST: usize = 255 - ".json".len();
-    (1..=LONGEST).contains(&job.len()) && !job.contains(path::is_separator) && !job.contains(char::is_control)
 }

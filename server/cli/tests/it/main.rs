@@ -11,3 +11,4 @@ mod lsp_lifecycle;
 mod lsp_names;
 mod lsp_projects;
 mod policy;
+mod render_out;
