@@ -14,6 +14,7 @@ mod types;
 
 use std::{collections::BTreeMap, ops::Range};
 
+use nix::{Source, Span};
 use schema::{Dialect, NomadVersion, Schema};
 
 pub use self::{
@@ -69,6 +70,20 @@ pub fn module(source: &str, options: &Options) -> Result<String, Vec<Error>> {
         errors.dedup();
     }
     result
+}
+
+/// Refuses the first bytes outside a comment that are not UTF-8, since the job's text has lost them.
+pub fn require_utf8(source: &Source) -> Result<(), Error> {
+    let mut replaced = source.not_utf8(0..source.text.len()).map(Span::range).peekable();
+    // What is not readable at all has an error of its own.
+    let Some(text) = replaced.peek().and_then(|_| readable(&source.text).ok()) else { return Ok(()) };
+    let in_comment = hcl::in_comment(&text);
+    match replaced.find(|range| !in_comment(range.start)) {
+        Some(range) => {
+            Err(Error { range, message: "this text is not UTF-8; save the file as UTF-8".to_owned() })
+        }
+        None => Ok(()),
+    }
 }
 
 /// A job that nix-nomad's importer brings in.

@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use convert::{Data, Given, Node, Variables};
 use nix::{
-    FileId, Span,
-    eval::{Attr, Eval, Kind, Res, Thunk, Value},
+    Fault, FileId, Span,
+    eval::{Attr, Eval, Kind, Res, Stop, Thunk, Value},
 };
 use regex::Regex;
 
@@ -25,7 +25,9 @@ pub(super) fn module<'a>(
     // Variables may depend on `config`, so they wait until the jobs are asked for.
     let jobs = ev.lazy(move |ev| {
         let unknown = ev.outside(UNKNOWN, span);
-        let given = variables.map_or(Ok(Variables::new()), |variables| read_variables(ev, variables));
+        let given = convert::require_utf8(source)
+            .map_err(|error| ev.error(Fault::UnreadableFile, Span::of(source.id, error.range), error.message))
+            .and_then(|()| variables.map_or(Ok(Variables::new()), |variables| read_variables(ev, variables)));
         let imported =
             given.as_ref().ok().and_then(|given| convert::import(&source.text, flavor.schema, given));
         let (name, value) = match &imported {
@@ -39,9 +41,11 @@ pub(super) fn module<'a>(
 }
 
 fn read_variables<'a>(ev: &Eval<'a>, variables: Thunk<'a>) -> Res<'a, Variables> {
-    let given =
-        |value| ev.force(value).and_then(|value| ev.to_json(value)).map_or(Given::Unknown, Given::Json);
-    Ok(ev.attrs(variables)?.closed()?.iter().map(|attr| (attr.name.to_owned(), given(attr.value))).collect())
+    let given = |value| match ev.force(value).and_then(|value| ev.to_json(value)) {
+        Err(Stop::Unknown(_)) => Ok(Given::Unknown),
+        json => json.map(Given::Json),
+    };
+    ev.attrs(variables)?.closed()?.iter().map(|attr| Ok((attr.name.to_owned(), given(attr.value)?))).collect()
 }
 
 fn job_name(hcl: &str) -> Option<&str> {

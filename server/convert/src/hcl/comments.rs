@@ -36,6 +36,10 @@ impl Comments {
         Comments(comments)
     }
 
+    pub(super) fn covers(&self, offset: usize) -> bool {
+        self.0.range(..=offset).next_back().is_some_and(|(_, &end)| offset < end)
+    }
+
     /// The comments that open the file and that a blank line sets apart from the `first` block.
     pub(super) fn heading(&mut self, source: &str, first: usize) -> String {
         let last = self.0.range(..first).rev().find(|(_, end)| has_blank_line(source[**end..].chars()));

@@ -85,6 +85,12 @@ pub(crate) fn fragment(
     translator.errors.is_empty().then(|| (bindings, translator.arguments()))
 }
 
+/// Tells whether an offset lies in a comment. Text that is not HCL has none.
+pub(crate) fn in_comment(source: &str) -> impl Fn(usize) -> bool + use<> {
+    let comments = parse(source).ok().map(|file| Comments::of(source, &file));
+    move |offset| comments.as_ref().is_some_and(|comments| comments.covers(offset))
+}
+
 /// hcl-edit refuses deep nesting and long chains of operators before it recurses into them.
 pub(crate) fn parse(source: &str) -> Result<Body, Vec<Error>> {
     hcl_edit::parser::parse_body(source).map_err(|error| {
