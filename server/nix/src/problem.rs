@@ -10,6 +10,8 @@ pub enum Fault {
     UndefinedName,
     /// An undefined name that is all of a `${…}`, and so may be meant for another program.
     UndefinedInString,
+    /// The same, unless a `with` of an unknown set supplies it. It is the only fault that is not certain.
+    PerhapsUndefinedInString,
     MissingAttribute,
     /// A function got too few arguments or one that it does not take.
     BadArguments,

@@ -2,7 +2,7 @@
 
 use nix::{
     Fault, Span,
-    eval::{Attrs, Eval, Failure, Kind, Res, Stop},
+    eval::{Attrs, Cause, Eval, Failure, Kind, Res, Stop, Str, Unknown, Value},
     limits,
 };
 use schema::{Field, Schema, Type};
@@ -82,8 +82,14 @@ impl<'a> Reader<'_, 'a> {
                     }
                 }
             }
+            (Kind::Path(_), _) => self.read_as_text(value, span)?,
             // JSON has only its path, like that of a package.
             (Kind::Attrs(attrs), Type::Any) if attrs.get("outPath").or(attrs.get("__toString")).is_some() => {
+                self.read_as_text(value, span)?
+            }
+            (Kind::Str(Str { unknown: Some(why @ Unknown { cause: Cause::ForeignName, .. }), .. }), _) => {
+                let doubt = ev.error(Fault::PerhapsUndefinedInString, why.span, format!("this is {why}"));
+                return self.read(Err(doubt), ty, span);
             }
             (Kind::Attrs(attrs), _) => {
                 attrs.open.into_iter().for_each(|why| self.doubts.note(why, span));
@@ -109,5 +115,13 @@ impl<'a> Reader<'_, 'a> {
             _ => {}
         }
         Ok(())
+    }
+
+    /// Copies or builds what stands for a path in the store. That the path is unknown keeps no rule from deciding.
+    fn read_as_text(&mut self, value: Value<'a>, span: Span) -> Res<'a, ()> {
+        match self.ev.to_json(value.or_at(span)) {
+            Ok(_) | Err(Stop::Unknown(_)) => Ok(()),
+            Err(stop) => self.read(Err(stop), &Type::Any, span),
+        }
     }
 }

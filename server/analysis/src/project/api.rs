@@ -143,6 +143,7 @@ pub(crate) fn time<'a>(ev: &Eval<'a>) -> Thunk<'a> {
 
 /// The special arguments that nix-nomad gives every module. They win over the user's own.
 pub(super) fn special_args<'a>(ev: &Eval<'a>, flavor: Flavor) -> Vec<Attr<'a>> {
+    ev.is_foreign.set(super::absent::is_run_time_variable);
     match flavor.dialect {
         Dialect::Current => {
             let import = ev.native(1, move |ev, call| {

@@ -1,5 +1,6 @@
 //! A project: the files under one root, and the configurations that they make.
 
+mod absent;
 mod api;
 mod calls;
 mod discovery;

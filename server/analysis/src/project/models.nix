@@ -1,18 +1,9 @@
 # Stand-ins for the flake inputs that wiring depends on. `partial name set` is `set` with unknown further attributes.
-{ isKnown, lib, partial }:
+{ builders, isKnown, lib, partial, ... }:
 let
   systems = [ "aarch64-darwin" "aarch64-linux" "x86_64-darwin" "x86_64-linux" ];
 
-  pkgs = partial "`pkgs`" {
-    inherit lib;
-    writeText = name: text: package { inherit name; __text = text; };
-    writeScript = pkgs.writeText;
-    writeShellScript = name: text: pkgs.writeText name "#!${pkgs.runtimeShell}\n${text}\n";
-    formats = partial "`pkgs`" (lib.genAttrs [ "ini" "json" "keyValue" "toml" "yaml" ] (_: format));
-  };
-
-  format = _: partial "`pkgs`" { generate = name: _: package { inherit name; }; };
-  package = known: partial "`pkgs`" (known // { type = "derivation"; outPath = "${pkgs.storeDir}"; });
+  pkgs = partial "`pkgs`" (builders // { inherit lib; });
 
   eachSystem = systems: outputs:
     builtins.zipAttrsWith (_: builtins.listToAttrs)

@@ -1,31 +1,39 @@
-//! Loads `models.nix`, the stand-ins for nixpkgs and for other flake inputs.
+//! Loads the stand-ins for nixpkgs and for other flake inputs, which are written in Nix.
 
 use std::sync::{Arc, LazyLock};
 
 use nix::{
     FileId, Source, Span,
-    eval::{Cause, Eval, Thunk},
+    eval::{Cause, Eval, Res, Thunk},
 };
 
-static MODELS: LazyLock<Source> = LazyLock::new(|| {
-    Source::new(FileId::BUILTIN, Arc::from("/models.nix"), include_str!("models.nix").to_owned())
-});
+static MODELS: LazyLock<Source> = LazyLock::new(|| built_in(include_str!("models.nix")));
+static BUILDERS: LazyLock<Source> = LazyLock::new(|| built_in(include_str!("builders.nix")));
 
 /// The stand-in that `models.nix` has under `name`.
 pub(super) fn model<'a>(ev: &Eval<'a>, name: &'static str) -> Thunk<'a> {
-    ev.lazy(move |ev| {
-        let root = MODELS.lowered().root.as_ref().map_err(|problem| ev.fail(problem.clone()))?;
-        let partial = ev.native(2, |ev, call| {
-            let rest = ev.unknown(Cause::Outside(ev.text(call.args[0])?), Span::NONE);
-            Ok(ev.new_attrs(ev.attrs(call.args[1])?.entries.iter().copied(), Some(rest)))
-        });
-        let is_known = ev.native(1, |ev, call| Ok(ev.force(call.args[0]).is_ok().into()));
-        let arguments = ev.ready(ev.record([
-            ("isKnown", ev.ready(is_known)),
-            ("lib", ev.lib()),
-            ("partial", ev.ready(partial)),
-        ]));
-        let models = ev.apply(ev.delay(root, ev.root_env()), &[arguments], Span::NONE)?;
-        ev.force(ev.attribute(models, name, Span::NONE)?)
-    })
+    ev.lazy(move |ev| ev.force(ev.attribute(load(ev, &MODELS)?, name, Span::NONE)?))
+}
+
+fn built_in(text: &str) -> Source {
+    Source::new(FileId::BUILTIN, Arc::from("/models.nix"), text.to_owned())
+}
+
+/// Calls the function in `source` with what the stand-ins cannot write in Nix.
+fn load<'a>(ev: &Eval<'a>, source: &'static Source) -> Res<'a> {
+    let root = source.lowered().root.as_ref().map_err(|problem| ev.fail(problem.clone()))?;
+    let partial = ev.native(2, |ev, call| {
+        let rest = ev.unknown(Cause::Outside(ev.text(call.args[0])?), Span::NONE);
+        Ok(ev.new_attrs(ev.attrs(call.args[1])?.entries.iter().copied(), Some(rest)))
+    });
+    let is_known = ev.native(1, |ev, call| Ok(ev.force(call.args[0]).is_ok().into()));
+    let pass_to_builder = ev.native(1, |ev, call| ev.pass_to_builder(call.args[0]).map(|()| true.into()));
+    let arguments = ev.ready(ev.record([
+        ("builders", ev.lazy(|ev| load(ev, &BUILDERS))),
+        ("isKnown", ev.ready(is_known)),
+        ("lib", ev.lib()),
+        ("partial", ev.ready(partial)),
+        ("passToBuilder", ev.ready(pass_to_builder)),
+    ]));
+    ev.apply(ev.delay(root, ev.root_env()), &[arguments], Span::NONE)
 }

@@ -29,7 +29,7 @@ rules! {
 
     /// Nix and Nomad both interpolate `${…}`, and Nix goes first. To leave it for Nomad or for a shell, write `\${`
     /// in a `"…"` string and `''${` in a `''…''` string. A shell's `${X:-y}` is a URL to Nix, and evaluates to `X:-y` with no
-    /// complaint; that is a warning.
+    /// complaint; that is a warning. So is a name of Nomad's under a `with` of an unknown set other than `pkgs`.
     UNESCAPED_INTERPOLATION = "unescaped-interpolation", Nix, Error, Task {
         bad: r#"env.ROOT = "${NOMAD_TASK_DIR}/www";"#,
         good: r#"env.ROOT = "\${NOMAD_TASK_DIR}/www";"#,
@@ -62,7 +62,8 @@ rules! {
         good: "resources = let memory = 256; in { inherit memory; };",
     }
 
-    /// A path that is imported or read does not exist, or is not a regular file.
+    /// A path that is imported, read or copied to the Nix store does not exist, or is not a regular file.
+    /// Imported HCL must also be UTF-8 outside its comments.
     UNREADABLE_FILE = "unreadable-file", Nix, Error, Task {
         bad: "meta.flake = builtins.readFile ./flakes.nix;",
         good: r#"meta.flake = builtins.hashString "md5" (builtins.readFile ./flake.nix);"#,
@@ -75,6 +76,7 @@ pub(crate) fn from_problem(problem: &Problem, source: &dyn Fn(FileId) -> Option<
         Fault::Syntax => &SYNTAX_ERROR,
         Fault::DuplicateAttribute => &DUPLICATE_ATTRIBUTE,
         Fault::UndefinedName | Fault::UndefinedInString => &UNDEFINED_NAME,
+        Fault::PerhapsUndefinedInString => return perhaps_unescaped(problem, source(problem.span.file)),
         Fault::MissingAttribute => &MISSING_ATTRIBUTE,
         Fault::BadArguments => &BAD_ARGUMENTS,
         Fault::BadOperand => &BAD_OPERAND,
@@ -119,6 +121,14 @@ pub(crate) fn from_problem(problem: &Problem, source: &dyn Fn(FileId) -> Option<
         draft.message += advice_on_name(problem, name);
     }
     draft
+}
+
+fn perhaps_unescaped(problem: &Problem, source: Option<Arc<Source>>) -> Draft {
+    let reading = "as code, and fails unless a `with` supplies it";
+    let draft = source
+        .and_then(|source| Some(unescaped(&source, &interpolation_at(&source, problem.span.start)?, reading)))
+        .unwrap_or_else(|| UNESCAPED_INTERPOLATION.at(problem.span, &problem.message));
+    Draft { severity: Severity::Warning, ..draft }
 }
 
 /// A shell's `${X:-y}`, which evaluation does not stumble on. It is only a warning, since the string may be unused.

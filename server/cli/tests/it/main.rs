@@ -10,5 +10,6 @@ mod lsp_features;
 mod lsp_lifecycle;
 mod lsp_names;
 mod lsp_projects;
+mod not_utf8;
 mod policy;
 mod render_out;

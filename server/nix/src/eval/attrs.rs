@@ -52,9 +52,14 @@ impl<'a> Attrs<'a> {
     #[inline]
     pub fn lookup(&self, name: &str) -> Res<'a, Option<&'a Attr<'a>>> {
         match (self.get(name), self.open) {
-            (None, Some(why)) => Err(Stop::Unknown(why)),
+            (None, Some(why)) if self.advice_on_absent(name).is_none() => Err(Stop::Unknown(why)),
             (found, _) => Ok(found),
         }
+    }
+
+    /// What to write in place of `name`, if the set is open and yet known to lack it.
+    pub(super) fn advice_on_absent(&self, name: &str) -> Option<&'a str> {
+        self.open?.absent.iter().find(|(absent, _)| *absent == name).map(|&(_, advice)| advice)
     }
 
     /// The attributes, for work that needs all of them.

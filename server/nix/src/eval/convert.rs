@@ -124,9 +124,13 @@ impl<'a> Eval<'a> {
         match value.kind {
             Kind::Str(string) => into.push(string, value.span.or(span)),
             Kind::Path(text) if coercion == Coercion::Interpolation => {
+                self.copy_to_store(text, value.span.or(span))?;
                 into.push(&Str { text, unknown: Some(self.unknown(Cause::StorePath, span)), runs: &[] }, span)
             }
-            Kind::Path(text) => into.push_text(text, span),
+            Kind::Path(text) => {
+                let unknown = (!self.files.is_utf8(text)).then(|| self.unknown(Cause::NotUtf8, span));
+                into.push(&Str { text, unknown, runs: &[] }, span)
+            }
             Kind::Attrs(attrs) => {
                 let inner = match (attrs.get("__toString"), attrs.lookup("outPath")) {
                     (Some(method), _) => self.apply(method.value, &[self.ready(value)], span),

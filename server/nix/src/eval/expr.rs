@@ -1,7 +1,7 @@
 //! Evaluates expressions.
 
 use super::{
-    Attr, Cause, Coercion, Env, Eval, Failure, Kind, Res, Stop, Str, StrBuilder, Thunk, Unknown, Value,
+    Attr, Cause, Coercion, Env, Eval, Failure, HOLE, Kind, Res, Stop, Str, StrBuilder, Thunk, Unknown, Value,
     library,
 };
 use crate::{
@@ -34,6 +34,7 @@ impl<'a> Eval<'a> {
                 Ok(Kind::Str(self.alloc(Str { text: &text.value, unknown: None, runs: &text.runs })).into())
             }
             ExprKind::Interpolated(parts) => self.interpolate(parts, Coercion::Interpolation, env),
+            ExprKind::NotUtf8 => Err(Stop::Unknown(self.unknown(Cause::NotUtf8, span))),
             ExprKind::Path(path) => Ok(Kind::Path(path).into()),
             ExprKind::InterpolatedPath(parts) => {
                 self.string_to_path(self.interpolate(parts, Coercion::Path, env)?)
@@ -136,7 +137,11 @@ impl<'a> Eval<'a> {
             match part {
                 Part::Text(text) => string.push_parts(&text.value, &text.runs, Span::NONE)?,
                 Part::Expr(expr) => {
-                    self.coerce_into(&mut string, self.eval(expr, env), coercion, expr.span)?
+                    let value = self.eval(expr, env).map_err(|stop| match stop {
+                        Stop::Unknown(_) => self.foreign_name(expr, env).unwrap_or(stop),
+                        _ => stop,
+                    });
+                    self.coerce_into(&mut string, value, coercion, expr.span)?
                 }
             }
         }
@@ -144,7 +149,16 @@ impl<'a> Eval<'a> {
     }
 
     pub(super) fn string_to_path(&self, string: Value<'a>) -> Res<'a> {
-        Ok(Kind::Path(self.alloc_str(&normalize_path(self.as_str(string, string.span)?.exact()?))).into())
+        let text = match self.as_str(string, string.span)? {
+            // A path whose name is not UTF-8 still leads to its file.
+            Str { text, unknown: Some(Unknown { cause: Cause::NotUtf8, .. }), .. }
+                if !text.contains(HOLE) =>
+            {
+                text
+            }
+            string => string.exact()?,
+        };
+        Ok(Kind::Path(self.alloc_str(&normalize_path(text))).into())
     }
 
     fn set(&self, bindings: &'a Bindings, outer: &'a Env<'a>) -> Res<'a> {
@@ -245,6 +259,9 @@ impl<'a> Eval<'a> {
                 let message = format!("`builtins` has no `{name}`; write `{path}`");
                 return Err(self.error(Fault::MissingAttribute, span, message));
             }
+        }
+        if let Some(advice) = attrs.advice_on_absent(name) {
+            return Err(self.error(Fault::MissingAttribute, span, advice));
         }
         // The suggestion compares every name.
         self.charge(attrs.entries.len());

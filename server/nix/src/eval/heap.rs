@@ -48,6 +48,8 @@ pub struct Eval<'a> {
     pub only_watches: bool,
     /// The function whose argument holds the probe, and that argument.
     pub probed_call: Cell<Option<(&'a Pattern, Attrs<'a>)>>,
+    /// Whether a path such as `a.b`, alone in a string's `${…}`, belongs to another program, and is no package's.
+    pub is_foreign: Cell<fn(&[&str]) -> bool>,
     /// What the module system has found so far.
     pub journal: Journal<'a>,
     pub(super) imports: RefCell<FxHashMap<&'a str, (&'a Source, Thunk<'a>)>>,
@@ -137,6 +139,7 @@ impl<'a> Eval<'a> {
             cancel: None,
             probe: None,
             only_watches: false,
+            is_foreign: Cell::new(|_| false),
             journal: Journal::default(),
             probed_call: Cell::new(None),
             imports: RefCell::default(),
@@ -315,7 +318,7 @@ impl<'a> Eval<'a> {
     }
 
     pub fn unknown(&self, cause: Cause<'a>, span: Span) -> &'a Unknown<'a> {
-        self.alloc(Unknown { cause, span })
+        self.alloc(Unknown { cause, span, absent: &[] })
     }
 
     /// An unknown value that comes from `what`, a phrase such as "the flake input `nixpkgs`".

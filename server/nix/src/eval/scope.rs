@@ -4,8 +4,8 @@ use std::cell::Cell;
 
 use super::{Attr, Cause, Eval, Res, Stop, Thunk, Value};
 use crate::{
-    Problem, Span,
-    syntax::ir::{Bindings, Bound, Expr, ExprKind, Lambda},
+    Fault, Problem, Span,
+    syntax::ir::{Bindings, Bound, Expr, ExprKind, Key, Lambda},
 };
 
 pub struct Env<'a> {
@@ -112,6 +112,9 @@ impl<'a> Eval<'a> {
                 Err(stop) => return Err(stop),
             }
         }
+        if let Some(advice) = searched.iter().find_map(|attrs| attrs.advice_on_absent(name)) {
+            return Err(self.error(Fault::MissingAttribute, span, advice));
+        }
         let library =
             searched.iter().find_map(|attrs| attrs.open.filter(|_| self.only_in_lib(attrs, name).is_none()));
         let names = || searched.iter().flat_map(|attrs| attrs.names());
@@ -128,6 +131,37 @@ impl<'a> Eval<'a> {
                 Err(self.fail(problem))
             }
         }
+    }
+
+    /// What becomes of the unknown `${expr}` if it is a name of another program that no `with` is seen to supply.
+    /// `pkgs` certainly lacks it, and any other unknown set probably does.
+    pub(super) fn foreign_name(&self, expr: &'a Expr, env: &'a Env<'a>) -> Option<Stop<'a>> {
+        let (start, keys) = match &expr.kind {
+            ExprKind::Select { set, path, default: None } => (&**set, &**path),
+            _ => (expr, &[][..]),
+        };
+        let ExprKind::FromWith { name, in_string: true } = &start.kind else { return None };
+        let keys =
+            keys.iter().map_while(|key| if let Key::Static(key, _) = key { Some(&**key) } else { None });
+        if !self.is_foreign.get()(&Vec::from_iter([&**name].into_iter().chain(keys))) {
+            return None;
+        }
+        let mut is_certain = true;
+        for set in env.outwards().filter(|scope| scope.is_with).map(|scope| scope.slots.get()[0]) {
+            let attrs = self.or_open_attrs(self.force(set), set.span()).ok()?;
+            let is_library = attrs.open.is_some_and(|why| matches!(why.cause, Cause::NewerLibrary));
+            // A part of `lib` that has the name by chance holds only functions, which no string can take.
+            if attrs.get(name).is_some_and(|attr| !is_library || attr.key.is_written()) {
+                return None;
+            }
+            let is_pkgs = set.code().is_some_and(|(set, _)| set.last_name() == Some("pkgs"));
+            is_certain &= attrs.open.is_none() || is_library || is_pkgs;
+        }
+        Some(if is_certain {
+            self.fail(Problem::undefined(name, start.span, true, []))
+        } else {
+            Stop::Unknown(self.unknown(Cause::ForeignName, start.span))
+        })
     }
 
     /// Delays `target`, which lies inside `root`, without calling the functions around it.

@@ -63,7 +63,7 @@ impl<'a> StrBuilder<'a> {
 
     /// Adds `string`, which the expression at `span` gave.
     pub fn push(&mut self, string: &Str<'a>, span: Span) -> Res<'a, ()> {
-        self.unknown = self.unknown.or(string.unknown);
+        self.note_unknown(string);
         self.push_parts(string.text, string.runs, span)
     }
 
@@ -74,7 +74,7 @@ impl<'a> StrBuilder<'a> {
         }
         let Some(text) = string.text.get(range.clone()) else {
             return self.push_hole(
-                &Unknown { cause: Cause::Outside("a part of a character"), span: Span::NONE },
+                &Unknown { cause: Cause::Outside("a part of a character"), span: Span::NONE, absent: &[] },
                 span,
             );
         };
@@ -86,8 +86,15 @@ impl<'a> StrBuilder<'a> {
             Run { at: run.at.saturating_sub(start), source, ..*run }
         };
         let runs: Vec<_> = string.runs[first..].iter().take_while(|run| run.at < end).map(cut).collect();
-        self.unknown = self.unknown.or(string.unknown);
+        self.note_unknown(string);
         self.push_parts(text, &runs, span)
+    }
+
+    /// Keeps the first cause, unless a later one may be a mistake that has to be pointed out.
+    fn note_unknown(&mut self, string: &Str<'a>) {
+        let is_foreign = |why: &&Unknown<'a>| matches!(why.cause, Cause::ForeignName);
+        let causes = || self.unknown.into_iter().chain(string.unknown);
+        self.unknown = causes().find(is_foreign).or(causes().next());
     }
 
     pub(crate) fn push_hole(&mut self, why: &'a Unknown<'a>, span: Span) -> Res<'a, ()> {

@@ -88,6 +88,8 @@ pub struct Unknown<'a> {
     pub cause: Cause<'a>,
     /// Where the unknown value enters a user's code.
     pub span: Span,
+    /// Names that a set which this leaves open is known to lack, each with advice on what to write instead.
+    pub absent: &'a [(&'a str, &'a str)],
 }
 
 #[derive(Clone, Copy)]
@@ -96,6 +98,10 @@ pub enum Cause<'a> {
     Outside(&'a str),
     /// The place in the Nix store that a file would be copied or built to.
     StorePath,
+    /// Bytes that Nix keeps as they are, and that no text here can hold.
+    NotUtf8,
+    /// A `${…}` that a `with` of an unknown set might supply, but that looks meant for another program.
+    ForeignName,
     /// The names that a newer `builtins` or `lib` may have.
     NewerLibrary,
     /// A failure that is reported by itself hides what would be here.
@@ -119,6 +125,8 @@ impl fmt::Display for Unknown<'_> {
         match self.cause {
             Cause::Outside(what) => f.write_str(what),
             Cause::StorePath => f.write_str("a path in the Nix store"),
+            Cause::NotUtf8 => f.write_str("text that is not UTF-8"),
+            Cause::ForeignName => f.write_str("a name that only a `with` of an unknown set could supply"),
             Cause::NewerLibrary => f.write_str("a library function that is not modelled"),
             Cause::EarlierFailure => f.write_str("code that has an error"),
             Cause::Branch(condition, _) => condition.fmt(f),

@@ -28,6 +28,8 @@ pub enum ExprKind {
     Text(Text),
     /// A string with `${…}` in it.
     Interpolated(Box<[Part]>),
+    /// Bytes of a string that are not UTF-8.
+    NotUtf8,
     /// An absolute, normalized path.
     Path(Box<str>),
     InterpolatedPath(Box<[Part]>),

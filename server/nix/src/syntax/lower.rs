@@ -145,11 +145,11 @@ impl<'t> Lowering<'t> {
     }
 
     pub(super) fn pieces(&self, string: Element<'t>) -> Vec<Piece<'t>> {
-        strings::pieces(&self.source.text, self.source.id, string)
+        strings::pieces(self.source, string)
     }
 
     fn string(&mut self, node: Element<'t>) -> ExprKind {
-        if let Some(text) = strings::plain(&self.source.text, self.span(node)) {
+        if let Some(text) = strings::plain(self.source, self.span(node)) {
             return ExprKind::Text(text);
         }
         let mut pieces = self.pieces(node);
@@ -158,6 +158,7 @@ impl<'t> Lowering<'t> {
         }
         let parts = pieces.into_iter().map(|piece| match piece {
             Piece::Text(text) => Part::Text(text),
+            Piece::NotUtf8(span) => Part::Expr(Expr { kind: ExprKind::NotUtf8, span }),
             Piece::Interpolation(node) => {
                 let inside =
                     node.nodes().next().filter(|inside| matches!(inside.kind(), NODE_IDENT | NODE_SELECT));

@@ -6,10 +6,11 @@ use super::{
     green::Element,
     ir::{Run, Text},
 };
-use crate::{FileId, Span};
+use crate::{Source, Span};
 
 pub(super) enum Piece<'t> {
     Text(Text),
+    NotUtf8(Span),
     /// A `${…}` node.
     Interpolation(Element<'t>),
 }
@@ -18,32 +19,38 @@ pub(super) enum Piece<'t> {
 enum Raw<'t> {
     Plain(Span),
     Escape(char, Span),
+    NotUtf8(Span),
     Interpolation(Element<'t>),
 }
 
 /// The text of a `"…"` without escapes or `${`, which most strings are.
-pub(super) fn plain(source: &str, at: Span) -> Option<Text> {
-    let value = source[at.range()].strip_prefix('"')?.strip_suffix('"')?;
+pub(super) fn plain(source: &Source, at: Span) -> Option<Text> {
+    let value = source.text[at.range()].strip_prefix('"')?.strip_suffix('"')?;
     let is_plain = !value.is_empty() && !value.bytes().any(|byte| matches!(byte, b'\\' | b'$' | b'\r' | 0));
+    let is_plain = is_plain && source.not_utf8(at.range()).next().is_none();
     let source = Span { start: at.start + 1, end: at.end - 1, ..at };
     is_plain.then(|| Text { value: value.to_owned(), runs: vec![Run { at: 0, source, verbatim: true }] })
 }
 
-pub(super) fn pieces<'t>(source: &str, file: FileId, string: Element<'t>) -> Vec<Piece<'t>> {
+pub(super) fn pieces<'t>(file: &Source, string: Element<'t>) -> Vec<Piece<'t>> {
+    let source = &*file.text;
     let indented = source[string.range].starts_with('\'');
     let mut raw = Vec::new();
     for child in string.all_children() {
         match child.kind() {
             TOKEN_STRING_CONTENT if indented => {
-                split_indented(source, Span::new(file, child.range), &mut raw)
+                split_indented(source, Span::new(file.id, child.range), &mut raw)
             }
-            TOKEN_STRING_CONTENT => split_quoted(source, Span::new(file, child.range), &mut raw),
+            TOKEN_STRING_CONTENT => split_quoted(source, Span::new(file.id, child.range), &mut raw),
             NODE_INTERPOL => raw.push(Raw::Interpolation(child)),
             _ => {}
         }
     }
     if indented {
         raw = strip_indentation(source, raw);
+    }
+    if file.not_utf8(string.range.into()).next().is_some() {
+        raw = split_not_utf8(file, raw);
     }
     let mut pieces = Vec::with_capacity(1);
     let mut text = Text::default();
@@ -59,6 +66,10 @@ pub(super) fn pieces<'t>(source: &str, file: FileId, string: Element<'t>) -> Vec
             Raw::Escape(c, span) => {
                 text.runs.push(Run { at, source: span, verbatim: false });
                 text.value.extend(Some(c).filter(|&c| c != '\0'));
+            }
+            Raw::NotUtf8(span) => {
+                pieces.extend((at > 0).then(|| Piece::Text(std::mem::take(&mut text))));
+                pieces.push(Piece::NotUtf8(span));
             }
             Raw::Interpolation(node) => {
                 pieces.extend((at > 0).then(|| Piece::Text(std::mem::take(&mut text))));
@@ -100,6 +111,26 @@ fn split_indented(source: &str, mut rest: Span, raw: &mut Vec<Raw<'_>>) {
         }
     }
     raw.push(Raw::Plain(rest));
+}
+
+fn split_not_utf8<'t>(file: &Source, raw: Vec<Raw<'t>>) -> Vec<Raw<'t>> {
+    let mut split = Vec::with_capacity(raw.len());
+    for stretch in raw {
+        match stretch {
+            Raw::Plain(mut rest) => {
+                for bytes in file.not_utf8(rest.range()) {
+                    split.extend([Raw::Plain(Span { end: bytes.start, ..rest }), Raw::NotUtf8(bytes)]);
+                    rest.start = bytes.end;
+                }
+                split.push(Raw::Plain(rest));
+            }
+            Raw::Escape(_, span) => {
+                split.push(file.not_utf8(span.range()).next().map_or(stretch, Raw::NotUtf8))
+            }
+            _ => split.push(stretch),
+        }
+    }
+    split
 }
 
 fn unescape(c: char) -> char {

@@ -3,9 +3,12 @@
 use super::{Table, strings::or_hole};
 use crate::{
     EntryKind, FileError, Span,
-    eval::{Call, Cause, Eval, HOLE, Kind, Res, Stop, Str, Thunk},
+    eval::{Attr, Call, Cause, Eval, HOLE, Kind, Res, Stop, Str, StrBuilder, Thunk},
     syntax::ir::Run,
 };
+
+/// What a look at the disk costs, in steps.
+pub(super) const DISK_ACCESS: usize = 20;
 
 pub(super) const FUNCTIONS: Table = &[
     ("import", 1, |ev, call| {
@@ -22,13 +25,7 @@ pub(super) const FUNCTIONS: Table = &[
         }
         (path, _) => Ok(ev.files.kind(path).is_some().into()),
     }),
-    ("readDir", 1, |ev, call| {
-        let (path, span) = path_of(ev, call.args[0])?;
-        let entries = list(ev, path).map_err(|error| ev.file_error(path, &error, span))?;
-        let field =
-            |(name, kind): &(String, _)| (ev.alloc_str(name), ev.ready(ev.borrowed_string(kind_name(*kind))));
-        Ok(ev.record(entries.iter().map(field)))
-    }),
+    ("readDir", 1, read_dir),
     ("readFile", 1, |ev, call| or_hole(ev, read(ev, call.args[0]).map(|text| Kind::Str(text).into()))),
     ("readFileType", 1, file_type),
     ("toPath", 1, |ev, call| {
@@ -37,9 +34,7 @@ pub(super) const FUNCTIONS: Table = &[
 ];
 
 /// The path that an argument names, and where it is written.
-fn path_of<'a>(ev: &Eval<'a>, thunk: Thunk<'a>) -> Res<'a, (&'a str, Span)> {
-    /// What a look at the disk costs, in steps.
-    const DISK_ACCESS: usize = 20;
+pub(super) fn path_of<'a>(ev: &Eval<'a>, thunk: Thunk<'a>) -> Res<'a, (&'a str, Span)> {
     ev.charge(DISK_ACCESS);
     let value = ev.force(thunk)?;
     Ok((ev.as_path(value, thunk.span())?, value.span))
@@ -54,12 +49,36 @@ pub(in crate::eval) fn read<'a>(ev: &Eval<'a>, thunk: Thunk<'a>) -> Res<'a, &'a 
     let (path, span) = path_of(ev, thunk)?;
     let source = ev.keep(ev.files.read(path).map_err(|error| ev.file_error(path, &error, span))?);
     ev.charge(source.text.len() / 64);
-    if source.text.contains([HOLE, char::REPLACEMENT_CHARACTER]) {
+    if source.text.contains(HOLE) {
         return Err(ev.outside("a file that is not text", span));
     }
     let whole = Span::of(source.id, 0..source.text.len());
     let runs = ev.alloc_slice([Run { at: 0, source: whole, verbatim: true }]);
-    Ok(ev.alloc(Str { text: &source.text, unknown: None, runs }))
+    let string = ev.alloc(Str { text: &source.text, unknown: None, runs });
+    let Some(first) = source.not_utf8(whole.range()).next() else { return Ok(string) };
+
+    let (why, mut with_holes, mut copied) = (ev.unknown(Cause::NotUtf8, first), StrBuilder::default(), 0);
+    for bytes in source.not_utf8(whole.range()) {
+        with_holes.push_range(string, copied..bytes.range().start, span)?;
+        with_holes.push_hole(why, bytes)?;
+        copied = bytes.range().end;
+    }
+    with_holes.push_range(string, copied..source.text.len(), span)?;
+    ev.as_str(with_holes.finish(ev), span)
+}
+
+/// A name that is not UTF-8 cannot be held, so it leaves the set open.
+fn read_dir<'a>(ev: &Eval<'a>, call: Call<'a>) -> Res<'a> {
+    let (path, span) = path_of(ev, call.args[0])?;
+    let entries = list(ev, path).map_err(|error| ev.file_error(path, &error, span))?;
+    let (named, others): (Vec<_>, Vec<_>) = entries.iter().partition(|(name, _)| {
+        !name.contains(char::REPLACEMENT_CHARACTER) || ev.files.is_utf8(&format!("{path}/{name}"))
+    });
+    let attr = |(name, kind): &(String, _)| {
+        Attr::new(ev.alloc_str(name), ev.ready(ev.borrowed_string(kind_name(*kind))))
+    };
+    let open = (!others.is_empty()).then(|| ev.unknown(Cause::NotUtf8, call.span));
+    Ok(ev.new_attrs(named.into_iter().map(attr), open))
 }
 
 fn list(ev: &Eval<'_>, folder: &str) -> Result<Vec<(String, EntryKind)>, FileError> {

@@ -13,7 +13,7 @@ pub(super) const FUNCTIONS: Table = &[
     ("fromJSON", 1, |ev, call| parse_json(ev, ev.text(call.args[0])?, call.span)),
     ("fromTOML", 1, |ev, call| parse_toml(ev, ev.text(call.args[0])?, call.span)),
     ("hashFile", 2, |ev, call| {
-        or_hole(ev, files::read(ev, call.args[1]).and_then(|file| hash(ev, call, file.text)))
+        or_hole(ev, files::read(ev, call.args[1]).and_then(|file| hash(ev, call, file.exact()?)))
     }),
     ("hashString", 2, |ev, call| or_hole(ev, ev.text(call.args[1]).and_then(|text| hash(ev, call, text)))),
     ("toJSON", 1, |ev, call| {

@@ -8,6 +8,7 @@ pub(super) mod lists;
 mod numbers;
 mod posix;
 mod regex;
+mod store;
 pub(super) mod strings;
 mod versions;
 
@@ -19,7 +20,7 @@ use crate::Span;
 /// Native functions, each with its name and arity.
 pub(super) type Table = &'static [(&'static str, usize, NativeFn)];
 
-const TABLES: [Table; 9] = [
+const TABLES: [Table; 10] = [
     attrs::FUNCTIONS,
     control::FUNCTIONS,
     files::FUNCTIONS,
@@ -27,13 +28,13 @@ const TABLES: [Table; 9] = [
     lists::FUNCTIONS,
     numbers::FUNCTIONS,
     regex::FUNCTIONS,
+    store::FUNCTIONS,
     strings::FUNCTIONS,
     versions::FUNCTIONS,
 ];
 
 /// Builtins that depend on the machine, the network or the store, or that are not modelled, with their arities.
 const UNSEEN_VALUES: &[(&str, usize)] = &[
-    ("derivation", 1),
     ("derivationStrict", 1),
     ("fetchClosure", 1),
     ("fetchGit", 1),
@@ -56,15 +57,12 @@ const UNSEEN_STRINGS: &[(&str, usize)] = &[
     ("currentSystem", 0),
     ("fetchTarball", 1),
     ("fetchurl", 1),
-    ("filterSource", 2),
     ("flakeRefToString", 1),
     ("getEnv", 1),
     ("nixVersion", 0),
     ("outputOf", 2),
-    ("path", 1),
     ("placeholder", 1),
     ("storePath", 1),
-    ("toFile", 2),
     ("toXML", 1),
 ];
 

@@ -15,8 +15,8 @@ pub(super) const TRIVIAL: Table = &[
     ("const", 2, |ev, call| ev.force_keeping_branches(call.args[0])),
     ("functionArgs", 1, |ev, call| arguments_of(ev, ev.force(call.args[0])?, call)),
     ("id", 1, |ev, call| ev.force_keeping_branches(call.args[0])),
-    ("importJSON", 1, |ev, call| parse_json(ev, files::read(ev, call.args[0])?.text, call.span)),
-    ("importTOML", 1, |ev, call| parse_toml(ev, files::read(ev, call.args[0])?.text, call.span)),
+    ("importJSON", 1, |ev, call| parse_json(ev, files::read(ev, call.args[0])?.exact()?, call.span)),
+    ("importTOML", 1, |ev, call| parse_toml(ev, files::read(ev, call.args[0])?.exact()?, call.span)),
     ("isFunction", 1, |ev, call| {
         let value = ev.force(call.args[0])?;
         value.as_attrs().map(|attrs| attrs.lookup("__functor")).transpose()?;
@@ -72,7 +72,8 @@ fn test<'a>(ev: &Eval<'a>, call: Call<'a>, holds: fn(&str, &str) -> bool) -> Res
 
 /// A path's place in the store is unknown, but it ends in `-` and the file's name.
 fn has_suffix<'a>(ev: &Eval<'a>, call: Call<'a>) -> Res<'a> {
-    if let Kind::Path(path) = ev.force(call.args[1])?.kind {
+    if let Value { kind: Kind::Path(path), span } = ev.force(call.args[1])? {
+        ev.copy_to_store(path, span)?;
         let (suffix, end) = (ev.text(call.args[0])?, format!("-{}", path.rsplit('/').next().unwrap_or(path)));
         if !suffix.ends_with(&end) {
             return Ok(end.ends_with(suffix).into());

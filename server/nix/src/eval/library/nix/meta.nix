@@ -7,7 +7,8 @@ with lib;
   getExe' =
     package: program:
     assert isDerivation package || throw "expected a package, found a value of type ${typeOf package}";
-    "${getBin package}/bin/${program}";
+    # Even an output that is out of sight needs the package's inputs.
+    "${seq (package.outPath or null) (getBin package)}/bin/${program}";
   addMetaAttrs = added: package: package // { meta = package.meta or { } // added; };
   setPrio = priority: addMetaAttrs { inherit priority; };
   lowPrio = setPrio 10;

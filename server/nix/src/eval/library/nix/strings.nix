@@ -29,7 +29,10 @@ rec {
   replicate = count: text: concatStrings (lists.replicate count text);
 
   makeSearchPath = folder: roots: concatMapStringsSep ":" (root: "${root}/${folder}") (remove null roots);
-  makeSearchPathOutput = output: folder: packages: makeSearchPath folder (map (getOutput output) packages);
+  makeSearchPathOutput =
+    output: folder: packages:
+    # Even an output that is out of sight needs the package's inputs.
+    deepSeq (map (package: package.outPath or null) packages) (makeSearchPath folder (map (getOutput output) packages));
   makeBinPath = makeSearchPathOutput "bin" "bin";
   makeLibraryPath = makeSearchPathOutput "lib" "lib";
   makeIncludePath = makeSearchPathOutput "dev" "include";
