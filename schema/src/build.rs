@@ -31,10 +31,10 @@ impl Coverage {
     }
 }
 
-/// The blocks that `Job` leads to, starting with it.
-pub(crate) fn blocks(dialect: Dialect, coverage: Coverage) -> Vec<Block> {
+/// The blocks that `Job` leads to, starting with it. The deprecations are those of `nomad`.
+pub(crate) fn blocks(dialect: Dialect, coverage: Coverage, nomad: NomadVersion) -> Vec<Block> {
     let added = if dialect == Dialect::Current { added_options() } else { Vec::new() };
-    let mut builder = Builder { dialect, coverage, names: vec!["Job"] };
+    let mut builder = Builder { dialect, coverage, nomad, names: vec!["Job"] };
     let mut blocks = Vec::new();
     while let Some(&name) = builder.names.get(blocks.len()) {
         let mut entries: Vec<_> = OPTIONS.iter().chain(&added).filter(|entry| entry.block == name).collect();
@@ -76,6 +76,7 @@ fn added_options() -> Vec<OptionEntry> {
 struct Builder {
     dialect: Dialect,
     coverage: Coverage,
+    nomad: NomadVersion,
     /// The blocks met so far, in the order of their ids.
     names: Vec<&'static str>,
 }
@@ -97,7 +98,11 @@ impl Builder {
     }
 
     fn field(&self, entry: &OptionEntry, shapes: &[&OptionEntry]) -> Field {
-        let deprecated_by_nomad = deprecations::by_nomad(entry, self.coverage.newest());
+        let deprecated_by_nomad = deprecations::by_nomad(entry, self.nomad).or_else(|| {
+            let is_gone = self.coverage != Coverage::Every
+                && shapes[shapes.len() - 1].until.is_some_and(|until| until < self.nomad);
+            is_gone.then_some("remove it; this version of Nomad ignores it")
+        });
         Field {
             block: entry.block,
             nix: entry.nix,

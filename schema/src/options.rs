@@ -1,6 +1,6 @@
 //! The options of a job, for one dialect and one Nomad version.
 
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use crate::build::{self, Coverage};
 use crate::{Dialect, Doc, NomadVersion, docs};
@@ -9,6 +9,7 @@ use crate::{Dialect, Doc, NomadVersion, docs};
 pub struct Schema {
     dialect: Dialect,
     coverage: Coverage,
+    nomad: NomadVersion,
     blocks: Vec<Block>,
 }
 
@@ -119,7 +120,33 @@ impl Schema {
     }
 
     fn new(dialect: Dialect, coverage: Coverage) -> Self {
-        Self { dialect, coverage, blocks: build::blocks(dialect, coverage) }
+        let nomad = coverage.newest();
+        Self { dialect, coverage, nomad, blocks: build::blocks(dialect, coverage, nomad) }
+    }
+
+    /// The same options, with what a cluster that runs the newer `nomad` says of them.
+    pub fn on_newer_nomad(&'static self, nomad: NomadVersion) -> &'static Self {
+        static SCHEMAS: Mutex<Vec<&'static Schema>> = Mutex::new(Vec::new());
+        let Self { dialect, coverage, .. } = *self;
+        let mut schemas = SCHEMAS.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_wanted =
+            |schema: &&Self| (schema.dialect, schema.coverage, schema.nomad) == (dialect, coverage, nomad);
+        let known = if nomad <= self.nomad { Some(self) } else { schemas.iter().copied().find(is_wanted) };
+        known.unwrap_or_else(|| {
+            let schema = Box::leak(Box::new(Self {
+                dialect,
+                coverage,
+                nomad,
+                blocks: build::blocks(dialect, coverage, nomad),
+            }));
+            schemas.push(schema);
+            schema
+        })
+    }
+
+    /// The version of the cluster, which is at least that of the options.
+    pub fn nomad_version(&self) -> NomadVersion {
+        self.nomad
     }
 
     pub fn dialect(&self) -> Dialect {

@@ -61,6 +61,10 @@ impl Disk for RealDisk {
     fn repository(&self, folder: &str) -> Option<Arc<dyn Repository>> {
         Some(Arc::new(Git::open(folder).ok()?))
     }
+
+    fn is_utf8(&self, path: &str) -> bool {
+        system_path(path).to_str().is_some()
+    }
 }
 
 fn is_folder(entry: &ignore::DirEntry) -> bool {

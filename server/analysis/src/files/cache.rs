@@ -126,7 +126,7 @@ impl FileCache {
             _ => Err(FileError::NotRegular),
         }?;
         let (id, path) = self.intern(path);
-        Ok(Arc::new(Source::new(id, path, String::from_utf8_lossy(&bytes).into_owned())))
+        Ok(Arc::new(Source::from_bytes(id, path, bytes)))
     }
 
     pub(crate) fn read_dir(&self, path: &str) -> Listing {
@@ -138,6 +138,10 @@ impl FileCache {
             }
         }
         Ok(entries)
+    }
+
+    pub(super) fn is_utf8(&self, path: &str) -> bool {
+        self.disk.is_utf8(path)
     }
 
     /// The `.nix` files and links that a walk of `folder` finds, and the buffers there, sorted.

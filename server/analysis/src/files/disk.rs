@@ -13,6 +13,8 @@ pub trait Disk: Send + Sync {
     fn read_dir(&self, path: &str) -> Result<Vec<(String, EntryKind)>, FileError>;
     /// The `.nix` files and links in `folder` and below, without ignored files, hidden ones and links to folders.
     fn nix_files(&self, folder: &str, repository: Option<Arc<dyn Repository>>) -> Vec<String>;
+    /// See [`nix::Files::is_utf8`].
+    fn is_utf8(&self, path: &str) -> bool;
     /// The repository whose working tree is `folder`, which has a `.git`.
     fn repository(&self, folder: &str) -> Option<Arc<dyn Repository>>;
 }

@@ -50,6 +50,10 @@ impl Disk for MemoryDisk {
         files.filter(|path| path.ends_with(".nix")).collect()
     }
 
+    fn is_utf8(&self, _: &str) -> bool {
+        true
+    }
+
     fn repository(&self, _: &str) -> Option<Arc<dyn Repository>> {
         None
     }

@@ -168,7 +168,7 @@ impl Files for Vfs {
             return Ok(source);
         }
         // Nix takes the file's relative paths from the link to its folder, not from the folder itself.
-        let copy = || Arc::new(Source::new(source.id, path.into(), source.text.clone()));
+        let copy = || Arc::new(source.at_path(path.into()));
         let mut linked = self.linked.entry(path.into()).or_insert_with(copy);
         if linked.text != source.text {
             *linked = copy();
@@ -185,6 +185,10 @@ impl Files for Vfs {
 
     fn kind(&self, path: &str) -> Option<EntryKind> {
         self.cache.kind(&self.resolve_for_use(path).ok()?)
+    }
+
+    fn is_utf8(&self, path: &str) -> bool {
+        self.cache.is_utf8(path)
     }
 
     fn exists(&self, path: &str) -> Result<bool, FileError> {

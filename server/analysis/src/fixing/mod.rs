@@ -10,7 +10,7 @@ use std::{collections::BTreeMap, ops::Range, sync::Arc};
 use nix::Source;
 
 use self::{batch::Batch, trial::Trial};
-use crate::{Edit, Finding, Fix, Location, project::Project, vfs::Vfs};
+use crate::{Edit, Finding, Fix, Location, project::Project};
 
 /// What the safe fixes come to.
 #[derive(Debug, Default)]
@@ -44,7 +44,7 @@ struct Repair<'f> {
 
 /// One round: the files with those safe fixes that do not overlap, and that leave the jobs of `projects` otherwise
 /// as they are.
-pub(crate) fn round(findings: &[Finding], projects: Vec<&mut Project>, vfs: &Vfs) -> Vec<FixedFile> {
+pub(crate) fn round(findings: &[Finding], projects: Vec<&mut Project>) -> Vec<FixedFile> {
     let repairs = findings.iter().filter_map(|it| Some(Repair { at: &it.at, fix: it.safe_fix()? }));
     let (mut pending, in_broken): (Vec<_>, Vec<_>) = repairs.partition(|it| parses(&it.at.source));
     // A file that does not parse has no jobs to compare, and its fix only changes white space.
@@ -52,7 +52,7 @@ pub(crate) fn round(findings: &[Finding], projects: Vec<&mut Project>, vfs: &Vfs
     if !mended.is_empty() || pending.is_empty() {
         return mended;
     }
-    let mut trial = Trial::new(projects, vfs);
+    let mut trial = Trial::new(projects);
     while !pending.is_empty() {
         let (batch, overlapping) = Batch::of(pending);
         let harmless =

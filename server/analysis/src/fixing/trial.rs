@@ -14,7 +14,7 @@ use super::{
     batch::{Batch, Shifts},
     jobs::{self, ConfigurationId, Content, Job, Node},
 };
-use crate::{finding::Draft, project::Project, vfs::Vfs};
+use crate::{finding::Draft, project::Project};
 
 /// Stands for the place of an unwanted change, and is the same in each trial.
 pub(super) type Change = u64;
@@ -24,7 +24,6 @@ type Position = (FileId, usize);
 
 pub(super) struct Trial<'p> {
     projects: Vec<(&'p mut Project, Before)>,
-    vfs: &'p Vfs,
 }
 
 /// A project without the fixes.
@@ -35,12 +34,12 @@ struct Before {
 }
 
 impl<'p> Trial<'p> {
-    pub(super) fn new(projects: Vec<&'p mut Project>, vfs: &'p Vfs) -> Trial<'p> {
+    pub(super) fn new(projects: Vec<&'p mut Project>) -> Trial<'p> {
         let projects = projects.into_iter().map(|project| {
-            let before = Before::of(project, vfs);
+            let before = Before::of(project);
             (project, before)
         });
-        Trial { projects: projects.collect(), vfs }
+        Trial { projects: projects.collect() }
     }
 
     pub(super) fn changes(&mut self, batch: &Batch<'_>) -> FxHashSet<Change> {
@@ -65,7 +64,7 @@ impl<'p> Trial<'p> {
         }
         let shifts = batch.shifts();
         for (project, before) in &mut self.projects {
-            let after = jobs::evaluate(project, self.vfs, &edited);
+            let after = jobs::evaluate(project, &edited);
             before.compare(&after, &subjects, &shifts, &mut changes);
         }
         changes
@@ -87,8 +86,8 @@ fn subject_of(repair: &Repair<'_>) -> Vec<Range<usize>> {
 }
 
 impl Before {
-    fn of(project: &mut Project, vfs: &Vfs) -> Before {
-        let jobs = jobs::evaluate(project, vfs, &[]);
+    fn of(project: &mut Project) -> Before {
+        let jobs = jobs::evaluate(project, &[]);
         let mut fixable = FxHashMap::<_, Vec<_>>::default();
         for outcome in project.outcomes() {
             let Some(made_in) = outcome.made_in else { continue };

@@ -129,7 +129,7 @@ fn names<'a>(
         }
         Owner::DriverKeys(keys) => {
             let mut keys: Vec<_> =
-                keys.iter().filter(|key| key.exists_in(found.flavor.schema.version())).collect();
+                keys.iter().filter(|key| key.exists_in(found.flavor.schema.nomad_version())).collect();
             keys.sort_by_key(|key| !key.required);
             keys.into_iter().map(driver_key).collect()
         }

@@ -10,7 +10,7 @@ use nix::{
 use rustc_hash::{FxHashMap, FxHashSet};
 use schema::{Dialect, TIME_UNITS};
 
-use super::{Flavor, flake::model, flavor::Pin, hcl};
+use super::{Flavor, flavor::Pin, hcl, models::model};
 use crate::files::NIX_NOMAD_PATH;
 
 /// A function of nix-nomad that makes a configuration.
@@ -207,6 +207,7 @@ pub(crate) fn time<'a>(ev: &Eval<'a>) -> Thunk<'a> {
 
 /// The special arguments that nix-nomad gives every module. They win over the user's own.
 pub(super) fn special_args<'a>(ev: &Eval<'a>, flavor: Flavor) -> Vec<Attr<'a>> {
+    ev.is_foreign.set(super::absent::is_run_time_variable);
     match flavor.dialect {
         Dialect::Current => {
             let import = ev.native(1, move |ev, call| {

@@ -7,7 +7,7 @@ use nix::{
 use rustc_hash::{FxHashMap, FxHashSet};
 use schema::{Dialect, NomadVersion};
 
-use super::{Flavor, Plan, Planner, api::EntryCall, plan::attrs, wiring};
+use super::{Flavor, Plan, Planner, absent, api::EntryCall, plan::attrs, wiring};
 
 impl<'a> Planner<'_, 'a> {
     /// One plan for each distinct call. A configuration that is only made to be extended has none.
@@ -17,7 +17,7 @@ impl<'a> Planner<'_, 'a> {
         let mut alike = FxHashMap::<_, Vec<usize>>::default();
         for &call in self.found.calls.iter().filter(|call| call.is_exported.get() || !call.is_extended.get())
         {
-            let plan = self.called(call);
+            let plan = absent::with_plain_lib(self.ev, self.called(call));
             let paths: Vec<_> = plan.modules.iter().map(|&module| self.path_of(module)).collect();
             let for_output = (call.site, Some(call.output.get()), paths.clone());
             let for_any_output = (call.site, None, paths);
@@ -90,8 +90,7 @@ impl<'a> Planner<'_, 'a> {
         plan.findings.extend(wiring::check_call(ev, call));
         plan.is_base = call.is_extended.get();
         plan.is_guess |= self.found.doubtful.contains(&call.site);
-        plan.unseen.definitions =
-            plan.is_base.then(|| ev.unknown(Cause::Outside("the modules that extend it"), call.site));
+        plan.unseen.definitions = plan.is_base.then(|| ev.unknown(Cause::Extension, call.site));
         Plan { site: call.site, ..plan }
     }
 

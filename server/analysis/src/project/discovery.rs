@@ -10,9 +10,10 @@ use nix::{
 
 use super::{
     api::{Api, CallIndex, EntryCall},
-    flake::{Flake, model},
+    flake::Flake,
     flavor::Pin,
     hidden::{Embedding, Search},
+    models::model,
     origin, wiring,
 };
 use crate::files::path::{ancestors, join};

@@ -40,6 +40,7 @@ impl Flavor {
             }
             (_, None) => Schema::get(options_of, NomadVersion::NEWEST),
         };
+        let schema = version.map_or(schema, |version| schema.on_newer_nomad(version));
         let static_ports_work = match (dialect, revision, pin) {
             (Dialect::Current, ..) => Some(true),
             (_, Some(revision), _) => Some(revision.static_ports_work),

@@ -1,5 +1,6 @@
 //! A project: the files under one root, and the configurations that they make.
 
+mod absent;
 mod api;
 mod calls;
 mod classify;
@@ -9,6 +10,7 @@ mod flavor;
 mod hcl;
 mod hidden;
 mod live;
+mod models;
 mod origin;
 mod parallel;
 mod plan;

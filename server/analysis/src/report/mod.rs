@@ -158,7 +158,7 @@ pub(crate) fn findings(project: &Project, outcomes: &[Outcome], scope: &Scope) -
         let draft =
             if draft.code == rules::UNUSED_SUPPRESSION.code { Draft { severity, ..draft } } else { draft };
         let is_in_hcl = || vfs.path(draft.at.file).is_some_and(|path| !path.ends_with(".nix"));
-        let importer = (!is_asked(draft.at) && is_in_hcl()).then(|| importers.get(&draft.at.file)).flatten();
+        let importer = (!is_shown(&draft) && is_in_hcl()).then(|| importers.get(&draft.at.file)).flatten();
         let draft = match importer {
             Some(&importer) if !draft.is_of_policy() => at_importer(draft, importer),
             _ => at_job(draft, is_asked),
@@ -339,9 +339,9 @@ fn importers(
     paths.map(|(path, at)| (project.vfs.start_of(path).file, at)).collect()
 }
 
-/// Moves a finding in a file that is not Nix, such as an imported HCL job, to where that file is named.
+/// Moves a warning in a file that is not Nix, such as an imported HCL job, to where that file is named.
 fn at_importer(mut draft: Draft, importer: Span) -> Draft {
     let inside = std::mem::replace(&mut draft.at, importer);
-    draft.related.insert(0, (inside, "in the imported job".to_owned()));
+    draft.related.insert(0, (inside, "in this file".to_owned()));
     draft
 }

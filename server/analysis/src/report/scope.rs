@@ -37,7 +37,7 @@ impl Scope {
         self.behind_links.insert(file.to_owned());
     }
 
-    pub(super) fn covers(&self, path: &str) -> bool {
+    pub(crate) fn covers(&self, path: &str) -> bool {
         with_ancestors(path).any(|path| self.paths.contains(path))
     }
 

@@ -1,7 +1,7 @@
 //! Options that nix-nomad or Nomad has deprecated.
 
 use nix::{Span, syntax::SyntaxNode};
-use schema::Field;
+use schema::{Field, Schema};
 
 use super::{Cx, registry::rules, repairs::as_operand};
 use crate::{Fix, Severity, job::Node};
@@ -23,28 +23,47 @@ pub(super) fn check_option<'a>(cx: &mut Cx<'_, 'a>, block: Node<'a>, field: &Fie
     if [option.origin.key, option.origin.value].into_iter().any(has_error) {
         return;
     }
-    let fix = replacement(cx, block, field, option);
-    let message = format!("`{}` is deprecated; {advice}", field.nix);
+    let successor = successor(field);
+    let is_locked_out = successor.is_some_and(|path| !has_option(cx.flavor.schema, field.block, path));
+    let fix = replacement(cx, block, field, option).filter(|_| !is_locked_out);
+    let update = if is_locked_out { ", which takes a newer nix-nomad" } else { "" };
+    let message = format!("`{}` is deprecated; {advice}{update}", field.nix);
     cx.report_key(&DEPRECATED_OPTION, option.origin, message).fix(fix).link =
         field.doc().map(schema::Doc::url);
 }
 
+/// The option that takes the place of `field`, from the same block.
+fn successor(field: &Field) -> Option<&'static str> {
+    Some(match field.nix {
+        "cron" => "crons",
+        "enabled" => "disabled",
+        "maxClientDisconnect" => "disconnect.lostAfter",
+        "preventRescheduleOnLost" => "disconnect.replace",
+        "stagger" => "minHealthyTime",
+        "stopAfterClientDisconnect" => "disconnect.stopOnClientAfter",
+        _ => return None,
+    })
+}
+
+fn has_option(schema: &'static Schema, block: &str, path: &str) -> bool {
+    schema
+        .block_named(block)
+        .zip(path.split('.').next())
+        .is_some_and(|(block, name)| block.field(name).is_some())
+}
+
 fn replacement<'a>(cx: &Cx<'_, 'a>, block: Node<'a>, field: &Field, option: Node<'a>) -> Option<Fix<Span>> {
     let key = cx.key(option.origin.key)?;
-    let is_free = |path: &'static str| {
-        let successor = path.split('.').fold(block, Node::option);
-        (successor.as_opt::<Node<'a>>().is_set() == Some(false)).then_some(path)
+    let is_free = |path: &&'static str| {
+        path.split('.').fold(block, Node::option).as_opt::<Node<'a>>().is_set() == Some(false)
     };
+    let successor = || successor(field).filter(is_free);
     let fix = match field.nix {
         "iops" | "mbits" | "vaultGrace" => key.remove(),
-        "cron" => key.enlist(is_free("crons")?),
-        "enabled" => key.rewrite(is_free("disabled")?, opposite),
-        "maxClientDisconnect" => key.rename(is_free("disconnect.lostAfter")?),
-        "preventRescheduleOnLost" => key.rewrite(is_free("disconnect.replace")?, opposite),
         "reservedPorts" => key.rename("port"),
-        "stagger" => key.rename(is_free("minHealthyTime")?),
-        "stopAfterClientDisconnect" => key.rename(is_free("disconnect.stopOnClientAfter")?),
-        _ => None,
+        "cron" => key.enlist(successor()?),
+        "enabled" | "preventRescheduleOnLost" => key.rewrite(successor()?, opposite),
+        _ => key.rename(successor()?),
     };
     key.if_it_loads(fix?)
 }

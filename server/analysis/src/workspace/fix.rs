@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::atomic::AtomicBool};
 
 use super::Workspace;
-use crate::{Fixed, FixedFile, files::path::is_within, fixing};
+use crate::{Fixed, FixedFile, fixing};
 
 /// One fix can bring the next fault to light, but two must not undo each other for ever.
 const MOST_ROUNDS: usize = 50;
@@ -22,10 +22,10 @@ impl Workspace {
             let mut report = self.check(paths, &AtomicBool::new(false)).unwrap_or_default();
             report.filter(select, ignore);
             let mut findings = report.findings;
-            findings.retain(|finding| paths.iter().any(|path| is_within(&finding.at.source.path, path)));
-            let roots = self.roots_of(paths);
+            let (roots, scope) = self.cover(paths);
+            findings.retain(|finding| scope.covers(&finding.at.source.path));
             let projects = self.projects.iter_mut().filter(|(root, _)| roots.contains(root));
-            let files = fixing::round(&findings, projects.map(|(_, project)| project).collect(), &self.vfs);
+            let files = fixing::round(&findings, projects.map(|(_, project)| project).collect());
             if files.is_empty() {
                 break;
             }

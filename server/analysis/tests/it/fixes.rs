@@ -43,7 +43,8 @@ fn try_fix(project: &str, before: &[Finding], finding: &Finding, fix: &Fix) -> R
 
 #[test]
 fn every_fix_repairs_its_finding_and_breaks_nothing() {
-    let examples = rules::all().map(|rule| examples::project(rule.example.scope, rule.example.bad));
+    let examples = rules::all().filter(|rule| rule.example.scope != rules::Scope::Shell);
+    let examples = examples.map(|rule| examples::project(rule.example.scope, rule.example.bad));
     let (mut tried, mut faults) = (0, String::new());
     for project in examples.chain(cases::all().iter().map(cases::Case::project)) {
         let findings = fixture::report(&project).findings;

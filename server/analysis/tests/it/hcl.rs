@@ -112,7 +112,7 @@ fn an_imported_job_renders_with_its_variables_and_overrides() {
 }
 
 #[test]
-fn a_fault_in_an_imported_job_is_on_its_line_or_at_the_path() {
+fn a_fault_in_an_imported_job_is_on_its_line_whichever_path_is_checked() {
     let project = importer(Dialect::Current, "{ tag = 1; }", "")
         + &OLD.replace("config {", "config {\n comand = \"a\"");
     Fixture::with(&project, |fixture| {
@@ -120,8 +120,7 @@ fn a_fault_in_an_imported_job_is_on_its_line_or_at_the_path() {
         assert_eq!((&*inside.at.source.path, inside.at.text()), ("/project/old.hcl", "comand"));
         assert!(inside.fixes.is_empty());
         let alone = fixture.workspace.check(&[format!("{ROOT}/job.nix")], &AtomicBool::new(false)).unwrap();
-        let [outside] = &alone.findings[..] else { panic!("one finding is wanted") };
-        assert_eq!((outside.at.text(), &outside.related[0].0), ("old.hcl", &inside.at));
+        assert_eq!(alone.findings, std::slice::from_ref(inside));
     });
 }
 

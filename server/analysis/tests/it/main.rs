@@ -1,3 +1,4 @@
+mod calls;
 mod cases;
 mod changes;
 mod completion;
@@ -7,9 +8,11 @@ mod explain;
 mod fixes;
 mod fixture;
 mod fuzz;
+mod gate;
 mod hcl;
 mod hover;
 mod incremental;
+mod legacy_lib;
 mod merge;
 mod messages;
 mod names;

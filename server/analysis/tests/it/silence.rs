@@ -81,11 +81,12 @@ fn a_helper_that_nothing_calls_is_not_given_a_modules_arguments() {
         let helper = format!(
             "\n//- make.nix\n{parameters} {{ jobs.made.group.app = {{ meta.url = \"http://${{name}}\"; networks = [ {{ port.http.to = {port}; }} ]; {TASK} SEED }}; }}"
         );
-        for beside in ["", &wired] {
-            assert_eq!(found(&(helper.replace("SEED", "") + beside)), [""; 0], "{parameters}");
-            let faulty = helper.replace("SEED", r#"count = "two";"#) + beside;
-            assert_eq!(found(&faulty), [r#"make.nix `"two"` error wrong-type"#], "{parameters}");
-        }
+        let faulty = helper.replace("SEED", r#"count = "two";"#);
+        assert_eq!(found(&helper.replace("SEED", "")), [""; 0], "{parameters}");
+        assert_eq!(found(&faulty), [r#"make.nix `"two"` error wrong-type"#], "{parameters}");
+        let beside_wiring =
+            ["make.nix `made` warning unloaded-file", r#"make.nix `"two"` warning wrong-type"#];
+        assert_eq!(found(&(faulty + &wired)), beside_wiring, "{parameters}");
     }
 }
 

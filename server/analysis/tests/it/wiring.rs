@@ -238,6 +238,14 @@ fn extend_modules() {
 }
 
 #[test]
+fn an_exported_base_may_use_a_port_that_its_extension_adds() {
+    let outputs = "let base = nix-nomad.lib.nomadConfiguration { modules = [ ./web.nix ]; }; in { nomadConfigurations = { inherit base;
+        live = base.x86_64-linux.extendModules { modules = [ { jobs.web.group.app.networks = [ { port.http = { }; } ]; } ]; }; }; }";
+    let web = job("web.nix", "jobs.web", r#"services = [ { name = "web"; port = "http"; } ];"#);
+    assert_eq!(found(&(flake(UPSTREAM, outputs) + &web)), [""; 0]);
+}
+
+#[test]
 fn a_nixos_extension_is_no_extension_of_the_jobs() {
     let outputs = "{
         nomadConfigurations.default = nix-nomad.lib.nomadConfiguration { modules = [ ./web.nix ]; };
@@ -346,7 +354,8 @@ fn files_that_add_to_a_job_and_alternatives() {
     works_in_part(&(web.clone() + &addition), 2);
     let alternative = job("web-next.nix", "jobs.web", "").replace("1.27", "1.29");
     works_in_part(&(web.clone() + &alternative), 2);
-    works_in_part(&(configuration("modules = [ ./web.nix ];") + &web + &alternative), 2);
+    let beside_wiring = configuration("modules = [ ./web.nix ];") + &web + &alternative;
+    finds(&beside_wiring, "", "web-next.nix `web` warning unloaded-file");
 }
 
 #[test]

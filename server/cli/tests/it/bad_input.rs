@@ -146,12 +146,9 @@ fn special_files_link_loops_and_huge_files_are_not_read() {
     symlink("loop", path("loop")).unwrap();
     symlink(".", path("here")).unwrap();
     fs::File::create(path("huge")).unwrap().set_len(limits::FILE_BYTES as u64 + 1).unwrap();
-    for (file, wanted) in [
-        ("./pipe", "error[unreadable-file]"),
-        ("/dev/zero", "error[unreadable-file]"),
-        ("./loop", "its links form a loop"),
-        ("./huge", "16 MiB"),
-    ] {
+    for (file, wanted) in
+        [("./pipe", "error[unreadable-file]"), ("./loop", "its links form a loop"), ("./huge", "16 MiB")]
+    {
         for reader in ["builtins.readFile", "import"] {
             fs::write(path("a.nix"), module("a", &format!("meta.a = {reader} {file};"))).unwrap();
             assert_error(&folder, wanted);

@@ -18,7 +18,7 @@ pub(crate) fn job(name: &str, more: &str) -> String {
     CLEAN.replace("jobs.web", &format!("{more} jobs.\"{name}\""))
 }
 
-fn flake(configurations: &[&str]) -> String {
+pub(crate) fn flake(configurations: &[&str]) -> String {
     let define = |name| {
         format!(
             "nomadConfigurations.{name} = nix-nomad.lib.nomadConfiguration {{ modules = [ ./{name}.nix ]; }};"
@@ -63,7 +63,7 @@ fn command(folder: &Path, words: &str) -> Command {
     command
 }
 
-fn run_in(folder: &Path, words: &str) -> Run {
+pub(crate) fn run_in(folder: &Path, words: &str) -> Run {
     finish(&mut command(folder, words))
 }
 

@@ -145,3 +145,54 @@ fn folders_come_and_go() {
     assert_eq!(codes(&editor.diagnostics("c/job.nix")), ["wrong-type"]);
     assert!(!editor.has_unread_diagnostics("b/job.nix"));
 }
+
+#[test]
+fn a_change_in_a_folder_that_tools_write_to_counts_if_a_job_reads_it() {
+    let mut editor =
+        with_watchers(&[("job.nix", &job(&HELPED.replace("./", "./target/"))), ("target/helper.nix", "{ }")]);
+    assert_eq!(codes(&editor.diagnostics("job.nix")), ["missing-attribute"]);
+    editor.write("target/helper.nix", HELPER);
+    report_change(&mut editor, "target/helper.nix", 2);
+    assert!(editor.diagnostics("job.nix").is_empty());
+}
+
+#[cfg(unix)]
+#[test]
+fn changes_that_no_client_reports_show_above_the_folder_and_behind_links() {
+    for import in ["../lib/", "./link/"] {
+        let job = job(&HELPED.replace("./", import));
+        let mut editor = Editor::spawn(&[
+            (".git/HEAD", ""),
+            ("app/nix-nomad-ls.toml", ""),
+            ("app/job.nix", &job),
+            ("lib/helper.nix", "{ }"),
+        ]);
+        std::os::unix::fs::symlink("../lib", editor.path("app/link")).unwrap();
+        editor.initialize(json!({ "capabilities": {}, "rootUri": editor.uri("app") }));
+        assert_eq!(codes(&editor.diagnostics("app/job.nix")), ["missing-attribute"]);
+        editor.write("lib/helper.nix", HELPER);
+        assert!(editor.diagnostics("app/job.nix").is_empty());
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_folder_that_is_opened_through_a_link_keeps_the_clients_spelling() {
+    let mut editor = Editor::spawn(&[("real/job.nix", &job(HELPED)), ("real/helper.nix", HELPER)]);
+    std::os::unix::fs::symlink("real", editor.path("link")).unwrap();
+    editor.initialize(json!({ "capabilities": {}, "rootUri": editor.uri("link") }));
+    editor.open("link/helper.nix", "{ }");
+    assert_eq!(codes(&editor.diagnostics("link/job.nix")), ["missing-attribute"]);
+}
+
+#[test]
+fn adding_a_file_to_git_ends_its_warning() {
+    let mut editor =
+        Editor::spawn(&[("flake.nix", &crate::cli::flake(&["default"])), ("default.nix", &job(""))]);
+    crate::reading::git(&editor.path(""), "init");
+    crate::reading::git(&editor.path(""), "add flake.nix");
+    editor.initialize(json!({ "capabilities": {}, "rootUri": editor.uri("") }));
+    assert_eq!(codes(&editor.diagnostics("flake.nix")), ["untracked-file"]);
+    crate::reading::git(&editor.path(""), "add default.nix");
+    assert!(editor.diagnostics("flake.nix").is_empty());
+}

@@ -10,4 +10,7 @@ mod lsp_features;
 mod lsp_lifecycle;
 mod lsp_names;
 mod lsp_projects;
+mod not_utf8;
 mod policy;
+mod reading;
+mod render_out;

@@ -54,7 +54,7 @@ fn vault<'a>(cx: &mut Cx<'_, 'a>, vault: Vault<'a>) {
         signal_exists(cx, vault.change_signal());
     }
     let schema = cx.flavor.schema;
-    let drops_policies = !schema.is_lenient() && schema.version() >= NomadVersion::new(1, 10);
+    let drops_policies = !schema.is_lenient() && schema.nomad_version() >= NomadVersion::new(1, 10);
     if drops_policies && vault.policies().partial().is_empty() == Some(false) {
         let advice = " since 1.10; attach the policies to a role in Vault, and name that in `role`";
         ignored(cx, vault.policies().node().origin, "vault.policies", advice);
