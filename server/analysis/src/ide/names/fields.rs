@@ -49,6 +49,11 @@ pub(super) struct Field<'f, 'a> {
 }
 
 impl Field<'_, '_> {
+    /// The offset at which each part of a string starts, and where that part is written.
+    pub(super) fn parts(&self) -> impl Iterator<Item = (usize, Span)> {
+        self.runs.iter().filter(|run| run.source.is_written()).map(|run| (run.at as usize, run.source))
+    }
+
     /// Where `range` of the text starts, as far as it is written in one piece.
     pub(super) fn start_of(&self, range: &Range<usize>) -> Option<Span> {
         let next = self.runs.partition_point(|run| run.at as usize <= range.start);

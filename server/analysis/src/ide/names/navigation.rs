@@ -56,7 +56,7 @@ pub(super) fn index_if_on_symbol<'v>(
     Some((cursor, index))
 }
 
-pub(super) fn index_project<'v>(project: &mut Project, vfs: &'v Vfs, overlay: Vec<Arc<Source>>) -> Index<'v> {
+fn index_project<'v>(project: &mut Project, vfs: &'v Vfs, overlay: Vec<Arc<Source>>) -> Index<'v> {
     let mut index = Index::new(vfs, overlay.clone());
     visit_edited_project(project, vfs, overlay, |visit| {
         index.add(visit);

@@ -1,7 +1,7 @@
 //! Renames a symbol.
 //!
 //! Nix can do anything with a name, so no edit is trusted: the project is evaluated with it, and has to give the
-//! same jobs with only the symbol's occurrences changed.
+//! same jobs with only the symbol's occurrences changed. Then it is searched for [what is left](super::leftovers).
 
 use std::{collections::BTreeMap, fmt, ops::Range, sync::Arc};
 
@@ -11,9 +11,10 @@ use rustc_hash::FxHashMap;
 use super::{
     fields::Kind,
     index::{Index, Spelling, Symbol},
-    keys, leftovers,
+    keys,
+    leftovers::{Leftover, Reason, Renamed, Target},
     mentions::{is_in_name, is_in_shell_name},
-    navigation::{index_if_on_symbol, index_project},
+    navigation::index_if_on_symbol,
 };
 use crate::{Edit, ide::cursor::Cursor, project::Project, runtime::clean, splice, vfs::Vfs};
 
@@ -109,13 +110,12 @@ impl<'i> Renaming<'i> {
             }
             edited.push(Arc::new(Source::new(source.id, source.path.clone(), splice(&source.text, edits))));
         }
-        let sources: Vec<_> = edited.iter().filter_map(|source| self.index.source(source.id)).collect();
-        self.check_outcome(&index_project(project, self.vfs, edited), new)?;
-        if let Some(span) = leftovers::find(self.index, &self.symbols, &sources) {
-            return Err(self.refuse(format!(
-                "it may also be meant at {}, which cannot be followed into a job; change that by hand first",
-                self.place(span)
-            )));
+        let symbols = self.symbols.iter().map(|symbol| &symbol.id).collect();
+        let target = Target { kind: self.kind, old: self.old, new, symbols };
+        let mut renamed = Renamed::evaluate(project, self.vfs, edited, target);
+        self.check_outcome(&renamed.index, new)?;
+        if let Some(leftover) = renamed.leftover(project) {
+            return Err(self.refuse(explain(&leftover, &renamed.index)));
         }
         Ok(edits
             .into_iter()
@@ -175,10 +175,7 @@ impl<'i> Renaming<'i> {
         for occurrence in self.symbols.iter().flat_map(|symbol| &symbol.occurrences) {
             let (span, text) = (occurrence.span, spell(new, occurrence.spelling));
             if occurrence.spelling == Spelling::ForShell && new.contains('-') {
-                return Err(self.refuse(format!(
-                    "the variable at {} would get a dash, which a shell cannot read; choose a name without one",
-                    self.place(span)
-                )));
+                return Err(self.refuse(explain(&Leftover { span, reason: Reason::Dash }, self.index)));
             }
             if occurrence.is_written && names.insert(span, text.clone()).is_some_and(|other| other != text) {
                 return Err(self.refuse(format!(
@@ -264,10 +261,45 @@ impl<'i> Renaming<'i> {
     }
 
     fn place(&self, span: Span) -> String {
-        self.index
-            .source(span.file)
-            .map_or_else(|| "an unknown place".to_owned(), |source| place(&source, span))
+        place_in(self.index, span)
     }
+}
+
+fn explain(Leftover { span, reason }: &Leftover, index: &Index<'_>) -> String {
+    let place = place_in(index, *span);
+    match reason {
+        Reason::Spelt => {
+            format!(
+                "it may also be meant at {place}, which cannot be followed into a job; change that by hand first"
+            )
+        }
+        Reason::Built => {
+            format!(
+                "the name of a variable is put together at {place}, and may hold it; write that name whole first"
+            )
+        }
+        Reason::Dash => format!(
+            "the variable at {place} would get a dash, which a shell cannot read; choose a name without one"
+        ),
+        Reason::VariablePath => format!(
+            "the Nomad variable at {place} has the task's name in its path, and would not move with it; copy the variable to the new path, and write that path there first"
+        ),
+        Reason::ServiceName => format!(
+            "the service at {place} is named after the task, and its clients would lose it; write out its `name` first"
+        ),
+        Reason::Unseen(what) => format!("it may be used in what cannot be seen at {place}: {what}"),
+        Reason::SyntaxError => {
+            let source = index.source(span.file);
+            format!(
+                "{} has a syntax error; mend that first",
+                source.as_deref().map_or("a file", Source::file_name)
+            )
+        }
+    }
+}
+
+fn place_in(index: &Index<'_>, span: Span) -> String {
+    index.source(span.file).map_or_else(|| "an unknown place".to_owned(), |source| place(&source, span))
 }
 
 /// As in `job.nix:3`.

@@ -1,6 +1,7 @@
 //! Port labels, volumes, tasks, upstreams, run-time variables and template functions in an editor.
 
 mod completion;
+mod leftovers;
 mod navigation;
 mod rename;
 

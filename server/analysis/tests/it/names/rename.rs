@@ -7,7 +7,7 @@ use crate::fixture::{FLAKE, Fixture, edited, line};
 
 /// The lines that change, or the refusal. Asserts that the project keeps its findings.
 #[track_caller]
-fn rename(project: &str, new: &str) -> String {
+pub(super) fn rename(project: &str, new: &str) -> String {
     let findings = |fixture: &mut Fixture| -> Vec<_> {
         let findings = fixture.report().findings;
         findings.iter().map(|one| (one.at.source.path.clone(), line(&one.at), one.code.clone())).collect()
