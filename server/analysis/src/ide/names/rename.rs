@@ -3,7 +3,12 @@
 //! Nix can do anything with a name, so no edit is trusted: the project is evaluated with it, and has to give the
 //! same jobs with only the symbol's occurrences changed. Then it is searched for [what is left](super::leftovers).
 
-use std::{collections::BTreeMap, fmt, ops::Range, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+    ops::Range,
+    sync::Arc,
+};
 
 use nix::{FileId, Source, Span, spelling, syntax::SyntaxKind};
 use rustc_hash::FxHashMap;
@@ -299,7 +304,17 @@ fn explain(Leftover { span, reason }: &Leftover, index: &Index<'_>) -> String {
 }
 
 fn place_in(index: &Index<'_>, span: Span) -> String {
-    index.source(span.file).map_or_else(|| "an unknown place".to_owned(), |source| place(&source, span))
+    let Some(source) = index.source(span.file) else { return "an unknown place".to_owned() };
+    // Many projects have a `default.nix` or a `job.nix` in the folder of each job.
+    let files: BTreeSet<_> = index.values.iter().map(|value| value.span.file).collect();
+    let mut others =
+        files.into_iter().filter(|&file| file != source.id).filter_map(|file| index.source(file));
+    match source.folder().rsplit_once('/') {
+        Some((_, folder)) if others.any(|other| other.file_name() == source.file_name()) => {
+            format!("{folder}/{}", place(&source, span))
+        }
+        _ => place(&source, span),
+    }
 }
 
 /// As in `job.nix:3`.

@@ -269,13 +269,13 @@ in {{ {rest} }}{FLAKE}"#
 fn imported_hcl() {
     let hcl = |rest: &str| {
         format!(
-            r#"{{ nix-nomad, ... }}: {{ imports = map (path: nix-nomad.hcl.importModule {{ inherit path; }}) [ ./a.hcl ./b.hcl ]; }}
+            r#"{{ nix-nomad, ... }}: {{
+  imports = map (path: nix-nomad.hcl.importModule {{ inherit path; }}) [ ./a.hcl ./b.hcl ];
+  jobs.a.group.g.networks = [ {{ port.$0http = {{ }}; }} ];
+}}
 //- a.hcl
 job "a" {{
   group "g" {{
-    network {{
-      port "$0http" {{}}
-    }}
     service {{
       {rest}
     }}
@@ -283,23 +283,16 @@ job "a" {{
 }}
 //- b.hcl
 job "b" {{
-  group "g" {{
-    service {{
-      tags = ["${{NOMAD_PORT_http}}"]
-    }}
-  }}
-}}{}"#,
-            FLAKE.replace("extraSpecialArgs.hidden = unseen", "extraSpecialArgs = { inherit nix-nomad; }")
+  meta {{ a = "${{NOMAD_PORT_http}}" }}
+}}{FLAKE}"#
         )
     };
-    check(
-        [
-            r#"port = "http""#,
-            r#"port = true ? "80" : "http" # HERE"#,
-            r#"tags = true ? [] : ["${NOMAD_PORT_http}"] # HERE"#,
-        ]
-        .map(hcl),
-    );
+    let rows = [
+        r#"port = "http""#,
+        r#"port = true ? "80" : "http" # HERE"#,
+        r#"tags = true ? [] : ["${NOMAD_PORT_http}"] # HERE"#,
+    ];
+    check(rows.map(hcl));
 }
 
 #[test]
@@ -326,4 +319,11 @@ fn a_script_that_follows_the_name_cannot_take_a_dash() {
 }; }"#;
     assert!(rename(job, "a-b").contains("job.nix:3 would get a dash"));
     assert!(rename(job, "a_b").contains(r#"label = "a_b""#));
+}
+
+#[test]
+fn the_rest_of_a_flake_is_not_searched() {
+    let other = "//- other.nix\n{ job = { name = \"a\"; meta.a = \"$NOMAD_PORT_http\"; }; }";
+    let job = project(PORT, "task.server.config.image = pkgs.hello.meta.name;", other);
+    check([job + &FLAKE.replace("    nomadConf", "    other = import ./other.nix;\n    nomadConf")]);
 }

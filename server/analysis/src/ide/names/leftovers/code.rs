@@ -154,7 +154,7 @@ impl Search<'_> {
         let last: Vec<_> = path.iter().rev().take(3).map(String::as_str).collect();
         match last[..] {
             [_, outer, ..] if FREE_FORM.contains(&outer) => false,
-            ["label", _, block] => is_port && options.contains(&block),
+            ["label", ref blocks @ ..] => is_port && blocks.iter().any(|block| options.contains(block)),
             ["name", _, block] => !is_port && options.contains(&block),
             [option, ..] => options.contains(&option),
             [] => false,
@@ -174,10 +174,10 @@ impl Search<'_> {
     /// The old name on its way to a parameter, as in `mkIf false (service "http")`.
     fn passed_on(&self) -> Option<Leftover> {
         let Renamed { jobs, .. } = self.renamed;
-        let is_option = |name: &str| jobs.schema.is_some_and(|schema| super::reach::is_option(schema, name));
         let (span, _) = self.loose.iter().find(|(span, destination)| match destination {
             Destination::Attribute(path) => path.last().is_some_and(|key| {
-                self.parameters.contains(key) && !(is_option(key) && jobs.are_written_in(*span))
+                self.parameters.contains(key)
+                    && !(jobs.options.contains(key.as_str()) && jobs.are_written_in(*span))
             }),
             Destination::Code => !self.parameters.is_empty() && !jobs.are_written_in(*span),
             Destination::Nowhere => false,

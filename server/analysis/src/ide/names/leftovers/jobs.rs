@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use nix::{FileId, Span};
 use rustc_hash::FxHashSet;
-use schema::Schema;
 
 use super::{
     Leftover, Reason, Target,
@@ -28,7 +27,8 @@ pub(super) struct Jobs {
     pub(super) all: Vec<Origin>,
     /// What Nomad may call the renamed jobs and groups: their keys, names and IDs.
     pub(super) names: FxHashSet<String>,
-    pub(super) schema: Option<&'static Schema>,
+    /// The names of all options.
+    pub(super) options: FxHashSet<&'static str>,
     /// Where the values of the renamed groups, and the parts of their strings, are written.
     pub(super) written: BTreeSet<Span>,
     pub(super) unseen: Option<Leftover>,
@@ -72,7 +72,9 @@ impl Jobs {
         self.all.push(Origin { is_renamed, configuration, made_in: visit.made_in, files: files.collect() });
 
         let Some(job) = is_renamed.then(|| visit.job()).flatten() else { return };
-        self.schema = Some(visit.flavor.schema);
+        self.options.extend(
+            visit.flavor.schema.blocks().iter().flat_map(|block| &block.fields).map(|option| option.nix),
+        );
         self.names.insert(visit.entry.name.to_owned());
         fields::each(visit.flavor.schema, job, &mut |field| match field.path {
             ["group", group, ..] if !target.has_group(number, group) => {}

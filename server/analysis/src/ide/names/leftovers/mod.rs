@@ -5,8 +5,10 @@
 //! a losing priority, a script that a package holds.
 
 mod code;
+mod folders;
 mod folding;
 mod jobs;
+mod others;
 mod reach;
 mod texts;
 mod unseen;

@@ -14,18 +14,18 @@ use nix::{
     syntax::{SyntaxKind::*, SyntaxNode, binder, keys_of},
 };
 use rustc_hash::{FxHashMap, FxHashSet};
-use schema::Schema;
 
 use super::{
-    Leftover, Reason, Renamed,
+    Leftover, Reason, Renamed, folders,
     folding::{self, Folded},
     jobs::has_inside,
+    others::Others,
 };
 use crate::{
-    disk::{is_within, join, parent},
+    disk::join,
     ide::{
         guess::name_of,
-        names::{fields::Kind, keys, mentions::is_in_name},
+        names::{keys, mentions::is_in_name},
     },
     project::Project,
 };
@@ -72,66 +72,6 @@ pub(super) fn from(renamed: &Renamed<'_>, project: &Project) -> Reached {
     }
 }
 
-pub(super) fn is_option(schema: &'static Schema, name: &str) -> bool {
-    schema.blocks().iter().any(|block| block.field(name).is_some())
-}
-
-/// What belongs to the jobs and groups that keep their names.
-#[derive(Default)]
-struct Others {
-    /// Their files, each with whether it is in a configuration of a renamed job.
-    files: FxHashMap<FileId, bool>,
-    /// Their own definitions of the old name.
-    definitions: BTreeSet<Span>,
-    /// Where they use it.
-    used_in: FxHashSet<FileId>,
-}
-
-impl Others {
-    fn of(Renamed { index, jobs, target, .. }: &Renamed<'_>) -> Others {
-        let mut others = Others::default();
-        let renamed: Vec<_> = jobs.all.iter().zip(&index.jobs).filter(|(job, _)| job.is_renamed).collect();
-        let is_namesake = |job: usize| renamed.iter().any(|(_, name)| **name == index.jobs[job]);
-        let has_driver = |job| index.values.iter().any(|value| value.job == job && value.option == "driver");
-        // A file that is checked alone may be a part of the same job, unless both can do without the other.
-        let is_part = |job: usize| {
-            let is_alone = |job: usize| jobs.all[job].configuration.is_none();
-            let mut namesakes = target
-                .symbols
-                .iter()
-                .map(|id| id.job)
-                .filter(|&own| own != job && index.jobs[own] == index.jobs[job]);
-            namesakes.any(|own| match (is_alone(own), is_alone(job)) {
-                (false, is_alone) => is_alone,
-                (true, _) => target.kind == Kind::Task && !(has_driver(own) && has_driver(job)),
-            })
-        };
-        let mut defining = FxHashSet::default();
-        for symbol in
-            index.symbols.iter().filter(|one| one.id.kind == target.kind && one.id.name == target.old)
-        {
-            let job = symbol.id.job;
-            if symbol.definitions().next().is_some() && !is_part(job) {
-                others.definitions.extend(symbol.definitions());
-                others.used_in.extend(symbol.written().map(|span| span.file));
-                defining.insert(job);
-            }
-        }
-        for (number, job) in jobs.all.iter().enumerate().filter(|(_, job)| !job.is_renamed) {
-            let is_beside = renamed.iter().any(|(own, _)| match &own.configuration {
-                Some(_) => {
-                    job.configuration.is_none()
-                        || (&own.configuration, own.made_in) == (&job.configuration, job.made_in)
-                }
-                None => !(is_namesake(number) && defining.contains(&number)),
-            });
-            job.files.iter().for_each(|&file| *others.files.entry(file).or_default() |= is_beside);
-        }
-        renamed.iter().flat_map(|(job, _)| &job.files).for_each(|file| _ = others.files.remove(file));
-        others
-    }
-}
-
 struct Walk<'w> {
     renamed: &'w Renamed<'w>,
     others: Others,
@@ -143,6 +83,7 @@ struct State {
     reached: Reached,
     pending: VecDeque<(Code, Mode)>,
     seen: FxHashSet<(FileId, SyntaxNode, Mode)>,
+    file_ids: FxHashSet<FileId>,
     /// One tree of each file, so that its nodes compare equal.
     trees: FxHashMap<FileId, SyntaxNode>,
     /// The attributes and arguments that searched code asks for.
@@ -157,19 +98,17 @@ struct State {
     roots: BTreeSet<String>,
     /// The words in searched text that may be the name of a file.
     words: BTreeSet<String>,
-    tried: FxHashSet<String>,
 }
 
 impl Walk<'_> {
     fn enter(&mut self, source: &Arc<Source>, mode: Mode) {
         if source.path.ends_with(".nix") {
             let root = self.state.trees.entry(source.id).or_insert_with(|| source.parse().root()).clone();
-            self.push(source, root, mode);
-        } else if mode == Mode::Search && self.state.reached.files.iter().all(|file| file.id != source.id) {
-            self.state.reached.files.push(source.clone());
-            if !source.text.contains(HOLE) {
-                self.add_words(&source.text);
+            if !self.state.seen.contains(&(source.id, root.clone(), mode)) {
+                self.push(source, root, mode);
             }
+        } else if mode == Mode::Search && self.state.file_ids.insert(source.id) {
+            self.state.reached.files.push(source.clone());
         }
     }
 
@@ -212,15 +151,19 @@ impl Walk<'_> {
                 .flat_map(SyntaxNode::children)
                 .for_each(|key| self.ask(name_of(&key))),
             NODE_IDENT if folding::is_variable(node) => self.look_up(source, node, &name_of(node)),
-            NODE_STRING => self.add_words(&node.to_string()),
+            NODE_STRING => self.state.words.extend(folders::words(&node.to_string())),
             NODE_PATH_REL => self.path(source, node, Mode::Search),
             _ => {}
         }
     }
 
     fn skim(&mut self, source: &Arc<Source>, node: &SyntaxNode) {
-        let is_renamed_job =
-            |path: &[String]| after(path, &["job", "jobs"]).is_some() && !self.is_other_path(path);
+        let Renamed { index, target, .. } = self.renamed;
+        let may_be_renamed =
+            |job: &str| job.contains("${") || target.symbols.iter().any(|id| index.jobs[id.job] == job);
+        let is_renamed_job = |path: &[String]| {
+            after(path, &["job", "jobs"]).is_some_and(may_be_renamed) && !self.is_other_path(path)
+        };
         match node.kind() {
             NODE_ATTRPATH_VALUE => {
                 let path = path_of(node);
@@ -229,12 +172,15 @@ impl Walk<'_> {
                 } else if !self.is_other_path(&path)
                     && node.parent().is_some_and(|set| set.kind() != NODE_LET_IN)
                 {
-                    keys_of(node).for_each(|key| self.wait_for(name_of(&key), source, node));
+                    let own = path.len() - keys_of(node).count();
+                    (own..path.len()).for_each(|last| self.wait_for(&path[..=last], source, node));
                 }
             }
             NODE_INHERIT if !self.is_other_path(&keys::around(node)) => {
                 let names = node.children().filter(|name| name.kind() == NODE_IDENT);
-                names.for_each(|name| self.wait_for(name_of(&name), source, &name));
+                names.for_each(|name| {
+                    self.wait_for(&[keys::around(node), vec![name_of(&name)]].concat(), source, &name)
+                });
             }
             // Another job may read this one through `config`.
             NODE_SELECT if is_renamed_job(&selected(node)) => self.push(source, node.clone(), Mode::Search),
@@ -278,8 +224,7 @@ impl Walk<'_> {
     }
 
     fn is_option(&self, name: &str) -> bool {
-        ["imports", "options", "job", "jobs"].contains(&name)
-            || self.renamed.jobs.schema.is_some_and(|schema| is_option(schema, name))
+        ["imports", "options", "job", "jobs"].contains(&name) || self.renamed.jobs.options.contains(name)
     }
 
     /// Whether `node` is a binding of the set that its file gives, and no definition of an option.
@@ -330,14 +275,17 @@ impl Walk<'_> {
         self.state.names.insert(name);
     }
 
-    fn wait_for(&mut self, name: String, source: &Arc<Source>, node: &SyntaxNode) {
-        // Every module asks for `config`, and means no binding by it.
-        if name == "config" {
+    /// Has `node` searched once the last key of `path` is asked for.
+    fn wait_for(&mut self, path: &[String], source: &Arc<Source>, node: &SyntaxNode) {
+        let Some((name, outer)) = path.split_last() else { return };
+        // Names such as `config` and `meta` are asked for everywhere, and mostly mean something else.
+        let is_argument = outer.last().is_some_and(|key| key == "args" || key.ends_with("Args"));
+        if self.is_option(name) && !is_argument {
             return;
         }
-        match self.state.names.contains(&name) {
+        match self.state.names.contains(name) {
             true => self.push(source, node.clone(), Mode::Search),
-            false => self.state.waiting.entry(name).or_default().push((source.clone(), node.clone())),
+            false => self.state.waiting.entry(name.clone()).or_default().push((source.clone(), node.clone())),
         }
     }
 
@@ -366,7 +314,7 @@ impl Walk<'_> {
                     .and_then(|call| folding::last_name(&call))
                     .is_some_and(|name| name == "import" || name == "callPackage");
                 if mode == Mode::Search && !is_listed && !is_imported {
-                    self.add_words(&node.to_string());
+                    self.state.words.extend(folders::words(&node.to_string()));
                     self.state.folders.push((path, span));
                 }
             }
@@ -388,7 +336,9 @@ impl Walk<'_> {
         }
         let source = match vfs.read_code(path) {
             Ok(source) => index.source(source.id).unwrap_or(source),
-            Err(error @ (FileError::TooLarge | FileError::Io(_))) if mode == Mode::Search => {
+            Err(error @ (FileError::TooLarge | FileError::Io(_)))
+                if mode == Mode::Search && named_at.is_written() =>
+            {
                 let reason = Reason::Unseen(format!("a file that {error}"));
                 self.state.reached.unreadable = Some(Leftover { span: named_at, reason });
                 return;
@@ -408,15 +358,8 @@ impl Walk<'_> {
         }
     }
 
-    fn add_words(&mut self, text: &str) {
-        let words = text.split(|c| !is_in_name(c) && c != '/').filter(|word| word.contains(['.', '/']));
-        self.state.words.extend(words.filter(|word| !word.contains("..")).map(str::to_owned));
-    }
-
     /// Adds what is reached by no path or name that is written whole. Gives whether there was any.
     fn widen(&mut self) -> bool {
-        let count = |state: &State| (state.pending.len(), state.reached.files.len());
-        let before = count(&self.state);
         // A set of which nothing is selected is used whole.
         let helpers = std::mem::take(&mut self.state.helpers);
         let is_searched =
@@ -427,53 +370,21 @@ impl Walk<'_> {
         let whole = helpers.into_iter().filter(|(source, _)| !selected.contains(&source.id));
         self.state.pending.extend(whole.map(|code| (code, Mode::Search)));
 
+        let (vfs, words) = (self.renamed.vfs, self.state.words.clone());
         for (folder, span) in self.state.folders.clone() {
-            if !self.named_files(&folder, span) && !self.holds_other_jobs(&folder) {
-                self.whole_folder(&folder, span);
+            let mut paths = folders::named_files(vfs, &folder, &words);
+            if paths.is_empty() && !self.others.are_in(vfs, &folder) {
+                paths = folders::all_files(vfs, &folder);
+                paths.retain(|path| !self.others.used_in.contains(&vfs.start_of(path).file));
             }
+            paths.iter().for_each(|path| self.module(path, Mode::Search, true, span));
         }
-        self.state.roots.clone().iter().for_each(|root| _ = self.named_files(root, Span::NONE));
-        count(&self.state) != before
-    }
-
-    /// Adds the files in `folder` that a word ends in, as in `"${./scripts}/run.sh"`. Gives whether there are any.
-    fn named_files(&mut self, folder: &str, named_at: Span) -> bool {
-        let tails = self.state.words.iter().flat_map(|word| {
-            let inner = word.match_indices('/').map(|(at, _)| &word[at + 1..]);
-            // Outside a folder that is named, only `${self}/…` counts.
-            inner
-                .take(if named_at.is_written() { usize::MAX } else { usize::from(word.starts_with('/')) })
-                .chain(named_at.is_written().then_some(word.trim_start_matches('/')))
-        });
-        let is_file = |path: &String| self.renamed.vfs.kind(path) == Some(EntryKind::Regular);
-        let paths: BTreeSet<_> =
-            tails.map(|tail| join(folder, tail.trim_start_matches('/'))).filter(is_file).collect();
-        for path in &paths {
-            if self.state.tried.insert(path.clone()) {
-                self.module(path, Mode::Search, true, named_at);
-            }
+        // As in `"${self}/run.sh"`.
+        for root in self.state.roots.clone() {
+            let paths = words.iter().filter_map(|word| word.strip_prefix('/')).map(|rest| join(&root, rest));
+            paths.for_each(|path| self.module(&path, Mode::Search, true, Span::NONE));
         }
-        !paths.is_empty()
-    }
-
-    fn holds_other_jobs(&self, folder: &str) -> bool {
-        let mut paths = self.others.files.keys().filter_map(|&file| self.renamed.vfs.path(file));
-        paths.any(|path| is_within(parent(&path), folder))
-    }
-
-    fn whole_folder(&mut self, folder: &str, named_at: Span) {
-        let vfs = self.renamed.vfs;
-        for (name, kind) in vfs.read_dir(folder).unwrap_or_default() {
-            let path = join(folder, &name);
-            if name == ".git" || !self.state.tried.insert(path.clone()) {
-                continue;
-            }
-            if kind == EntryKind::Directory {
-                self.whole_folder(&path, named_at);
-            } else if !self.others.used_in.contains(&vfs.start_of(&path).file) {
-                self.file(&path, Mode::Search, named_at);
-            }
-        }
+        !self.state.pending.is_empty()
     }
 }
 
