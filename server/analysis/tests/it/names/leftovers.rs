@@ -241,6 +241,7 @@ fn text_that_only_looks_like_a_use() {
         &[
             r#"services = lib.mkIf false [ { name = "http"; tags = [ "http" ]; checks = [ { type = "http"; } ]; } ];"#,
             r#"services = map (port: { inherit port; checks = [ { type = "http"; } ]; }) [ "http" ];"#,
+            r#"count = let ports = { http = 1; }; port.http = 1; in ports.http * port.http;"#,
             r#"task.server.env.URL = lib.mkIf false "http://a/http"; meta.port = "http"; # NOMAD_PORT_http"#,
             r#"task.server.config.command = pkgs.writeScript "http" "$NOMAD_PORT_http_admin $NOMAD_PORT_https";"#,
             r#"services = let p = "http"; in [ { port = p; } ] ++ lib.optional false { port = p; };"#,

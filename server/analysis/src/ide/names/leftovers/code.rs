@@ -136,7 +136,14 @@ impl Search<'_> {
             true => outer.children().take_while(|other| other != key).map(|key| name_of(&key)).collect(),
             false => keys::around(key),
         };
-        if !self.is_label_option(&path) {
+        // A set of port numbers is the user's own. Only `port_map` gives one to Nomad.
+        let value = outer.next_sibling().filter(|_| !is_selected && key.next_sibling().is_none());
+        let is_number = match path.last().map(String::as_str) {
+            Some("ports") => true,
+            Some("port_map") => false,
+            _ => value.is_some_and(|value| value.kind() == NODE_LITERAL),
+        };
+        if is_number || !self.is_label_option(&path) {
             return false;
         }
         let is_free =

@@ -22,7 +22,9 @@ pub(super) fn named_files(vfs: &Vfs, folder: &str, known: &BTreeSet<String>) -> 
     let (mut found, mut pending) = (BTreeSet::new(), Vec::from_iter(known.iter().cloned()));
     while let Some(word) = pending.pop() {
         let tails = word.match_indices('/').map(|(at, _)| &word[at + 1..]).chain([&*word]);
-        for path in tails.filter(is_entry).map(|tail| join(folder, tail)) {
+        for path in
+            tails.filter(is_entry).filter(|tail| !tail.ends_with(".nix")).map(|tail| join(folder, tail))
+        {
             if vfs.kind(&path) == Some(EntryKind::Regular) && found.insert(path.clone()) {
                 vfs.read(&path).iter().for_each(|file| pending.extend(words(&file.text)));
             }

@@ -22,6 +22,7 @@ use super::{
     others::Others,
 };
 use crate::{
+    configuration::Outcome,
     disk::join,
     ide::{
         guess::name_of,
@@ -49,6 +50,10 @@ enum Mode {
 pub(super) fn from(renamed: &Renamed<'_>, project: &Project) -> Reached {
     let mut walk = Walk { renamed, others: Others::of(renamed), state: State::default() };
     let jobs = || renamed.jobs.all.iter().filter(|job| job.is_renamed);
+    let is_own = |outcome: &&Outcome| {
+        jobs().any(|job| (&job.configuration, Some(job.made_in)) == (&outcome.name, outcome.made_in))
+    };
+    walk.state.loaded.extend(project.outcomes().iter().filter(is_own).flat_map(|outcome| &outcome.files));
     let written: BTreeSet<_> = renamed.jobs.written.iter().map(|span| span.file).collect();
     for file in jobs().flat_map(|job| job.files.iter().copied()).chain(written) {
         renamed.index.source(file).inspect(|source| walk.enter(source, Mode::Search));
@@ -84,6 +89,8 @@ struct State {
     pending: VecDeque<(Code, Mode)>,
     seen: FxHashSet<(FileId, SyntaxNode, Mode)>,
     file_ids: FxHashSet<FileId>,
+    /// The files that are searched or that the configurations load. No other can supply a name.
+    loaded: FxHashSet<FileId>,
     /// One tree of each file, so that its nodes compare equal.
     trees: FxHashMap<FileId, SyntaxNode>,
     /// The attributes and arguments that searched code asks for.
@@ -103,6 +110,7 @@ struct State {
 impl Walk<'_> {
     fn enter(&mut self, source: &Arc<Source>, mode: Mode) {
         if source.path.ends_with(".nix") {
+            self.state.loaded.extend((mode == Mode::Search).then_some(source.id));
             let root = self.state.trees.entry(source.id).or_insert_with(|| source.parse().root()).clone();
             if !self.state.seen.contains(&(source.id, root.clone(), mode)) {
                 self.push(source, root, mode);
@@ -280,7 +288,7 @@ impl Walk<'_> {
         let Some((name, outer)) = path.split_last() else { return };
         // Names such as `config` and `meta` are asked for everywhere, and mostly mean something else.
         let is_argument = outer.last().is_some_and(|key| key == "args" || key.ends_with("Args"));
-        if self.is_option(name) && !is_argument {
+        if self.is_option(name) && !is_argument || !self.state.loaded.contains(&source.id) {
             return;
         }
         match self.state.names.contains(name) {
