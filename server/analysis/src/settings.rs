@@ -95,7 +95,8 @@ impl Settings {
         let Some(nearest) = paths.next() else { return Settings::default() };
         let mut settings = Settings::read(files, boundary, &nearest, !boundary.encloses(&nearest));
         // A team's own settings must not switch off the platform's gate.
-        let further_up: Vec<_> = paths.filter(|path| boundary.encloses(path)).collect();
+        let further_up: Vec<_> =
+            paths.filter(|path| boundary.encloses(path) || boundary.admit(files, path).is_ok()).collect();
         for path in further_up {
             let outer = Settings::read(files, boundary, &path, false);
             settings.findings.extend(outer.findings.iter().filter(|finding| finding.is_mandatory).cloned());

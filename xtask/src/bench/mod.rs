@@ -1,6 +1,7 @@
 //! Measures the real binary beside its peers, so that each ratio comes from one run. It needs Linux's `/proc`.
 
 mod editor;
+mod shapes;
 mod workspace;
 
 use std::{
@@ -29,13 +30,14 @@ pub(crate) struct Args {
     #[arg(long)]
     toolchain: Option<String>,
     /// Run only these parts.
-    #[arg(long, value_delimiter = ',', default_value = "check,file,project")]
+    #[arg(long, value_delimiter = ',', default_value = "check,growth,file,project")]
     only: Vec<Part>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Part {
     Check,
+    Growth,
     File,
     Project,
 }
@@ -51,6 +53,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     println!("| Work | nix-nomad-ls | Compared with | Ratio |\n|---|---|---|---|");
     args.only.iter().try_for_each(|part| match part {
         Part::Check => check(binary, args.toolchain.as_deref()),
+        Part::Growth => growth(binary),
         Part::File => one_file(binary, args.nil.as_deref()),
         Part::Project => project(binary),
     })
@@ -77,23 +80,45 @@ fn check(binary: &str, toolchain: Option<&str>) -> Result<()> {
     Ok(())
 }
 
+fn growth(binary: &str) -> Result<()> {
+    let ours = format!("{binary} --check --output-format concise");
+    let compare = |work: &str, peer: &str, status: i32, workspaces: [Result<Workspace>; 2]| -> Result<()> {
+        let [large, small] = workspaces;
+        let workspaces = [large?, small?];
+        let mut runs =
+            workspaces.each_ref().map(|workspace| Run { status, ..Run::new(&ours, workspace.path("")) });
+        let times = in_turns(5, &mut runs, Run::time)?;
+        row(&format!("`--check`, {work}"), "ms", times[0], Some((peer, times[1])));
+        row("its peak memory", "MiB", runs[0].peak, Some((peer, runs[1].peak)));
+        Ok(())
+    };
+    let unseen = [true, false].map(|has_module| shapes::unloaded_files(1_000, 100, has_module));
+    compare("1,000 jobs, 100 unloaded files and a module from an input", "without the module", 0, unseen)?;
+    compare("3,000 faulty jobs in one file", "300", 1, [3_000, 300].map(shapes::faults))?;
+    compare("5,000 configurations", "500", 0, [5_000, 500].map(shapes::configurations))?;
+    let unloaded = [10_000, 1_000].map(|files| shapes::unloaded_files(1, files, false));
+    compare("10,000 unloaded files", "1,000", 0, unloaded)
+}
+
 /// A command that is run to its end.
 struct Run<'l> {
     line: &'l str,
     argument: PathBuf,
+    /// What it has to exit with.
+    status: i32,
     /// The most memory that it has taken, in MiB.
     peak: f64,
 }
 
 impl Run<'_> {
     fn new(line: &str, argument: PathBuf) -> Run<'_> {
-        Run { line, argument, peak: 0.0 }
+        Run { line, argument, status: 0, peak: 0.0 }
     }
 
     fn time(&mut self) -> Result<Duration> {
         let start = Instant::now();
         let usage = command(self.line)?.arg(&self.argument).stdout(Stdio::null()).spawn()?.wait4()?;
-        ensure!(usage.status.success(), "`{}` failed", self.line);
+        ensure!(usage.status.code() == Some(self.status), "`{}` ended with {}", self.line, usage.status);
         self.peak = self.peak.max(usage.rusage.maxrss as f64 / f64::from(1 << 20));
         Ok(start.elapsed())
     }

@@ -26,7 +26,7 @@ pub(super) fn check_option<'a>(cx: &mut Cx<'_, 'a>, block: Node<'a>, field: &Fie
     let successor = successor(field);
     let is_locked_out = successor.is_some_and(|path| !has_option(cx.flavor.schema, field.block, path));
     let fix = replacement(cx, block, field, option).filter(|_| !is_locked_out);
-    let update = if is_locked_out { ", which takes a newer nix-nomad" } else { "" };
+    let update = if is_locked_out { " (update nix-nomad first)" } else { "" };
     let message = format!("`{}` is deprecated; {advice}{update}", field.nix);
     cx.report_key(&DEPRECATED_OPTION, option.origin, message).fix(fix).link =
         field.doc().map(schema::Doc::url);

@@ -49,7 +49,23 @@ fn wrong_calls_are_errors_that_say_what_to_write() {
     let calls = current.map(|call| (CURRENT, call)).into_iter().chain(legacy.map(|call| (LEGACY, call)));
     let all: String =
         calls.map(|(url, call)| said(url, &format!("packages.x86_64-linux.default = {call};"))).collect();
-    expect![[r#""#]].assert_eq(&all);
+    expect![[r#"
+        `specialArgs` error: this function takes no argument `specialArgs`; write `extraSpecialArgs`
+        `config` error: this function takes no argument `config`; write `modules`
+        `pkgs` error: this function takes no argument `pkgs`; it takes `modules`, `extraSpecialArgs`, `nomad`
+        `./web.nix` error: `modules` takes a list, but this is a path; put it in `[ … ]`
+        `pkgs.nomad_1_10` error: `nomad` takes a function from a system to a package; write `nomad = system: …;`
+        `nomadConfiguraton` error: there is no attribute `nomadConfiguraton`; did you mean `nomadConfiguration`?
+        `evalJobs` error: there is no attribute `evalJobs`; the set has `evalNomadJobs`, `mkNomadJobs`, `nomadConfiguration`, `time`
+        `nn.nomadConfiguration` error: nix-nomad has its functions under `lib`; write `lib.nomadConfiguration`
+        `jobsPackage` error: there is no attribute `jobsPackage`; the set has `aarch64-darwin`, `aarch64-linux`, `x86_64-darwin`, `x86_64-linux`
+        `jobPackage` error: there is no attribute `jobPackage`; did you mean `jobsPackage`?
+        `extraSpecialArgs` error: this function takes no argument `extraSpecialArgs`; write `specialArgs`
+        `nomadConfiguraton` error: there is no attribute `nomadConfiguraton`; did you mean `nomadConfiguration`?
+        `modules` error: this function takes no argument `modules`; write `config`
+        `extraSpecialArgs` error: this function takes no argument `extraSpecialArgs`; write `extraArgs`
+        `mkNomadJob` error: there is no attribute `mkNomadJob`; did you mean `mkNomadJobs`?
+    "#]].assert_eq(&all);
 }
 
 #[test]
@@ -100,6 +116,8 @@ fn the_clusters_version_decides_what_nomad_says_of_an_old_pins_options() {
     ) + &fixture::legacy_flake("ffbb8c9");
     assert!(found(&web).is_empty());
     let report = fixture::report(&(web + "\n//- nix-nomad-ls.toml\nnomad-version = \"1.11\""));
-    expect![[r#""#]].assert_eq(&fixture::describe(&report));
+    expect![[r#"
+        job.nix:1:73 `cron` warning[deprecated-option]: `cron` is deprecated; use `crons`, which takes a list of expressions (update nix-nomad first)
+    "#]].assert_eq(&fixture::describe(&report));
     assert!(report.findings[0].fixes.is_empty());
 }

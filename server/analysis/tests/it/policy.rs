@@ -135,5 +135,9 @@ fn a_mistake_is_reported_once_in_the_policy_file() {
 fn silencing_an_error_does_not_silence_a_hard_mandatory_policy_that_it_hides() {
     let job =
         format!("# nix-nomad-ls: ignore-file[thrown]\n{{ jobs.web = {{ meta = throw \"x\"; {TASK} }}; }}");
-    expect![[r#""#]].assert_eq(&said(&job, &owner_policy("hard-mandatory")));
+    expect![[r#"
+        job.nix:1:29 `thrown` warning[unused-suppression]: `thrown` is mandatory, so no comment silences it
+        job.nix:2:23 `throw "x"` error[thrown]: x
+    "#]]
+    .assert_eq(&said(&job, &owner_policy("hard-mandatory")));
 }

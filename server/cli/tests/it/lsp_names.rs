@@ -54,3 +54,14 @@ fn rename_edits_refuses_or_stands_back() {
     let message = "Cannot rename the port `a-b`: Nomad would take `80` for a port number.";
     assert_eq!(editor.reply(id)["error"], json!({ "code": -32803, "message": message }));
 }
+
+#[test]
+fn a_use_in_a_template_that_is_not_utf8_refuses_the_rename() {
+    let mut editor = Editor::with_files(&[]);
+    std::fs::write(editor.path("a.tpl"), b"caf\xe9 {{ env \"NOMAD_PORT_a\" }}").unwrap();
+    let template = r#"task.t = { driver = "exec"; templates = [ { destination = "a"; data = builtins.readFile ./a.tpl; } ]; };"#;
+    editor.open(JOB, &job(&format!("networks = [ {{ port.a = {{ }}; }} ]; {template}")));
+    let id = editor.start_request("textDocument/rename", with(&editor, 20, "newName", json!("b")));
+    let refusal = editor.reply(id)["error"]["message"].to_string();
+    assert!(refusal.contains("a.tpl:1"), "{refusal}");
+}

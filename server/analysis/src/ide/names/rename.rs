@@ -104,6 +104,12 @@ impl<'i> Renaming<'i> {
         for (source, edits) in
             by_file.into_iter().filter_map(|(file, edits)| Some((self.index.source(file)?, edits)))
         {
+            // An editor would write the file back with other bytes.
+            if let Some(byte) = source.not_utf8(0..source.text.len()).next() {
+                return Err(
+                    self.refuse(format!("{} is not UTF-8; save the file as that first", self.place(byte)))
+                );
+            }
             if self
                 .vfs
                 .locate(self.vfs.start_of(&source.path))

@@ -166,8 +166,6 @@ fn templates() {
             r#"{{ "http" | printf "NOMAD_PORT_%s" | env }} HERE"#,
             r#"{{ env (printf "NOMAD_PORT_%s" (env "NOMAD_META_owner")) }} HERE"#,
             r#"{{ $p := "http" }}{{ env (print "NOMAD_PORT_" $p) }} HERE"#,
-            "caf\u{fffd} {{ env \"NOMAD_PORT_http\" }} HERE",
-            "caf\u{fffd} http",
             r#"{{ env (printf "NOMAD_PORT_%s" "http_admin") }} {{ env (printf "NOMAD_META_%s" "http") }}"#,
             r#"http://{{ env "NOMAD_ADDR_http" }}/http {{ env "NOMAD_PORT_http_admin" }}"#,
         ]

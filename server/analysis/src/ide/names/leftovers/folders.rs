@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use nix::{EntryKind, Files};
 
-use crate::{disk::join, ide::names::mentions::is_in_name, vfs::Vfs};
+use crate::{files::Vfs, files::path::join, ide::names::mentions::is_in_name};
 
 /// The words of `text` that may end in the name of a file.
 pub(super) fn words(text: &str) -> impl Iterator<Item = String> {

@@ -22,7 +22,7 @@ use super::{
     fields::Kind,
     index::{Identity, Index},
 };
-use crate::{ide::visit::visit_edited_project, project::Project, vfs::Vfs};
+use crate::{files::Vfs, ide::visit::visit_edited_project, project::Project};
 
 /// A place that keeps a rename from being complete.
 pub(super) struct Leftover {

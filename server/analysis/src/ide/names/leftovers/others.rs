@@ -6,7 +6,7 @@ use nix::{FileId, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Renamed;
-use crate::{disk::is_within, ide::names::fields::Kind, vfs::Vfs};
+use crate::{files::Vfs, files::path::is_within, ide::names::fields::Kind};
 
 /// What belongs to the jobs and groups that keep their names.
 #[derive(Default)]

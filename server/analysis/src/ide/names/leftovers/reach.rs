@@ -23,7 +23,7 @@ use super::{
 };
 use crate::{
     configuration::Outcome,
-    disk::join,
+    files::path::join,
     ide::{
         guess::name_of,
         names::{keys, mentions::is_in_name},
@@ -344,7 +344,7 @@ impl Walk<'_> {
         }
         let source = match vfs.read_code(path) {
             Ok(source) => index.source(source.id).unwrap_or(source),
-            Err(error @ (FileError::TooLarge | FileError::Io(_)))
+            Err(error @ (FileError::TooLarge | FileError::Io(_) | FileError::Forbidden(_)))
                 if mode == Mode::Search && named_at.is_written() =>
             {
                 let reason = Reason::Unseen(format!("a file that {error}"));

@@ -101,7 +101,14 @@ impl Search<'_> {
             // A file that is checked alone has all its unknowns at its start. Its siblings are searched.
             Cause::Outside(_) if why.span.is_written() && why.span.range().is_empty() => true,
             Cause::Outside(_) => self.node_at(why.span).is_some_and(|node| is_made_of_visible_code(&node)),
-            Cause::StorePath | Cause::NewerLibrary | Cause::EarlierFailure | Cause::Branch(..) => true,
+            Cause::Unwritten(module) => return self.blame(module, key),
+            Cause::StorePath
+            | Cause::NotUtf8
+            | Cause::ForeignName
+            | Cause::NewerLibrary
+            | Cause::Extension
+            | Cause::EarlierFailure
+            | Cause::Branch(..) => true,
         };
         let binding = self.node_at(key).and_then(|key| key.parent()?.parent());
         let is_choice =
