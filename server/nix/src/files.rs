@@ -65,6 +65,9 @@ impl Span {
     }
 }
 
+/// A file of this size is likely to have a finding that needs its tree, and slow to parse again.
+const LARGE_BYTES: usize = 100_000;
+
 /// One version of a file's text. It is parsed and lowered on first use.
 #[derive(Debug)]
 pub struct Source {
@@ -125,6 +128,7 @@ impl Source {
     pub fn lowered(&self) -> &Lowered {
         self.lowered.get_or_init(|| match self.parse.get() {
             Some(parse) => syntax::lower(self, parse),
+            None if self.text.len() > LARGE_BYTES => syntax::lower(self, self.parse()),
             // Most files are only evaluated, so their tree is not kept.
             None => syntax::lower(self, &Parse::new(&self.text)),
         })

@@ -1,5 +1,7 @@
 //! Finds where text would overflow rnix's stack or take it quadratic time, before rnix parses it.
 
+use std::ops::Range;
+
 use rnix::SyntaxKind::{self, *};
 
 use super::{
@@ -16,13 +18,29 @@ const STRETCH: usize = 200_000;
 const STRETCHES: usize = 32;
 
 /// Past a syntax error, rnix may skip closers and nest without end where the brackets look balanced. So a huge
-/// text is parsed up to each offset that this adds to `checkpoints`, and no further once that shows an error.
-pub(super) fn check(text: &str, checkpoints: &mut Vec<usize>) -> Result<(), SyntaxError> {
+/// text is parsed up to each checkpoint in turn, and no further once that shows an error.
+pub(super) struct Checkpoint {
+    pub(super) offset: usize,
+    /// The insides of the outermost sets that had ended by the checkpoint before.
+    checked: Vec<Range<usize>>,
+}
+
+impl Checkpoint {
+    /// The text up to here, with those sets empty, so that no part of it is parsed again and again.
+    pub(super) fn unchecked(&self, text: &str) -> String {
+        let starts = [0].into_iter().chain(self.checked.iter().map(|set| set.end));
+        let ends = self.checked.iter().map(|set| set.start).chain([self.offset]);
+        starts.zip(ends).map(|(start, end)| &text[start..end]).collect()
+    }
+}
+
+pub(super) fn check(text: &str, checkpoints: &mut Vec<Checkpoint>) -> Result<(), SyntaxError> {
     if is_plainly_small(text) {
         return Ok(());
     }
     let mut scan = Scan { level: Level::default(), outer: Vec::new(), previous: TOKEN_WHITESPACE };
     let (mut run_end, mut weight) = (0, 0);
+    let (mut openers, mut ended, mut checked) = (Vec::new(), Vec::<Range<usize>>::new(), Vec::new());
     for Token { kind, range } in tokens(text) {
         if kind.is_trivia() || kind == TOKEN_STRING_CONTENT {
             continue;
@@ -44,10 +62,19 @@ pub(super) fn check(text: &str, checkpoints: &mut Vec<usize>) -> Result<(), Synt
             if checkpoints.len() == STRETCHES {
                 return refuse("the file has too much code to analyse; split it".to_owned());
             }
-            checkpoints.push(start);
+            checkpoints
+                .push(Checkpoint { offset: start, checked: std::mem::replace(&mut checked, ended.clone()) });
             weight = 0;
         }
         scan.advance(kind);
+        if scan.outer.len() > openers.len() {
+            openers.push((kind, usize::from(range.end())));
+        } else if scan.outer.len() < openers.len()
+            && let Some((TOKEN_L_BRACE, inside)) = openers.pop()
+        {
+            ended.truncate(ended.partition_point(|set| set.start < inside));
+            ended.push(inside..start);
+        }
         if scan.outer.len() > NESTING {
             return refuse(format!("brackets nest deeper than the limit of {NESTING} levels"));
         }

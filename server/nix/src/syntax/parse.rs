@@ -42,7 +42,13 @@ impl Parse {
             let rest = GreenToken::new(NixLanguage::kind_to_raw(SyntaxKind::TOKEN_ERROR), &text[cut..]);
             Parse { green: green.insert_child(green.children().len(), rest.into()), error }
         };
-        if let Some(broken) = checkpoints.into_iter().map(up_to).find(|start| start.error.is_some()) {
+        let suspect = checkpoints.iter().filter(|checkpoint| {
+            let unchecked = checkpoint.unchecked(&stand_in);
+            Parse::within_limits(&unchecked, &unchecked, true).error.is_some()
+        });
+        if let Some(broken) =
+            suspect.map(|checkpoint| up_to(checkpoint.offset)).find(|start| start.error.is_some())
+        {
             return broken;
         }
         let Err(limit) = bounded else { return Parse::within_limits(text, &stand_in, false) };
