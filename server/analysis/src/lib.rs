@@ -3,32 +3,27 @@
 //! [`Workspace`] is the way in. It takes paths and byte offsets, gives plain data back, and reads only through
 //! [`Disk`]. Call it on a thread from [`nix::limits::thread`].
 
-mod change;
-mod configuration;
-mod files;
-mod finding;
-mod fixing;
-mod ide;
+mod base;
+mod engine;
+mod features;
 mod job;
 mod project;
-mod render;
-mod report;
 pub mod rules;
-mod runtime;
-mod settings;
-mod suppression;
 mod workspace;
 
-pub use files::{Disk, GitStatus, MemoryDisk, Metadata, Repository};
-pub use finding::{Edit, Finding, Fix, Location, Severity};
-pub use fixing::{Fixed, FixedFile, splice};
-pub use ide::names::Refusal;
-pub use ide::{
-    Completion, CompletionKind, Completions, Hover, InlayHint, RenderedJob, Symbol, SymbolKind, SymbolMatch,
-    explain,
+pub use base::{
+    Cancel, Cancelled, Edit, Finding, Fix, Location, Severity,
+    files::{Disk, GitStatus, MemoryDisk, Metadata, Repository},
+    splice,
 };
-pub use render::{RenderError, Selection};
-pub use report::{IncompleteJob, Report};
-pub(crate) use settings::SETTINGS_FILE;
-pub use suppression::suppression_fix;
-pub use workspace::{Cancelled, Workspace};
+pub use features::{
+    explain::explain,
+    fixing::{Fixed, FixedFile},
+    ide::{
+        Completion, CompletionKind, Completions, Hover, InlayHint, Refusal, RenderedJob, Symbol, SymbolKind,
+        SymbolMatch,
+    },
+    render::{RenderError, Selection},
+    report::{IncompleteJob, Report, suppression::suppression_fix},
+};
+pub use workspace::Workspace;

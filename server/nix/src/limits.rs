@@ -1,6 +1,12 @@
 //! The bounds that keep any input from exhausting time, memory or the stack.
 
-use std::fmt;
+use std::{
+    fmt,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
 
 /// The largest file that is read, in bytes.
 pub const FILE_BYTES: usize = 16 << 20;
@@ -20,10 +26,10 @@ pub const LIST_LENGTH: usize = 1_000_000;
 pub const HEAP_BYTES: usize = 256 << 20;
 /// How much memory the values of all jobs on one thread may take, in bytes.
 pub const TOTAL_HEAP_BYTES: usize = 1 << 30;
-/// How many jobs may go past a limit before the later ones get a [`Budget::RATION`].
-pub const RUNAWAYS: u32 = 2;
+/// How many jobs may go past a limit before the later ones get a [`Budget::REDUCED`].
+pub const JOBS_PAST_LIMIT: u32 = 2;
 /// How many values the rules may look at in one job.
-pub const LOOKS: usize = 10_000_000;
+pub const READS: usize = 10_000_000;
 /// How many findings one job may have.
 pub const FINDINGS: usize = 10_000;
 /// How many of a job's findings get a fix that takes a search of the file.
@@ -42,7 +48,7 @@ pub struct Budget {
 impl Budget {
     pub const FULL: Budget = Budget { depth: DEPTH, steps: STEPS, heap_bytes: HEAP_BYTES };
     /// Enough for an ordinary job, and cheap to use up a thousand times.
-    pub const RATION: Budget = Budget { depth: 2_000, steps: 100_000, heap_bytes: 1 << 20 };
+    pub const REDUCED: Budget = Budget { depth: 2_000, steps: 100_000, heap_bytes: 1 << 20 };
 }
 
 /// A bound that evaluation or the rules ran into.
@@ -54,9 +60,9 @@ pub enum Limit {
     ListLength,
     HeapBytes,
     TotalHeapBytes,
-    /// Any bound of a job that only has a [`Budget::RATION`].
-    Ration,
-    Looks,
+    /// Any bound of a job that only has a [`Budget::REDUCED`].
+    ReducedBudget,
+    Reads,
     Findings,
     /// Not a bound: the caller no longer wants the result.
     Cancelled,
@@ -73,16 +79,30 @@ impl fmt::Display for Limit {
             Limit::TotalHeapBytes => {
                 write!(f, "the values of all jobs grow past the limit of {} MiB", TOTAL_HEAP_BYTES >> 20)
             }
-            Limit::Ration => {
+            Limit::ReducedBudget => {
                 write!(
                     f,
-                    "evaluation goes past the lower limit that holds once {RUNAWAYS} jobs have passed a limit"
+                    "evaluation goes past the lower limit that holds once {JOBS_PAST_LIMIT} jobs have passed a limit"
                 )
             }
-            Limit::Looks => write!(f, "the rules go past the limit of {LOOKS} looks at this job's values"),
+            Limit::Reads => write!(f, "the rules go past the limit of {READS} looks at this job's values"),
             Limit::Findings => write!(f, "this job goes past the limit of {FINDINGS} findings"),
             Limit::Cancelled => f.write_str("evaluation was cancelled"),
         }
+    }
+}
+
+/// Lets one thread end another's evaluation. Its clones share their state.
+#[derive(Debug, Clone, Default)]
+pub struct Cancel(Arc<AtomicBool>);
+
+impl Cancel {
+    pub fn set(&self, is_cancelled: bool) {
+        self.0.store(is_cancelled, Ordering::SeqCst);
+    }
+
+    pub fn is_set(&self) -> bool {
+        self.0.load(Ordering::SeqCst)
     }
 }
 

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use self::compare::{Comparison, Outcome};
+use self::compare::{Comparison, ConfigurationResult};
 use self::corpus::Corpus;
 use self::mutate::Mutant;
 use self::real::{Nix, Nomad, Verdict};
@@ -56,7 +56,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         for (mutant, evaluation) in batch.iter().zip(nix.render(&modules)?) {
             let real = nomad.judge(evaluation)?;
             let mut comparison = compare::compare(&mutant.module, &real);
-            if comparison.outcome == Outcome::MissedRejection && real.jobs.is_none() {
+            if comparison.outcome == ConfigurationResult::MissedRejection && real.jobs.is_none() {
                 comparison.reason = nix.failure(&mutant.module)?;
             }
             tally.add(mutant, real, comparison);
@@ -71,9 +71,9 @@ pub(crate) fn run(args: &Args) -> Result<()> {
 #[derive(Default)]
 struct Tally {
     verdicts: BTreeMap<&'static str, usize>,
-    outcomes: BTreeMap<Outcome, usize>,
+    outcomes: BTreeMap<ConfigurationResult, usize>,
     /// Each one's module with both verdicts in comments, by the gist of its message.
-    disagreements: BTreeMap<(Outcome, String), Vec<String>>,
+    disagreements: BTreeMap<(ConfigurationResult, String), Vec<String>>,
 }
 
 impl Tally {

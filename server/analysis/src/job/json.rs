@@ -8,7 +8,7 @@ use schema::{Block, Dialect, Field, Type};
 use serde_json::{Map, Value as Json};
 
 use super::read::is_emitted;
-use crate::project::Flavor;
+use crate::base::Flavor;
 
 /// The JSON, or all that stands in its way: unknown parts, each with its place.
 pub(crate) fn to_json<'a>(

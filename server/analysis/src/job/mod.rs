@@ -1,18 +1,21 @@
 //! A merged job: forcing it as nix-nomad would, looking at it, and writing it as JSON.
 
-mod allowance;
+mod budget;
 pub(crate) mod cron;
 pub(crate) mod effective;
 mod json;
 mod read;
+pub(crate) mod runtime;
+mod time;
 mod view;
 #[rustfmt::skip]
 #[allow(dead_code, reason = "there is an accessor for every option, whether a rule reads it or not")]
 #[path = "views.generated.rs"]
 pub(crate) mod views;
 
-pub(crate) use allowance::Allowance;
+pub(crate) use budget::ReadBudget;
 pub(crate) use json::to_json;
 pub(crate) use read::read;
 pub(crate) use schema::Duration;
-pub(crate) use view::{At, Doubts, FromNode, Many, Node, Opt, Origin, Partial, View};
+pub(crate) use time::time;
+pub(crate) use view::{At, FromNode, Many, Node, Opt, Origin, Partial, Unknowns, View};

@@ -7,7 +7,7 @@ use nix::{
 };
 use schema::{Field, Schema, Type};
 
-use super::Doubts;
+use super::Unknowns;
 
 /// Gives the failures that the module system did not see. Only a limit ends the reading.
 pub(crate) fn read<'a>(
@@ -15,9 +15,9 @@ pub(crate) fn read<'a>(
     schema: &'static Schema,
     job: Res<'a>,
     key: Span,
-    doubts: &'a Doubts<'a>,
+    unknowns: &'a Unknowns<'a>,
 ) -> Res<'a, Vec<Failure<'a>>> {
-    let mut reader = Reader { ev, schema, doubts, failures: Vec::new() };
+    let mut reader = Reader { ev, schema, unknowns, failures: Vec::new() };
     reader.read(job, &Type::Block(schema.job().id), key)?;
     Ok(reader.failures)
 }
@@ -46,7 +46,7 @@ fn may_reach_task<'a>(ev: &Eval<'a>, block: &Attrs<'a>, option: &str) -> bool {
 struct Reader<'e, 'a> {
     ev: &'e Eval<'a>,
     schema: &'static Schema,
-    doubts: &'a Doubts<'a>,
+    unknowns: &'a Unknowns<'a>,
     failures: Vec<Failure<'a>>,
 }
 
@@ -58,7 +58,7 @@ impl<'a> Reader<'_, 'a> {
         let value = match value.map_err(|stop| stop.or_at(span)) {
             Ok(value) => value,
             Err(Stop::Unknown(why)) => {
-                self.doubts.note(why, span);
+                self.unknowns.note(why, span);
                 return Ok(());
             }
             Err(Stop::Failed(_)) if self.failures.len() > limits::FINDINGS => return Ok(()),
@@ -88,11 +88,11 @@ impl<'a> Reader<'_, 'a> {
                 self.read_as_text(value, span)?
             }
             (Kind::Str(Str { unknown: Some(why @ Unknown { cause: Cause::ForeignName, .. }), .. }), _) => {
-                let doubt = ev.error(Fault::PerhapsUndefinedInString, why.span, format!("this is {why}"));
-                return self.read(Err(doubt), ty, span);
+                let condition = ev.error(Fault::PerhapsUndefinedInString, why.span, format!("this is {why}"));
+                return self.read(Err(condition), ty, span);
             }
             (Kind::Attrs(attrs), _) => {
-                attrs.open.into_iter().for_each(|why| self.doubts.note(why, span));
+                attrs.open.into_iter().for_each(|why| self.unknowns.note(why, span));
                 ev.nested(span, || {
                     attrs
                         .entries
@@ -101,7 +101,7 @@ impl<'a> Reader<'_, 'a> {
                 })?;
             }
             (Kind::List(list), _) => {
-                list.open.into_iter().for_each(|why| self.doubts.note(why, span));
+                list.open.into_iter().for_each(|why| self.unknowns.note(why, span));
                 ev.nested(span, || {
                     list.items
                         .iter()

@@ -14,17 +14,17 @@ use nix::{
     spelling,
 };
 
-use super::{Allowance, Duration};
+use super::{Duration, ReadBudget};
 
 /// What may keep a job's checks from deciding.
 #[derive(Default)]
-pub(crate) struct Doubts<'a> {
+pub(crate) struct Unknowns<'a> {
     /// The first few unknown values that they ran into, each with the place in the job that it reached.
     unknowns: [Cell<Option<(&'a Unknown<'a>, Span)>>; 3],
-    pub(crate) allowance: Allowance,
+    pub(crate) budget: ReadBudget,
 }
 
-impl<'a> Doubts<'a> {
+impl<'a> Unknowns<'a> {
     pub(crate) fn note(&self, why: &'a Unknown<'a>, reached: Span) {
         let slot =
             self.unknowns.iter().find(|slot| slot.get().is_none_or(|(other, _)| other.span == why.span));
@@ -101,12 +101,17 @@ pub(crate) struct Node<'a> {
     pub(crate) origin: Origin,
     /// The option's or the entry's name; empty in a list.
     pub(crate) name: &'a str,
-    doubts: &'a Doubts<'a>,
+    unknowns: &'a Unknowns<'a>,
 }
 
 impl<'a> Node<'a> {
-    pub(super) fn root(value: Value<'a>, key: Span, doubts: &'a Doubts<'a>) -> Node<'a> {
-        Node { result: Some(Ok(value)), origin: Origin { key, value: value.span.or(key) }, name: "", doubts }
+    pub(super) fn root(value: Value<'a>, key: Span, unknowns: &'a Unknowns<'a>) -> Node<'a> {
+        Node {
+            result: Some(Ok(value)),
+            origin: Origin { key, value: value.span.or(key) },
+            name: "",
+            unknowns,
+        }
     }
 
     /// The value, if it is known. It is null for what is not set.
@@ -122,7 +127,7 @@ impl<'a> Node<'a> {
     /// The result, if there is one. An unknown one makes the job incomplete.
     pub(crate) fn known<T>(self, result: Res<'a, T>) -> Option<T> {
         if let Err(Stop::Unknown(why)) = result {
-            self.doubts.note(why, self.origin.key);
+            self.unknowns.note(why, self.origin.key);
         }
         result.ok()
     }
@@ -148,13 +153,13 @@ impl<'a> Node<'a> {
         why.is_unwritten().then_some(why)
     }
 
-    pub(crate) fn allowance(self) -> &'a Allowance {
-        &self.doubts.allowance
+    pub(crate) fn budget(self) -> &'a ReadBudget {
+        &self.unknowns.budget
     }
 
     #[inline]
     fn child(self, name: &'a str, key: Span, thunk: Thunk<'a>) -> Node<'a> {
-        self.allowance().pay(1);
+        self.budget().pay(1);
         let result = thunk.peek();
         let made_at = result.and_then(Result::ok).map_or(Span::NONE, |value| value.span);
         let key = if name.is_empty() { made_at.or(key) } else { key }.or(self.origin.key);
@@ -200,7 +205,7 @@ impl<'a> Node<'a> {
         let entries = value.and_then(Value::as_attrs).map_or(&[][..], |attrs| attrs.entries);
         let items = items.iter().map(move |&item| self.child("", item.span(), item));
         let entries = entries.iter().map(move |attr| self.child(attr.name, attr.winning_key(), attr.value));
-        items.chain(entries).take_while(move |_| !self.allowance().is_spent())
+        items.chain(entries).take_while(move |_| !self.budget().is_spent())
     }
 
     /// The attributes of a set that are known to be set.
@@ -262,7 +267,7 @@ from_kind! {
 
 /// A rule that takes a string may go through all of it.
 fn afford<'a>(node: Node<'a>, string: &'a Str<'a>) -> Option<&'a Str<'a>> {
-    node.allowance().pay(string.text.len() / 64).then_some(string)
+    node.budget().pay(string.text.len() / 64).then_some(string)
 }
 
 impl<'a> FromNode<'a> for Node<'a> {
@@ -489,7 +494,7 @@ impl<'a, T> From<Node<'a>> for Many<'a, T> {
 
 impl<'a> super::views::Job<'a> {
     /// The view of a job whose name is written at `key`.
-    pub(crate) fn root(value: Value<'a>, key: Span, doubts: &'a Doubts<'a>) -> Option<Self> {
-        FromNode::from_node(Node::root(value, key, doubts), value)
+    pub(crate) fn root(value: Value<'a>, key: Span, unknowns: &'a Unknowns<'a>) -> Option<Self> {
+        FromNode::from_node(Node::root(value, key, unknowns), value)
     }
 }

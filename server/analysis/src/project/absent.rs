@@ -3,7 +3,7 @@
 use nix::eval::{Attr, Attrs, Eval, Unknown};
 use schema::Dialect;
 
-use super::{Plan, plan::attrs};
+use super::{ConfigurationSpec, configurations::attrs};
 
 /// What only the legacy dialect adds to `lib`, and what takes its place.
 const LEGACY_ADDITIONS: [(&str, &str); 6] = [
@@ -23,17 +23,17 @@ const NO_ENTRY_POINT: &str =
     "`lib` cannot make jobs in this dialect; call `nix-nomad.lib.nomadConfiguration` in the flake";
 
 /// Gives the modules a `lib` that is known to be nixpkgs' own, unless the user may have passed another.
-pub(super) fn with_plain_lib<'a>(ev: &Eval<'a>, plan: Plan<'a>) -> Plan<'a> {
-    if plan.flavor.dialect != Dialect::Current || !matches!(plan.special_args.lookup("lib"), Ok(None)) {
-        return plan;
+pub(super) fn with_plain_lib<'a>(ev: &Eval<'a>, spec: ConfigurationSpec<'a>) -> ConfigurationSpec<'a> {
+    if spec.flavor.dialect != Dialect::Current || !matches!(spec.special_args.lookup("lib"), Ok(None)) {
+        return spec;
     }
     let lib = ev.lazy(|ev| {
         let Attrs { entries, open } = *ev.attrs(ev.lib())?;
         let open = open.map(|&why| ev.alloc(Unknown { absent: &LEGACY_ADDITIONS, ..why }));
         Ok(ev.new_attrs(entries.iter().copied(), open))
     });
-    let arguments = plan.special_args.entries.iter().copied().chain([Attr::new("lib", lib)]);
-    Plan { special_args: attrs(ev, arguments, None), ..plan }
+    let arguments = spec.special_args.entries.iter().copied().chain([Attr::new("lib", lib)]);
+    ConfigurationSpec { special_args: attrs(ev, arguments, None), ..spec }
 }
 
 /// Whether `${path}` is for Nomad or a shell to fill in. Nothing in nixpkgs is reached by such a path.

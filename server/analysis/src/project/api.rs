@@ -8,10 +8,11 @@ use nix::{
     spelling,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
-use schema::{Dialect, TIME_UNITS};
+use schema::Dialect;
 
-use super::{Flavor, flavor::Pin, hcl, models::model};
-use crate::files::NIX_NOMAD_PATH;
+use super::{hcl, models::model};
+use crate::base::{Flavor, files::NIX_NOMAD_PATH, flavor::Pin};
+use crate::job::time;
 
 /// A function of nix-nomad that makes a configuration.
 pub(super) struct EntryPoint {
@@ -199,10 +200,6 @@ impl<'a> Api<'a> {
         entry.result.set(result.as_attrs());
         Ok(result)
     }
-}
-
-pub(crate) fn time<'a>(ev: &Eval<'a>) -> Thunk<'a> {
-    ev.lazy(|ev| Ok(ev.record(TIME_UNITS.map(|(unit, nanoseconds)| (unit, ev.ready(nanoseconds))))))
 }
 
 /// The special arguments that nix-nomad gives every module. They win over the user's own.

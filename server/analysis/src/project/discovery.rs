@@ -11,12 +11,15 @@ use nix::{
 use super::{
     api::{Api, CallIndex, EntryCall},
     flake::Flake,
-    flavor::Pin,
-    hidden::{Embedding, Search},
+    inputs,
     models::model,
-    origin, wiring,
+    search::{Embedding, Search},
+    wiring,
 };
-use crate::files::path::{ancestors, join};
+use crate::base::{
+    files::path::{ancestors, join},
+    flavor::Pin,
+};
 
 /// How many attributes deep an output may hold a configuration, as in `legacyPackages.<system>.jobs.<name>`.
 const OUTPUT_DEPTH: usize = 5;
@@ -28,7 +31,7 @@ pub(super) struct Discovered<'a> {
     /// In the order in which they were made.
     pub(super) calls: Vec<&'a EntryCall<'a>>,
     /// The calls whose function may be another library's of the same name.
-    pub(super) doubtful: Vec<Span>,
+    pub(super) unconfirmed: Vec<Span>,
     pub(super) embeddings: Vec<Embedding<'a>>,
     /// The flake's inputs, as arguments for modules whose real ones are out of sight.
     pub(super) inputs: Vec<Attr<'a>>,
@@ -60,7 +63,7 @@ pub(super) fn discover<'a>(ev: &Eval<'a>, folder: &str, callers: &[&'a Source]) 
     let flake = flake_folder.and_then(|folder| Flake::load(ev, api, ev.alloc_str(folder)).ok());
     let pin = flake
         .and_then(|flake| Some(flake.library?.1))
-        .or_else(|| origin::pin_without_flake(ev.files, folder, callers));
+        .or_else(|| inputs::pin_without_flake(ev.files, folder, callers));
     let discovery =
         Discovery { ev, api, flake, pin, index: CallIndex::default(), failures: RefCell::default() };
 
@@ -71,13 +74,13 @@ pub(super) fn discover<'a>(ev: &Eval<'a>, folder: &str, callers: &[&'a Source]) 
     }
     // Later walks assume the parameters around a call, so their failures prove nothing.
     let mut failures = discovery.failures.take();
-    let Search { doubtful, embeddings, failures: more, .. } = Search::run(&discovery, callers);
+    let Search { unconfirmed, embeddings, failures: more, .. } = Search::run(&discovery, callers);
     failures.extend(more);
     let mut calls: Vec<_> = api.calls().collect();
     calls.reverse();
     Discovered {
         calls,
-        doubtful,
+        unconfirmed,
         embeddings,
         inputs: discovery.module_inputs(),
         pin: pin.unwrap_or_default(),
@@ -93,7 +96,7 @@ impl<'a> Discovery<'_, 'a> {
     pub(super) fn walk(&self, output: Thunk<'a>, path: &mut Vec<&'a str>) {
         let ev = self.ev;
         if path.len() <= 1 || path[0] == "nomadConfigurations" && path.len() == 2 {
-            ev.refuel();
+            ev.reset_budget();
         }
         let named = ev.alloc_all(path.iter().copied().filter(|name| !is_system(name)).collect::<Vec<_>>());
         self.api.current_output.set(named);

@@ -8,7 +8,8 @@ use nix::{
 };
 use serde_json::Value as Json;
 
-use super::{api::Api, flavor::Pin, models::model, origin::Origin};
+use super::{api::Api, inputs::InputUrl, models::model};
+use crate::base::flavor::Pin;
 
 /// How the cause of an unknown that comes from a flake input begins.
 pub(super) const INPUT_CAUSE: &str = "the flake input";
@@ -24,7 +25,7 @@ pub(super) struct Flake<'a> {
 
 impl<'a> Flake<'a> {
     pub(super) fn load(ev: &Eval<'a>, api: &'a Api<'a>, folder: &'a str) -> Res<'a, Flake<'a>> {
-        let path = |name| ev.alloc_str(&crate::files::path::join(folder, name));
+        let path = |name| ev.alloc_str(&crate::base::files::path::join(folder, name));
         let flake = ev.import(path("flake.nix"), Span::NONE)?;
         let function = ev.force(ev.attribute(flake, "outputs", flake.span)?)?;
         let declared = ev.attribute(flake, "inputs", flake.span).and_then(|inputs| ev.attrs(inputs)).ok();
@@ -48,7 +49,7 @@ impl<'a> Flake<'a> {
         let formals = if let Kind::Lambda(lambda, _) = function.kind { lambda.formals() } else { &[] };
         let names =
             declared.into_iter().flat_map(Attrs::names).chain(formals.iter().map(|formal| &*formal.name));
-        let origins: Vec<_> = names.map(|name| (name, Origin::of(ev, name, declared, &lock))).collect();
+        let origins: Vec<_> = names.map(|name| (name, InputUrl::of(ev, name, declared, &lock))).collect();
         let libraries = origins.iter().filter(|(name, origin)| origin.kind(name) == Some("nix-nomad"));
         let library = libraries.rev().max_by_key(|(name, origin)| origin.certainty(name));
         let mut entries = vec![Attr::new("self", own)];

@@ -9,7 +9,7 @@ use nix::{
 };
 use regex::Regex;
 
-use super::Flavor;
+use crate::base::Flavor;
 
 const UNKNOWN: &str = "HCL that cannot be converted";
 

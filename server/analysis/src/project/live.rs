@@ -14,11 +14,10 @@ use nix::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Plan, Planner, Project, Survey, classify::job_bindings, run::Results};
+use super::{ConfigurationSpec, Configurations, FileSummary, Project, classify::job_bindings, run::Results};
 use crate::{
-    change::Change,
-    configuration::{Outcome, Runner},
-    files::Vfs,
+    base::{change::Change, files::Vfs},
+    engine::{Checker, ConfigurationResult},
 };
 
 /// A heap only grows, so it is built anew once edits have added this many bytes of values and old texts to it.
@@ -38,9 +37,9 @@ self_cell::self_cell!(
 struct Loaded<'a> {
     ev: Eval<'a>,
     /// Those that the project's own code or settings make.
-    plans: Vec<Plan<'a>>,
+    specs: Vec<ConfigurationSpec<'a>>,
     /// Those of stray files, by the position of their outcome, once they are needed.
-    strays: FxHashMap<usize, Plan<'a>>,
+    unlisted_files: FxHashMap<usize, ConfigurationSpec<'a>>,
     /// By the position of their outcome, once it is needed.
     listings: FxHashMap<usize, Listing<'a>>,
     garbage: usize,
@@ -65,7 +64,7 @@ pub(super) fn recheck(
     let vfs = &project.vfs;
     let new = vfs.read_code(path).ok()?;
     let old = results.isolated.insert(new.id, new.clone())?;
-    if Survey::of(&old) != *project.survey(path)? {
+    if FileSummary::of(&old) != *project.summary(path)? {
         return None;
     }
     live.take_if(|live| live.with_dependent(|_, loaded| loaded.run != project.runs));
@@ -73,30 +72,30 @@ pub(super) fn recheck(
         Live::new((Heap::default(), vfs.clone()), |(heap, vfs)| load(project, heap, vfs))
     });
     let is_spent =
-        kept.with_dependent_mut(|(heap, _), Loaded { ev, plans, strays, listings, garbage, .. }| {
+        kept.with_dependent_mut(|(heap, _), Loaded { ev, specs, unlisted_files, listings, garbage, .. }| {
             ev.forget_import(&new.path);
-            let mut runner = Runner::new(ev, project);
-            runner.load_policies();
+            let mut checker = Checker::new(ev, project);
+            checker.load_policies();
             let mut users = results
-                .outcomes
+                .results
                 .iter_mut()
                 .enumerate()
-                .filter(|(_, outcome)| outcome.files.contains(&new.id))
+                .filter(|(_, result)| result.files.contains(&new.id))
                 .peekable();
             users.peek()?;
-            for (position, outcome) in users {
-                if outcome.stray.is_some() && !strays.contains_key(&position) {
-                    strays.insert(position, Planner::new(ev, project).plan_of(outcome)?);
+            for (position, result) in users {
+                if result.unlisted.is_some() && !unlisted_files.contains_key(&position) {
+                    unlisted_files.insert(position, Configurations::new(ev, project).spec_of(result)?);
                 }
-                let plan = strays.get(&position).or_else(|| plans.get(outcome.plan))?;
-                let is_whole = plan.is_guess || plan.stray.is_some();
+                let spec = unlisted_files.get(&position).or_else(|| specs.get(result.spec))?;
+                let is_whole = spec.is_guess || spec.unlisted.is_some();
                 if !is_whole && !listings.contains_key(&position) {
-                    listings.insert(position, list(&mut runner, plan)?);
+                    listings.insert(position, list(&mut checker, spec)?);
                 }
                 let before = heap.bytes();
                 match listings.get_mut(&position) {
-                    Some(listing) => redefine(&runner, plan, listing, outcome, &old, &new)?,
-                    None => check_whole(&mut runner, plan, outcome, &results.reach.files)?,
+                    Some(listing) => redefine(&checker, spec, listing, result, &old, &new)?,
+                    None => check_whole(&mut checker, spec, result, &results.reach.files)?,
                 }
                 *garbage += heap.bytes() - before + new.text.len() * BYTES_PER_TEXT_BYTE;
             }
@@ -115,15 +114,15 @@ pub(super) fn recheck(
 
 fn load<'a>(project: &Project, heap: &'a Heap, vfs: &'a Vfs) -> Loaded<'a> {
     let ev = Eval::new(heap, vfs);
-    let plans = Planner::new(&ev, project).plans;
-    let (strays, listings) = Default::default();
-    Loaded { ev, plans, strays, listings, garbage: 0, run: project.runs }
+    let specs = Configurations::new(&ev, project).specs;
+    let (unlisted_files, listings) = Default::default();
+    Loaded { ev, specs, unlisted_files, listings, garbage: 0, run: project.runs }
 }
 
-fn list<'a>(runner: &mut Runner<'_, 'a>, plan: &Plan<'a>) -> Option<Listing<'a>> {
-    let configuration = runner.configure(plan, false);
-    let entries = runner
-        .list_jobs(plan, configuration, &mut Vec::new())
+fn list<'a>(checker: &mut Checker<'_, 'a>, spec: &ConfigurationSpec<'a>) -> Option<Listing<'a>> {
+    let configuration = checker.configure(spec, false);
+    let entries = checker
+        .list_jobs(spec, configuration, &mut Vec::new())
         .ok()
         .filter(|entries| entries.open.is_none())?;
     let mut by_file: FxHashMap<FileId, Vec<usize>> = FxHashMap::default();
@@ -140,39 +139,39 @@ fn file_of(def: &Def<'_>) -> FileId {
 
 /// For a file that stands alone, whose configuration is no larger than itself.
 fn check_whole<'a>(
-    runner: &mut Runner<'_, 'a>,
-    plan: &Plan<'a>,
-    outcome: &mut Outcome,
+    checker: &mut Checker<'_, 'a>,
+    spec: &ConfigurationSpec<'a>,
+    result: &mut ConfigurationResult,
     reached: &FxHashSet<FileId>,
 ) -> Option<()> {
-    let new = runner.check(plan, reached, &|_, _| true).ok()??;
-    if outcome.is_entangled || new.is_entangled || new.files != outcome.files {
+    let new = checker.check(spec, reached, &|_, _| true).ok()??;
+    if result.jobs_interact || new.jobs_interact || new.files != result.files {
         return None;
     }
-    *outcome = Outcome { plan: outcome.plan, ..new };
+    *result = ConfigurationResult { spec: result.spec, ..new };
     Some(())
 }
 
 fn redefine<'a>(
-    runner: &Runner<'_, 'a>,
-    plan: &Plan<'a>,
+    checker: &Checker<'_, 'a>,
+    spec: &ConfigurationSpec<'a>,
     listing: &mut Listing<'a>,
-    outcome: &mut Outcome,
+    result: &mut ConfigurationResult,
     old: &Source,
     new: &Source,
 ) -> Option<()> {
-    let (ev, file) = (runner.ev, new.id);
-    if outcome.is_entangled || outcome.findings.iter().any(|draft| draft.at.file == file) {
+    let (ev, file) = (checker.ev, new.id);
+    if result.jobs_interact || result.findings.iter().any(|finding| finding.at.file == file) {
         return None;
     }
-    outcome.in_text.remove(&file);
-    outcome.commented.remove(&file);
-    runner.check_text(new, outcome);
+    result.in_text.remove(&file);
+    result.commented.remove(&file);
+    checker.check_text(new, result);
 
-    ev.refuel();
+    ev.reset_budget();
     let module = listing.configuration.module(ev, ev.alloc_str(&new.path)).ok()?;
     let jobs: &[Attr<'a>] =
-        ev.attrs(module.as_attrs()?.get(plan.flavor.dialect.root())?.value).ok()?.closed().ok()?;
+        ev.attrs(module.as_attrs()?.get(spec.flavor.dialect.root())?.value).ok()?.closed().ok()?;
     let positions = listing.by_file.get(&file)?;
     let is_same_jobs =
         positions.iter().map(|&position| listing.jobs[position].name).eq(jobs.iter().map(|job| job.name));
@@ -182,7 +181,7 @@ fn redefine<'a>(
     let is_kept = |name: &str| jobs.iter().any(|job| job.name == name);
     if !is_same_jobs
         || has_computed_names
-            && outcome
+            && result
                 .jobs
                 .iter()
                 .any(|job| job.defined_in.contains(&file) && !job.name.as_deref().is_some_and(is_kept))
@@ -193,27 +192,27 @@ fn redefine<'a>(
     let change = Change::between(&old.text, &new.text);
     let edited = edited_job(old, new, &change);
     for (&position, attr) in positions.iter().zip(jobs) {
-        let (entry, known) = (&mut listing.jobs[position], outcome.find_job(attr.name));
+        let (entry, known) = (&mut listing.jobs[position], result.find_job(attr.name));
         *entry = entry.redefined(ev, entry.defs.iter().position(|def| file_of(def) == file)?, attr);
         if edited.is_some_and(|edited| edited != attr.name) {
             let Ok(known) = known else { continue };
-            let job = &mut outcome.jobs[known];
+            let job = &mut result.jobs[known];
             let spans = job
                 .findings
                 .iter_mut()
-                .flat_map(|draft| draft.spans_mut())
+                .flat_map(|finding| finding.spans_mut())
                 .chain(job.unknowns.iter_mut().map(|(span, _)| span));
             spans.filter(|span| span.file == file).for_each(|span| shift(span, &change));
             continue;
         }
-        match (runner.recheck(plan, entry).ok()?, known) {
-            (Some(job), Ok(known)) => outcome.jobs[known] = job,
-            (Some(job), Err(place)) => outcome.jobs.insert(place, job),
-            (None, Ok(known)) => _ = outcome.jobs.remove(known),
+        match (checker.recheck(spec, entry).ok()?, known) {
+            (Some(job), Ok(known)) => result.jobs[known] = job,
+            (Some(job), Err(place)) => result.jobs.insert(place, job),
+            (None, Ok(known)) => _ = result.jobs.remove(known),
             (None, Err(_)) => {}
         }
     }
-    (!runner.is_entangled(plan, listing.configuration)).then_some(())
+    (!checker.jobs_interact(spec, listing.configuration)).then_some(())
 }
 
 /// The job whose expression holds the whole change, both before and after it.

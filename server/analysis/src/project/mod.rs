@@ -4,21 +4,21 @@ mod absent;
 mod api;
 mod calls;
 mod classify;
+mod configurations;
 mod discovery;
 mod flake;
-mod flavor;
 mod hcl;
-mod hidden;
+mod inputs;
 mod live;
 mod models;
-mod origin;
 mod parallel;
-mod plan;
 mod reach;
 mod roots;
 mod run;
 mod scan;
-mod strays;
+mod search;
+mod settings;
+mod unlisted;
 mod untracked;
 mod wiring;
 
@@ -33,26 +33,25 @@ use schema::Dialect;
 
 use self::run::Results;
 pub(crate) use self::{
-    api::time,
-    classify::{Evidence, Survey, Tool},
-    flavor::Flavor,
+    classify::{Evidence, FileSummary, Tool},
+    configurations::{ConfigurationSpec, Configurations},
     live::Live,
-    plan::{Plan, Planner},
-    reach::{Loader, Reach, Stray},
+    reach::{Loader, Reach, UnlistedFile},
     roots::{Root, Roots},
     scan::Scanned,
     untracked::paths_in,
 };
 use crate::{
-    Cancelled, Finding,
-    configuration::Outcome,
-    files::{
-        Boundary, DiskChange, FileCache, Named, Vfs,
-        path::{is_within, join},
+    base::{
+        Cancelled, Finding, RawFinding,
+        files::{
+            Boundary, DiskChange, FileCache, Named, Vfs,
+            path::{is_within, join},
+        },
+        settings::Settings,
     },
-    finding::Draft,
+    engine::ConfigurationResult,
     rules,
-    settings::Settings,
 };
 
 pub(crate) struct Project {
@@ -60,8 +59,8 @@ pub(crate) struct Project {
     pub(crate) settings: Settings,
     pub(crate) vfs: Arc<Vfs>,
     files: BTreeMap<String, File>,
-    /// The files whose survey may be outdated, until the next [`survey_changes`](Self::survey_changes).
-    unsurveyed: BTreeSet<String>,
+    /// The files whose survey may be outdated, until the next [`summarize_changes`](Self::summarize_changes).
+    unsummarized: BTreeSet<String>,
     declares_options: bool,
     /// The files that add to nix-nomad's types.
     type_extensions: Vec<String>,
@@ -73,7 +72,7 @@ pub(crate) struct Project {
 }
 
 struct File {
-    survey: Survey,
+    summary: FileSummary,
     membership: Membership,
 }
 
@@ -91,19 +90,24 @@ impl Project {
     /// `chosen` is a settings file that takes the place of the project's own.
     pub(crate) fn new(cache: &Arc<FileCache>, root: &Root, named: &Named, chosen: Option<&str>) -> Project {
         let mut boundary = Boundary::new(cache, root.path(), named);
-        let settings = Settings::find(cache, &mut boundary, root.path(), chosen);
+        let settings = settings::find(cache, &mut boundary, root.path(), chosen);
         Project {
             root: root.clone(),
             settings,
             vfs: Arc::new(Vfs::new(cache.clone(), boundary)),
             files: BTreeMap::new(),
-            unsurveyed: BTreeSet::new(),
+            unsummarized: BTreeSet::new(),
             declares_options: false,
             type_extensions: Vec::new(),
             results: Results::default(),
             changed: None,
             runs: 0,
         }
+    }
+
+    /// What is wrong in its settings.
+    pub(crate) fn settings_findings(&self) -> impl Iterator<Item = RawFinding> {
+        settings::findings(&self.settings)
     }
 
     pub(crate) fn lists(&self, path: &str) -> bool {
@@ -123,7 +127,7 @@ impl Project {
         });
         if self.files.len() < count {
             self.changed = None;
-            self.summarize_surveys();
+            self.find_declarations();
         }
         walked.into_iter().for_each(|path| self.add(path, Membership::Walked));
     }
@@ -142,8 +146,8 @@ impl Project {
 
     fn add(&mut self, path: String, membership: Membership) {
         if self.files.get(&path).is_none_or(|file| file.membership != membership) {
-            self.files.insert(path.clone(), File { survey: Survey::default(), membership });
-            self.unsurveyed.insert(path);
+            self.files.insert(path.clone(), File { summary: FileSummary::default(), membership });
+            self.unsummarized.insert(path);
             self.changed = None;
         }
     }
@@ -153,50 +157,54 @@ impl Project {
         let is_used = self.vfs.is_affected_by(change);
         match change {
             DiskChange::Contents(path) if self.lists(path) => {
-                self.unsurveyed.insert(path.to_string());
+                self.unsummarized.insert(path.to_string());
                 self.changed
                     .iter_mut()
                     .filter(|_| is_used)
                     .for_each(|changed| _ = changed.insert(path.to_string()));
                 return true;
             }
-            DiskChange::Presence(path) => self.unsurveyed.extend(self.lists(path).then(|| path.to_string())),
-            DiskChange::Link => self.unsurveyed.extend(self.files.keys().cloned()),
+            DiskChange::Presence(path) => {
+                self.unsummarized.extend(self.lists(path).then(|| path.to_string()))
+            }
+            DiskChange::Link => self.unsummarized.extend(self.files.keys().cloned()),
             DiskChange::Contents(_) => {}
         }
         self.changed.take_if(|_| is_used);
         is_used
     }
 
-    pub(crate) fn survey_changes(&mut self) {
-        let paths = std::mem::take(&mut self.unsurveyed);
-        let mut pending: Vec<_> = paths.into_iter().map(|path| (path, Survey::default())).collect();
-        parallel::for_each(&mut pending, |(path, survey)| *survey = survey_of(&self.vfs, path));
+    pub(crate) fn summarize_changes(&mut self) {
+        let paths = std::mem::take(&mut self.unsummarized);
+        let mut pending: Vec<_> = paths.into_iter().map(|path| (path, FileSummary::default())).collect();
+        parallel::for_each(&mut pending, |(path, summary)| *summary = summary_of(&self.vfs, path));
         let mut is_summary_outdated = false;
-        for (path, survey) in pending {
-            let Some(file) = self.files.get_mut(&path).filter(|file| file.survey != survey) else { continue };
-            is_summary_outdated |= file.survey.words.mk_option || survey.words.mk_option;
-            file.survey = survey;
+        for (path, summary) in pending {
+            let Some(file) = self.files.get_mut(&path).filter(|file| file.summary != summary) else {
+                continue;
+            };
+            is_summary_outdated |= file.summary.words.mk_option || summary.words.mk_option;
+            file.summary = summary;
             self.changed.iter_mut().for_each(|changed| _ = changed.insert(path.clone()));
         }
         if is_summary_outdated {
-            self.summarize_surveys();
+            self.find_declarations();
         }
     }
 
-    fn summarize_surveys(&mut self) {
-        let declaring: Vec<_> = self.surveys().filter(|(_, survey)| survey.words.mk_option).collect();
-        let extensions = declaring.iter().filter(|(_, survey)| survey.words.extends_types());
+    fn find_declarations(&mut self) {
+        let declaring: Vec<_> = self.summaries().filter(|(_, summary)| summary.words.mk_option).collect();
+        let extensions = declaring.iter().filter(|(_, summary)| summary.words.extends_types());
         (self.declares_options, self.type_extensions) =
             (!declaring.is_empty(), extensions.map(|(path, _)| path.to_string()).collect());
     }
 
-    pub(crate) fn surveys(&self) -> impl Iterator<Item = (&str, &Survey)> {
-        self.files.iter().map(|(path, file)| (&**path, &file.survey))
+    pub(crate) fn summaries(&self) -> impl Iterator<Item = (&str, &FileSummary)> {
+        self.files.iter().map(|(path, file)| (&**path, &file.summary))
     }
 
-    pub(crate) fn survey(&self, path: &str) -> Option<&Survey> {
-        Some(&self.files.get(path)?.survey)
+    pub(crate) fn summary(&self, path: &str) -> Option<&FileSummary> {
+        Some(&self.files.get(path)?.summary)
     }
 
     /// The module at `path`, and then those that its `imports` lead to by their text.
@@ -211,7 +219,7 @@ impl Project {
         let mut seen: FxHashSet<&str> = found.iter().copied().collect();
         let mut next = 0;
         while let Some(&file) = found.get(next) {
-            let imports = self.survey(file).into_iter().flat_map(|survey| &survey.imports);
+            let imports = self.summary(file).into_iter().flat_map(|summary| &summary.imports);
             found.extend(imports.filter_map(|import| listed(import)).filter(|import| seen.insert(import)));
             next += 1;
         }
@@ -220,13 +228,13 @@ impl Project {
 
     /// The dialect of the jobs that the module at `path` defines or imports.
     pub(crate) fn dialect_through_imports(&self, path: &str) -> Option<Dialect> {
-        self.imported_by(path).into_iter().find_map(|file| self.survey(file)?.dialect)
+        self.imported_by(path).into_iter().find_map(|file| self.summary(file)?.dialect)
     }
 
     /// The files that seem to call nix-nomad but do not parse.
     fn broken_callers(&self) -> Vec<Arc<Source>> {
-        let uses_nix_nomad = self.surveys().any(|(_, survey)| survey.words.nix_nomad);
-        let callers = self.surveys().filter(|(path, Survey { words, .. })| {
+        let uses_nix_nomad = self.summaries().any(|(_, summary)| summary.words.nix_nomad);
+        let callers = self.summaries().filter(|(path, FileSummary { words, .. })| {
             words.nix_nomad && (words.may_call_entry_point() || path.ends_with("/flake.nix"))
                 || uses_nix_nomad && words.lib_entry_point
         });
@@ -240,8 +248,8 @@ impl Project {
     }
 
     /// The results of the last [`refresh`](Self::refresh). Empty before the first.
-    pub(crate) fn outcomes(&self) -> &[Outcome] {
-        &self.results.outcomes
+    pub(crate) fn results(&self) -> &[ConfigurationResult] {
+        &self.results.results
     }
 
     pub(crate) fn reach(&self) -> &Reach {
@@ -249,7 +257,7 @@ impl Project {
     }
 
     /// The findings about the project as a whole: its wiring, its policies and its files.
-    pub(crate) fn own_findings(&self) -> impl Iterator<Item = &Draft> {
+    pub(crate) fn own_findings(&self) -> impl Iterator<Item = &RawFinding> {
         self.results.findings.iter().chain(&self.results.untracked)
     }
 
@@ -259,7 +267,7 @@ impl Project {
 
     /// Checks every configuration, unless the outcomes are up to date.
     pub(crate) fn refresh(&mut self, cancel: &AtomicBool) -> Result<(), Cancelled> {
-        self.survey_changes();
+        self.summarize_changes();
         if !self.changed.take().is_some_and(|changed| changed.is_empty()) {
             self.vfs.forget_uses();
             self.results = run::check_all(self, cancel)?;
@@ -277,7 +285,7 @@ impl Project {
     /// Brings the outcomes up to date if that takes only the jobs of one changed file, and says whether it did.
     /// `live` is kept from one call to the next.
     pub(crate) fn refresh_locally(&mut self, live: &mut Option<Live>) -> bool {
-        self.survey_changes();
+        self.summarize_changes();
         // Whatever goes wrong from here on, a full run follows.
         let Some(changed) = self.changed.take().filter(|changed| changed.len() <= 1) else { return false };
         let mut results = std::mem::take(&mut self.results);
@@ -287,30 +295,30 @@ impl Project {
     }
 
     /// The outcomes of the few jobs that most likely have findings in `file`, if checking all would take a while.
-    pub(crate) fn sample(&self, file: FileId, cancel: &AtomicBool) -> Option<Vec<Outcome>> {
+    pub(crate) fn sample(&self, file: FileId, cancel: &AtomicBool) -> Option<Vec<ConfigurationResult>> {
         run::check_sample(self, file, cancel)
     }
 
     /// Why the file at `path` does not parse, if it has jobs of any tool. For a file that is asked for by name, that
     /// is evidence enough.
     pub(crate) fn syntax_error(&self, path: &str) -> Option<Finding> {
-        self.survey(path).filter(|survey| survey.has_root_option && survey.dialect.is_none())?;
+        self.summary(path).filter(|summary| summary.has_root_option && summary.dialect.is_none())?;
         let source = self.vfs.peek_code(path).ok().filter(|_| !self.settings.excludes(path))?;
         let problem = source.lowered().root.as_ref().err()?;
-        let draft = self.settings.adjust(rules::from_problem(problem, &|_| Some(source.clone())))?;
-        draft.resolve(|span| self.vfs.locate(span))
+        let finding = self.settings.adjust(rules::from_problem(problem, &|_| Some(source.clone())))?;
+        finding.resolve(|span| self.vfs.locate(span))
     }
 }
 
-fn survey_of(vfs: &Vfs, path: &str) -> Survey {
-    let survey = match vfs.peek_code(path) {
-        Ok(source) if *source.path == *path => Survey::of(&source),
+fn summary_of(vfs: &Vfs, path: &str) -> FileSummary {
+    let summary = match vfs.peek_code(path) {
+        Ok(source) if *source.path == *path => FileSummary::of(&source),
         // What a link leads to is surveyed under its own path.
-        Ok(_) | Err(FileError::IsDirectory) => Survey::default(),
-        Err(error) => Survey::unreadable(error),
+        Ok(_) | Err(FileError::IsDirectory) => FileSummary::default(),
+        Err(error) => FileSummary::unreadable(error),
     };
-    if !survey.is_of_interest() {
+    if !summary.is_of_interest() {
         vfs.release(path);
     }
-    survey
+    summary
 }

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use nix::{FileId, Source};
 use rustc_hash::FxHashMap;
 
-use super::Survey;
-use crate::{
-    SETTINGS_FILE,
+use super::FileSummary;
+use crate::base::{
     files::{
         FileCache,
         path::{file_name, is_within, join, parent, with_ancestors},
     },
+    settings::SETTINGS_FILE,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,8 +60,11 @@ impl<'v> Roots<'v> {
     }
 
     fn is_about_nomad(&mut self, flake: &Source) -> bool {
-        let survey = || Survey::of(flake).words;
-        *self.flakes.entry(flake.id).or_insert_with(|| survey().nix_nomad || survey().may_call_entry_point())
+        let summary = || FileSummary::of(flake).words;
+        *self
+            .flakes
+            .entry(flake.id)
+            .or_insert_with(|| summary().nix_nomad || summary().may_call_entry_point())
     }
 
     /// The nearest settings file or flake that uses nix-nomad, else the repository, the outermost flake, or an open folder.

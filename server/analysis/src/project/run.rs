@@ -17,15 +17,13 @@ use nix::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
-    Plan, Planner, Project, Reach, Stray,
+    ConfigurationSpec, Configurations, Project, Reach, UnlistedFile,
     parallel::{self, Shard},
     untracked,
 };
 use crate::{
-    Cancelled,
-    configuration::{Outcome, Runner},
-    files::Vfs,
-    finding::Draft,
+    base::{Cancelled, RawFinding, files::Vfs},
+    engine::{Checker, ConfigurationResult},
     rules,
 };
 
@@ -37,10 +35,10 @@ const SAMPLE_JOBS: usize = 4;
 
 #[derive(Default)]
 pub(super) struct Results {
-    pub(super) outcomes: Vec<Outcome>,
+    pub(super) results: Vec<ConfigurationResult>,
     /// What is wrong with the wiring or the policies, or keeps a file from being read.
-    pub(super) findings: Vec<Draft>,
-    pub(super) untracked: Vec<Draft>,
+    pub(super) findings: Vec<RawFinding>,
+    pub(super) untracked: Vec<RawFinding>,
     pub(super) policy_names: Vec<String>,
     pub(super) reach: Reach,
     /// The files that make the configurations of a flake.
@@ -62,23 +60,24 @@ impl Results {
 /// What one thread found.
 #[derive(Default)]
 struct Share {
-    outcomes: Vec<Outcome>,
+    results: Vec<ConfigurationResult>,
     used_as_values: Vec<FileId>,
     /// The rest is the same on each thread.
-    policy_mistakes: Vec<Draft>,
+    policy_mistakes: Vec<RawFinding>,
     policy_names: Vec<String>,
-    wiring_failures: Vec<Draft>,
+    wiring_failures: Vec<RawFinding>,
     is_flake: bool,
 }
 
 pub(super) fn check_all(project: &Project, cancel: &AtomicBool) -> Result<Results, Cancelled> {
-    let written_jobs = project.surveys().map(|(_, survey)| survey.least_jobs()).sum();
-    let size = project.outcomes().iter().map(|outcome| outcome.jobs.len()).sum::<usize>().max(written_jobs);
+    let written_jobs = project.summaries().map(|(_, summary)| summary.least_jobs()).sum();
+    let size = project.results().iter().map(|result| result.jobs.len()).sum::<usize>().max(written_jobs);
     let mut all = gather(parallel::shards(size, |shard| {
-        with_runner(project, cancel, |planner, runner| check_shard(runner, &planner.plans, shard))
+        with_checker(project, cancel, |configurations, checker| {
+            check_shard(checker, &configurations.specs, shard)
+        })
     }))?;
-    let callers =
-        all.outcomes.iter().filter(|_| all.is_flake).filter_map(|outcome| outcome.made_in).collect();
+    let callers = all.results.iter().filter(|_| all.is_flake).filter_map(|result| result.made_in).collect();
 
     let broken_callers = project.broken_callers();
     let syntax_errors = broken_callers.iter().flat_map(|source| {
@@ -89,21 +88,22 @@ pub(super) fn check_all(project: &Project, cancel: &AtomicBool) -> Result<Result
             .map(|problem| rules::from_problem(problem, &|_| Some(source.clone())))
     });
     let mut findings: Vec<_> = syntax_errors.chain(all.wiring_failures).collect();
-    let reach = Reach::new(project, &all.outcomes, !findings.is_empty());
+    let reach = Reach::new(project, &all.results, !findings.is_empty());
     findings.extend(all.policy_mistakes.into_iter().chain(too_large(project)));
 
-    let strays = reach.strays(project);
-    let first = check_strays(project, &strays, &reach, cancel)?;
-    let second = check_strays(project, &reach.leftovers(project, &strays, &first.outcomes), &reach, cancel)?;
+    let unlisted_files = reach.unlisted_files(project);
+    let first = check_unlisted(project, &unlisted_files, &reach, cancel)?;
+    let second =
+        check_unlisted(project, &reach.remaining(project, &unlisted_files, &first.results), &reach, cancel)?;
     for share in [first, second] {
-        all.outcomes.extend(share.outcomes);
+        all.results.extend(share.results);
         all.used_as_values.extend(share.used_as_values);
     }
 
     let used_as_values = all.used_as_values.into_iter().collect();
-    let isolated = isolated(project, &mut all.outcomes, &used_as_values);
+    let isolated = isolated(project, &mut all.results, &used_as_values);
     let mut results = Results {
-        outcomes: all.outcomes,
+        results: all.results,
         findings,
         untracked: Vec::new(),
         policy_names: all.policy_names,
@@ -116,41 +116,46 @@ pub(super) fn check_all(project: &Project, cancel: &AtomicBool) -> Result<Result
     Ok(results)
 }
 
-fn too_large(project: &Project) -> impl Iterator<Item = Draft> {
-    let files = project.surveys().filter(|(_, survey)| survey.unreadable == Some(FileError::TooLarge));
+fn too_large(project: &Project) -> impl Iterator<Item = RawFinding> {
+    let files = project.summaries().filter(|(_, summary)| summary.unreadable == Some(FileError::TooLarge));
     files.map(|(path, _)| {
         let message = format!("this file {}, so it is not checked", FileError::TooLarge);
         let is_mandatory = !project.settings.policies.is_empty();
-        Draft { is_mandatory, ..rules::LIMIT_EXCEEDED.at(project.vfs.start_of(path), message) }
+        RawFinding { is_mandatory, ..rules::LIMIT_EXCEEDED.at(project.vfs.start_of(path), message) }
     })
 }
 
-fn check_strays(
+fn check_unlisted(
     project: &Project,
-    strays: &[Stray],
+    unlisted_files: &[UnlistedFile],
     reach: &Reach,
     cancel: &AtomicBool,
 ) -> Result<Share, Cancelled> {
-    if strays.is_empty() {
+    if unlisted_files.is_empty() {
         return Ok(Share::default());
     }
-    gather(parallel::shards(strays.len(), |shard| {
-        with_runner(project, cancel, |planner, runner| {
-            let mut outcomes = Vec::new();
-            for (index, stray) in strays.iter().enumerate().filter(|(index, _)| shard.has(*index)) {
-                let Some(plan) = planner.stray(stray) else { continue };
-                let outcome = runner.check(&plan, &reach.files, &|_, _| true)?;
-                outcomes.extend(outcome.map(|outcome| Outcome { plan: index, ..outcome }));
+    gather(parallel::shards(unlisted_files.len(), |shard| {
+        with_checker(project, cancel, |configurations, checker| {
+            let mut results = Vec::new();
+            for (index, unlisted) in unlisted_files.iter().enumerate().filter(|(index, _)| shard.has(*index))
+            {
+                let Some(spec) = configurations.unlisted(unlisted) else { continue };
+                let result = checker.check(&spec, &reach.files, &|_, _| true)?;
+                results.extend(result.map(|result| ConfigurationResult { spec: index, ..result }));
             }
-            Ok(outcomes)
+            Ok(results)
         })
     }))
 }
 
 /// The jobs that `file` defines, those that had findings in it, and the first few.
-pub(super) fn check_sample(project: &Project, file: FileId, cancel: &AtomicBool) -> Option<Vec<Outcome>> {
-    let users: Vec<_> = project.outcomes().iter().filter(|outcome| outcome.files.contains(&file)).collect();
-    let jobs = || users.iter().flat_map(|outcome| &outcome.jobs);
+pub(super) fn check_sample(
+    project: &Project,
+    file: FileId,
+    cancel: &AtomicBool,
+) -> Option<Vec<ConfigurationResult>> {
+    let users: Vec<_> = project.results().iter().filter(|result| result.files.contains(&file)).collect();
+    let jobs = || users.iter().flat_map(|result| &result.jobs);
     let own = jobs().filter(|job| job.defined_in.contains(&file)).count();
     if jobs().count() < own + MANY_JOBS {
         return None;
@@ -160,8 +165,8 @@ pub(super) fn check_sample(project: &Project, file: FileId, cancel: &AtomicBool)
         .flat_map(|job| {
             job.findings
                 .iter()
-                .filter(|draft| draft.at.file == file)
-                .map(|draft| ((draft.at, &draft.message), job.name.as_deref()))
+                .filter(|finding| finding.at.file == file)
+                .map(|finding| ((finding.at, &finding.message), job.name.as_deref()))
         })
         .collect();
     let faulty: FxHashSet<_> = faulty.into_values().flatten().collect();
@@ -170,95 +175,98 @@ pub(super) fn check_sample(project: &Project, file: FileId, cancel: &AtomicBool)
             || faulty.contains(entry.name)
             || entry.defs.iter().any(|def| def.key.file == file)
     };
-    let share = with_runner(project, cancel, |planner, runner| {
-        let plans = planner.plans.iter().filter(|plan| !plan.is_guess);
-        plans.filter_map(|plan| runner.check(plan, &FxHashSet::default(), &wanted).transpose()).collect()
+    let share = with_checker(project, cancel, |configurations, checker| {
+        let specs = configurations.specs.iter().filter(|spec| !spec.is_guess);
+        specs.filter_map(|spec| checker.check(spec, &FxHashSet::default(), &wanted).transpose()).collect()
     });
-    Some(share.ok()?.outcomes).filter(|outcomes| outcomes.iter().any(|outcome| outcome.files.contains(&file)))
+    Some(share.ok()?.results).filter(|results| results.iter().any(|result| result.files.contains(&file)))
 }
 
-fn with_runner(
+fn with_checker(
     project: &Project,
     cancel: &AtomicBool,
-    work: impl for<'a> FnOnce(&Planner<'_, 'a>, &mut Runner<'_, 'a>) -> Result<Vec<Outcome>, Cancelled>,
+    work: impl for<'a> FnOnce(
+        &Configurations<'_, 'a>,
+        &mut Checker<'_, 'a>,
+    ) -> Result<Vec<ConfigurationResult>, Cancelled>,
 ) -> Result<Share, Cancelled> {
     let heap = Heap::default();
     let mut ev = Eval::new(&heap, &*project.vfs);
     ev.cancel = Some(cancel);
-    let planner = Planner::new(&ev, project);
-    let mut runner = Runner::new(&ev, project);
-    let policy_mistakes = runner.load_policies();
-    let outcomes = work(&planner, &mut runner)?;
+    let configurations = Configurations::new(&ev, project);
+    let mut checker = Checker::new(&ev, project);
+    let policy_mistakes = checker.load_policies();
+    let results = work(&configurations, &mut checker)?;
     // Discovery gives up quietly on a cancellation, so getting here proves nothing.
     if cancel.load(Ordering::Relaxed) {
         return Err(Cancelled);
     }
     Ok(Share {
-        outcomes,
+        results,
         policy_mistakes,
         used_as_values: ev.take_used_as_values().collect(),
-        policy_names: runner.policy_names(),
-        wiring_failures: planner.wiring_failures(),
-        is_flake: planner.is_flake(),
+        policy_names: checker.policy_names(),
+        wiring_failures: configurations.wiring_failures(),
+        is_flake: configurations.is_flake(),
     })
 }
 
 fn check_shard<'a>(
-    runner: &mut Runner<'_, 'a>,
-    plans: &[Plan<'a>],
+    checker: &mut Checker<'_, 'a>,
+    specs: &[ConfigurationSpec<'a>],
     shard: Shard,
-) -> Result<Vec<Outcome>, Cancelled> {
-    let (mut outcomes, vouched) = (Vec::new(), &FxHashSet::default());
-    for (index, plan) in plans.iter().enumerate() {
+) -> Result<Vec<ConfigurationResult>, Cancelled> {
+    let (mut results, loaded) = (Vec::new(), &FxHashSet::default());
+    for (index, spec) in specs.iter().enumerate() {
         // Whether a guess is about nix-nomad at all is decided from all its jobs together.
-        let outcome = match (plan.is_guess, shard.has(index)) {
+        let result = match (spec.is_guess, shard.has(index)) {
             (true, false) => None,
-            (true, true) => runner.check(plan, vouched, &|_, _| true)?,
-            (false, _) => runner.check(plan, vouched, &|position, _| shard.has(index + position))?,
+            (true, true) => checker.check(spec, loaded, &|_, _| true)?,
+            (false, _) => checker.check(spec, loaded, &|position, _| shard.has(index + position))?,
         };
-        outcomes.extend(outcome.map(|outcome| Outcome { plan: index, ..outcome }));
+        results.extend(result.map(|result| ConfigurationResult { spec: index, ..result }));
     }
-    Ok(outcomes)
+    Ok(results)
 }
 
 fn gather(shares: Vec<Result<Share, Cancelled>>) -> Result<Share, Cancelled> {
-    let (mut all, mut by_plan) = (Share::default(), BTreeMap::<usize, Outcome>::new());
+    let (mut all, mut by_plan) = (Share::default(), BTreeMap::<usize, ConfigurationResult>::new());
     for share in shares {
         let mut share = share?;
         share.used_as_values.append(&mut all.used_as_values);
-        let outcomes = std::mem::take(&mut share.outcomes);
+        let results = std::mem::take(&mut share.results);
         all = share;
-        for outcome in outcomes {
-            match by_plan.get_mut(&outcome.plan) {
-                Some(known) => known.absorb(outcome),
-                None => _ = by_plan.insert(outcome.plan, outcome),
+        for result in results {
+            match by_plan.get_mut(&result.spec) {
+                Some(known) => known.absorb(result),
+                None => _ = by_plan.insert(result.spec, result),
             }
         }
     }
-    Ok(Share { outcomes: by_plan.into_values().collect(), ..all })
+    Ok(Share { results: by_plan.into_values().collect(), ..all })
 }
 
 /// See [`Results::isolated`].
 fn isolated(
     project: &Project,
-    outcomes: &mut [Outcome],
+    results: &mut [ConfigurationResult],
     values: &FxHashSet<FileId>,
 ) -> FxHashMap<FileId, Arc<Source>> {
     let (vfs, linked) = (&project.vfs, project.vfs.linked());
     // An edit can make a job stop importing a helper, which matters if the helper has anything to show by itself.
-    let has_jobs = |file: &FileId| vfs.path(*file).and_then(|path| project.survey(&path)?.dialect).is_some();
+    let has_jobs = |file: &FileId| vfs.path(*file).and_then(|path| project.summary(&path)?.dialect).is_some();
     let with_jobs: FxHashSet<_> = values.iter().copied().filter(has_jobs).collect();
-    for outcome in outcomes {
-        let mut showing = outcome
+    for result in results {
+        let mut showing = result
             .findings
             .iter()
-            .map(|draft| &draft.at.file)
-            .chain(outcome.in_text.keys())
-            .chain(&outcome.commented);
-        outcome.is_entangled |= showing.any(|file| values.contains(file))
-            || outcome.files.iter().any(|file| with_jobs.contains(file));
+            .map(|finding| &finding.at.file)
+            .chain(result.in_text.keys())
+            .chain(&result.commented);
+        result.jobs_interact |= showing.any(|file| values.contains(file))
+            || result.files.iter().any(|file| with_jobs.contains(file));
     }
-    let plain = project.surveys().filter(|(_, survey)| survey.only_defines_jobs);
+    let plain = project.summaries().filter(|(_, summary)| summary.only_defines_jobs);
     let sources = plain
         .filter_map(|(path, _)| vfs.peek_code(path).ok())
         .filter(|source| !values.contains(&source.id) && !linked.contains(&source.id));

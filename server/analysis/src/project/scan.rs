@@ -3,7 +3,7 @@
 use nix::syntax::ir::{Bound, Expr, ExprKind, Key, Operator};
 
 use super::classify::literal_paths;
-use crate::files::path::is_within;
+use crate::base::files::path::is_within;
 
 #[derive(Debug, Default, Clone, PartialEq)]
 pub(crate) struct Scanned {

@@ -9,16 +9,18 @@ use nix::{
 use rustc_hash::FxHashSet;
 
 use crate::{
-    files::{
-        GitStatus, Vfs,
-        path::{ancestors, file_name, join},
+    base::{
+        RawFinding,
+        files::{
+            GitStatus, Vfs,
+            path::{ancestors, file_name, join},
+        },
     },
-    finding::Draft,
     rules::UNTRACKED_FILE,
 };
 
 /// `used` are the Nix files of the flake's configurations, and `callers` those among them that make one.
-pub(super) fn findings(vfs: &Vfs, used: &FxHashSet<FileId>, callers: &FxHashSet<FileId>) -> Vec<Draft> {
+pub(super) fn findings(vfs: &Vfs, used: &FxHashSet<FileId>, callers: &FxHashSet<FileId>) -> Vec<RawFinding> {
     let untracked = vfs.untracked();
     if untracked.is_empty() {
         return Vec::new();
@@ -53,7 +55,7 @@ pub(super) fn findings(vfs: &Vfs, used: &FxHashSet<FileId>, callers: &FxHashSet<
     findings
 }
 
-fn finding(at: Span, path: &str, status: GitStatus) -> Draft {
+fn finding(at: Span, path: &str, status: GitStatus) -> RawFinding {
     let name = file_name(path);
     let message = match status {
         GitStatus::Ignored => format!(

@@ -8,11 +8,11 @@ use nix::{
 };
 use schema::Dialect;
 
-use super::{
-    api::{EntryCall, EntryPoint},
-    flavor::Pin,
+use super::api::{EntryCall, EntryPoint};
+use crate::{
+    base::{RawFinding, Severity, flavor::Pin},
+    rules,
 };
-use crate::{Severity, finding::Draft, rules};
 
 const EXTEND_MODULES: &[&str] = &["modules", "prefix", "specialArgs"];
 
@@ -20,7 +20,7 @@ const EXTEND_MODULES: &[&str] = &["modules", "prefix", "specialArgs"];
 const SYNONYMS: [&[&str]; 2] =
     [&["modules", "config", "imports"], &["extraSpecialArgs", "extraArgs", "specialArgs"]];
 
-pub(super) fn check_call<'a>(ev: &Eval<'a>, call: &EntryCall<'a>) -> Vec<Draft> {
+pub(super) fn check_call<'a>(ev: &Eval<'a>, call: &EntryCall<'a>) -> Vec<RawFinding> {
     let Ok(given) = ev.attrs(call.argument) else { return Vec::new() };
     let parameters = call.base.map_or(EntryPoint::of_dialect(call.dialect).parameters, |_| EXTEND_MODULES);
     let extra = given.entries.iter().filter(|attr| !parameters.contains(&attr.name));
@@ -43,7 +43,7 @@ pub(super) fn check_call<'a>(ev: &Eval<'a>, call: &EntryCall<'a>) -> Vec<Draft> 
     let severity = if is_certain { Severity::Error } else { Severity::Warning };
     let problems =
         problems.iter().enumerate().filter(|(index, _)| is_certain || meant.get(*index) != Some(&None));
-    problems.map(|(_, problem)| Draft { severity, ..rules::from_problem(problem, &|_| None) }).collect()
+    problems.map(|(_, problem)| RawFinding { severity, ..rules::from_problem(problem, &|_| None) }).collect()
 }
 
 fn unknown_argument(

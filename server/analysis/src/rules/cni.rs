@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Cx, registry::rules};
 use crate::{
-    Severity,
+    base::Severity,
     job::{effective::Group, views::Job},
 };
 
@@ -71,9 +71,9 @@ fn names<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
         );
         let (at, mended) = (name.origin.value, name.text().replace(';', "-"));
         let fix = cx.key(at).map_or_else(|| cx.respell(at, name.text(), &mended), |key| key.relabel(&mended));
-        let draft = cx.report(&SEMICOLON_IN_ID, name.origin, message).fix(fix);
+        let finding = cx.report(&SEMICOLON_IN_ID, name.origin, message).fix(fix);
         if let Some(mode) = modes.into_iter().find(|mode| mode.text().starts_with("cni/")) {
-            draft.severity(Severity::Error).related(mode.origin.value, "this network calls CNI plugins");
+            finding.severity(Severity::Error).related(mode.origin.value, "this network calls CNI plugins");
         }
     }
 }

@@ -11,12 +11,8 @@ use rustc_hash::FxHashSet;
 
 use super::Rule;
 use crate::{
-    Severity,
-    files::Vfs,
-    finding::Draft,
-    job::{Allowance, At, Origin},
-    project::Flavor,
-    settings::Settings,
+    base::{Flavor, RawFinding, Severity, files::Vfs, settings::Settings},
+    job::{At, Origin, ReadBudget},
 };
 
 pub(crate) struct Cx<'c, 'a> {
@@ -24,18 +20,18 @@ pub(crate) struct Cx<'c, 'a> {
     vfs: &'c Vfs,
     pub(super) flavor: Flavor,
     pub(super) settings: &'c Settings,
-    findings: &'c mut Vec<Draft>,
+    findings: &'c mut Vec<RawFinding>,
     /// The values that already have an error.
     faulted: FxHashSet<Span>,
     /// That of the job whose views the rules are reading.
-    pub(super) allowance: Option<&'a Allowance>,
+    pub(super) budget: Option<&'a ReadBudget>,
     /// Takes the findings that would say the same again, or that come past a limit.
-    discarded: Option<Draft>,
+    discarded: Option<RawFinding>,
 }
 
-impl Draft {
+impl RawFinding {
     /// Makes a finding about something that is referred to and absent a warning, if there is a module that may add it.
-    pub(super) fn unless_added_by(&mut self, module: Option<&Unknown<'_>>) -> &mut Draft {
+    pub(super) fn unless_added_by(&mut self, module: Option<&Unknown<'_>>) -> &mut RawFinding {
         let Some(module) = module else { return self };
         self.severity = self.severity.min(Severity::Warning);
         self.fixes.iter_mut().for_each(|fix| fix.safe = false);
@@ -49,7 +45,7 @@ impl<'c, 'a> Cx<'c, 'a> {
         vfs: &'c Vfs,
         flavor: Flavor,
         settings: &'c Settings,
-        findings: &'c mut Vec<Draft>,
+        findings: &'c mut Vec<RawFinding>,
     ) -> Self {
         Cx {
             ev,
@@ -58,7 +54,7 @@ impl<'c, 'a> Cx<'c, 'a> {
             settings,
             findings,
             faulted: FxHashSet::default(),
-            allowance: None,
+            budget: None,
             discarded: None,
         }
     }
@@ -70,26 +66,26 @@ impl<'c, 'a> Cx<'c, 'a> {
         rule: &'static Rule,
         origin: Origin,
         message: impl Into<String>,
-    ) -> &mut Draft {
-        let mut draft = rule.at(origin.value, message);
+    ) -> &mut RawFinding {
+        let mut finding = rule.at(origin.value, message);
         if self.is_past_limit() {
-            return self.discarded.insert(draft);
+            return self.discarded.insert(finding);
         }
         let is_elsewhere = origin.key.file != origin.value.file;
         if let Some(route) = self.ev.route(origin.key, origin.value).or(is_elsewhere.then(Vec::new)) {
             for &hop in route.iter().skip(1).rev() {
-                draft.related(hop, "passed on here");
+                finding.related(hop, "passed on here");
             }
-            draft.related(origin.key, "it ends up in this option");
+            finding.related(origin.key, "it ends up in this option");
         }
         if self.faulted.contains(&origin.value) {
-            return self.discarded.insert(draft);
+            return self.discarded.insert(finding);
         }
         // A block's name stands for all that the block lacks, which can be several things.
         self.faulted.extend(
             Some(origin.value).filter(|&value| value != origin.key && rule.severity == Severity::Error),
         );
-        self.push(draft)
+        self.push(finding)
     }
 
     /// Reports two values that do not go together: at the first, unless it is a default. It says nothing if either
@@ -100,7 +96,7 @@ impl<'c, 'a> Cx<'c, 'a> {
         first: At<A>,
         second: At<B>,
         message: impl Into<String>,
-    ) -> &mut Draft {
+    ) -> &mut RawFinding {
         let (first, second) = (first.map(drop), second.map(drop));
         let (main, other) =
             if first.is_default && !second.is_default { (second, first) } else { (first, second) };
@@ -122,25 +118,25 @@ impl<'c, 'a> Cx<'c, 'a> {
         rule: &'static Rule,
         origin: Origin,
         message: impl Into<String>,
-    ) -> &mut Draft {
+    ) -> &mut RawFinding {
         self.push(rule.at(origin.key, message))
     }
 
-    pub(super) fn push(&mut self, draft: Draft) -> &mut Draft {
+    pub(super) fn push(&mut self, finding: RawFinding) -> &mut RawFinding {
         if self.is_past_limit() {
-            return self.discarded.insert(draft);
+            return self.discarded.insert(finding);
         }
-        self.findings.push(draft);
+        self.findings.push(finding);
         let last = self.findings.len() - 1;
         &mut self.findings[last]
     }
 
     pub(crate) fn is_past_limit(&self) -> bool {
-        self.findings.len() > limits::FINDINGS || self.allowance.is_some_and(Allowance::is_spent)
+        self.findings.len() > limits::FINDINGS || self.budget.is_some_and(ReadBudget::is_spent)
     }
 
     /// The job's findings so far that point into `span`, or that take it as one of a pair.
-    pub(super) fn findings_about(&mut self, span: Span) -> impl Iterator<Item = &mut Draft> {
+    pub(super) fn findings_about(&mut self, span: Span) -> impl Iterator<Item = &mut RawFinding> {
         self.findings.iter_mut().filter(move |finding| {
             span.contains(finding.at) || finding.related.iter().any(|(at, _)| *at == span)
         })

@@ -4,7 +4,10 @@ use nix::{Span, syntax::SyntaxNode};
 use schema::{Field, Schema};
 
 use super::{Cx, registry::rules, repairs::as_operand};
-use crate::{Fix, Severity, job::Node};
+use crate::{
+    base::{Fix, Severity},
+    job::Node,
+};
 
 rules! {
     page = "upgrade/upgrade-specific";

@@ -44,8 +44,8 @@ pub(super) fn check_option<'a>(cx: &mut Cx<'_, 'a>, field: &Field, option: Node<
         let seconds = format!("{count} * {}.second", cx.flavor.dialect.time_path());
         let message =
             format!("`{}` counts nanoseconds, so this is {shown}; for seconds, write `{seconds}`", field.nix);
-        let draft = cx.report(&DURATION_WITHOUT_UNIT, duration.origin, message);
-        (draft.fixes, draft.link) = (fixes, field.doc().map(schema::Doc::url));
+        let finding = cx.report(&DURATION_WITHOUT_UNIT, duration.origin, message);
+        (finding.fixes, finding.link) = (fixes, field.doc().map(schema::Doc::url));
     }
     Some(())
 }

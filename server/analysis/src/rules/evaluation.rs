@@ -9,7 +9,7 @@ use nix::{
 };
 
 use super::{LIMIT_EXCEEDED, options, registry::rules, repairs};
-use crate::{Severity, finding::Draft};
+use crate::base::{RawFinding, Severity};
 
 rules! {
     page = "https://nix.dev/manual/nix/latest/language/";
@@ -71,7 +71,7 @@ rules! {
 }
 
 /// `source` gives the text that a file's spans refer to.
-pub(crate) fn from_problem(problem: &Problem, source: &dyn Fn(FileId) -> Option<Arc<Source>>) -> Draft {
+pub(crate) fn from_problem(problem: &Problem, source: &dyn Fn(FileId) -> Option<Arc<Source>>) -> RawFinding {
     let rule = match problem.fault {
         Fault::Syntax => &SYNTAX_ERROR,
         Fault::DuplicateAttribute => &DUPLICATE_ATTRIBUTE,
@@ -91,15 +91,16 @@ pub(crate) fn from_problem(problem: &Problem, source: &dyn Fn(FileId) -> Option<
         Fault::Conflict => &options::CONFLICTING_DEFINITIONS,
         Fault::Limit => &LIMIT_EXCEEDED,
     };
-    let mut draft = Draft { related: problem.related.clone(), ..rule.at(problem.span, &problem.message) };
+    let mut finding =
+        RawFinding { related: problem.related.clone(), ..rule.at(problem.span, &problem.message) };
     let is_name = matches!(
         problem.fault,
         Fault::UndefinedName | Fault::UndefinedInString | Fault::MissingModuleArgument
     );
-    let Some(source) = source(problem.span.file) else { return draft };
-    draft.fix(repairs::suggested(problem, source.clone()));
+    let Some(source) = source(problem.span.file) else { return finding };
+    finding.fix(repairs::suggested(problem, source.clone()));
     if !is_name && problem.fault != Fault::BadOperand {
-        return draft;
+        return finding;
     }
     let name = source.text.get(problem.span.range()).unwrap_or_default();
     let is_meant_for_run_time = |interpolation: &SyntaxNode| {
@@ -107,50 +108,52 @@ pub(crate) fn from_problem(problem: &Problem, source: &dyn Fn(FileId) -> Option<
             || problem.fault == Fault::UndefinedInString && is_run_time_name(name, problem)
     };
     if let Some(interpolation) = interpolation_at(&source, problem.span.start).filter(is_meant_for_run_time) {
-        let mut draft = unescaped(&source, &interpolation, "as code of its own");
+        let mut finding = unescaped(&source, &interpolation, "as code of its own");
         // A bare `meta.x` or `node.x` may as well be a Nix variable that was forgotten.
         let code = interpolation.to_string();
         let is_nomads = ["${NOMAD_", "${attr.", "${node.unique.", "${node.datacenter}"]
             .iter()
             .any(|start| code.starts_with(start));
-        draft
+        finding
             .fixes
             .iter_mut()
             .for_each(|fix| fix.safe = is_nomads && problem.fault == Fault::UndefinedInString);
-        return draft;
+        return finding;
     }
     if is_name {
-        draft.message += advice_on_name(problem, name);
+        finding.message += advice_on_name(problem, name);
     }
-    draft
+    finding
 }
 
-fn perhaps_unescaped(problem: &Problem, source: Option<Arc<Source>>) -> Draft {
+fn perhaps_unescaped(problem: &Problem, source: Option<Arc<Source>>) -> RawFinding {
     let reading = "as code, and fails unless a `with` supplies it";
-    let draft = source
+    let finding = source
         .and_then(|source| Some(unescaped(&source, &interpolation_at(&source, problem.span.start)?, reading)))
         .unwrap_or_else(|| UNESCAPED_INTERPOLATION.at(problem.span, &problem.message));
-    Draft { severity: Severity::Warning, ..draft }
+    RawFinding { severity: Severity::Warning, ..finding }
 }
 
 /// A shell's `${X:-y}`, which evaluation does not stumble on. It is only a warning, since the string may be unused.
-pub(crate) fn silent_interpolations(source: &Source) -> impl Iterator<Item = Draft> {
+pub(crate) fn silent_interpolations(source: &Source) -> impl Iterator<Item = RawFinding> {
     source.text.match_indices('$').filter(|&(at, _)| has_shell_operator(&source.text[at..])).filter_map(
         |(at, _)| {
             let interpolation = interpolation_at(source, at as u32)?;
             let is_url = usize::from(interpolation.text_range().start()) == at
                 && interpolation.first_child()?.kind() == SyntaxKind::NODE_LITERAL;
             let reading = "as a URL, and drops the `${` and `}`";
-            is_url
-                .then(|| Draft { severity: Severity::Warning, ..unescaped(source, &interpolation, reading) })
+            is_url.then(|| RawFinding {
+                severity: Severity::Warning,
+                ..unescaped(source, &interpolation, reading)
+            })
         },
     )
 }
 
-pub(crate) fn from_limit(limit: Limit, at: Span) -> Draft {
+pub(crate) fn from_limit(limit: Limit, at: Span) -> RawFinding {
     let advice = match limit {
-        Limit::Ration => "fix those jobs first",
-        Limit::Looks => "split it into smaller jobs or groups",
+        Limit::ReducedBudget => "fix those jobs first",
+        Limit::Reads => "split it into smaller jobs or groups",
         Limit::Findings => "fix these to see the rest",
         _ => "look for recursion that never ends",
     };
@@ -177,13 +180,13 @@ fn interpolation_at(source: &Source, offset: u32) -> Option<SyntaxNode> {
     token.parent_ancestors().find(|node| node.kind() == SyntaxKind::NODE_INTERPOL)
 }
 
-fn unescaped(source: &Source, interpolation: &SyntaxNode, reading: &str) -> Draft {
+fn unescaped(source: &Source, interpolation: &SyntaxNode, reading: &str) -> RawFinding {
     let quote = interpolation.parent().and_then(|string| string.first_token());
     let escape = if quote.is_some_and(|quote| quote.text() == "''") { "''" } else { "\\" };
     let (at, written) = (Span::new(source.id, interpolation.text_range()), interpolation.text());
     let message =
         format!("Nix reads `{written}` {reading}; write `{escape}{written}` to leave it for run time");
-    Draft {
+    RawFinding {
         fixes: Vec::from_iter(repairs::escaped(source, interpolation, escape)),
         ..UNESCAPED_INTERPOLATION.at(at, message)
     }

@@ -8,10 +8,10 @@ mod deprecation;
 mod driver;
 mod durations;
 mod evaluation;
-pub(crate) mod habits;
 mod interpolation;
 mod network;
 mod options;
+pub(crate) mod other_names;
 mod placement;
 pub(crate) mod policy;
 mod registry;
@@ -85,8 +85,8 @@ pub static TOPICS: &[(&str, &[&Rule])] = &[
 ];
 
 pub(crate) fn check<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
-    let allowance = job.node().allowance();
-    cx.allowance = Some(allowance);
+    let budget = job.node().budget();
+    cx.budget = Some(budget);
     transformers::check(cx, job);
     strategies::check(cx, job);
     placement::check(cx, job);
@@ -98,9 +98,9 @@ pub(crate) fn check<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
     interpolation::check(cx, job);
     // Last, since these rules give way to what a block's own have found.
     check_options(cx, cx.flavor.schema.job(), job.node());
-    if allowance.is_spent() {
-        allowance.renew();
-        cx.push(from_limit(Limit::Looks, job.origin().key));
+    if budget.is_spent() {
+        budget.renew();
+        cx.push(from_limit(Limit::Reads, job.origin().key));
     }
 }
 

@@ -3,18 +3,18 @@
 use nix::{
     Fault,
     eval::{Kind, Value},
-    modules::{Def, Detail, Level, Place, Report, Step},
+    modules::{Def, Detail, Level, MergeError, Place, Step},
     spelling,
 };
 use schema::{Block, Dialect, Field, Schema, Type};
 
 use super::{
     Cx, Rule, from_problem,
-    habits::{self, Habit},
+    other_names::{self, OtherName},
     registry::rules,
 };
 use crate::{
-    Severity,
+    base::Severity,
     job::{Duration, Origin},
 };
 
@@ -71,16 +71,16 @@ rules! {
     }
 }
 
-pub(crate) fn from_report<'a>(cx: &mut Cx<'_, 'a>, report: &Report<'a>) {
+pub(crate) fn from_report<'a>(cx: &mut Cx<'_, 'a>, report: &MergeError<'a>) {
     let problem = report.failure.to_problem();
-    let draft = match report.detail {
+    let finding = match report.detail {
         Detail::None => {
             let field =
                 field_of(cx.flavor.schema, report.place).filter(|_| problem.fault == Fault::MissingOption);
             let example = field.and_then(|(field, _)| example(cx.flavor.dialect, field));
-            let draft = cx.push(from_problem(&problem, &|file| cx.source_to_search(file)));
-            draft.message.extend(example.map(|example| format!(", such as {example}")));
-            draft
+            let finding = cx.push(from_problem(&problem, &|file| cx.source_to_search(file)));
+            finding.message.extend(example.map(|example| format!(", such as {example}")));
+            finding
         }
         Detail::Undeclared(def, level) => {
             let (rule, message) =
@@ -92,24 +92,25 @@ pub(crate) fn from_report<'a>(cx: &mut Cx<'_, 'a>, report: &Report<'a>) {
             };
             // The name is spelt as it should be, so a similar one is no repair.
             let fix = fix.filter(|_| rule.code != OPTION_OF_OTHER_VERSION.code);
-            let draft = cx.push(rule.at(problem.span, message)).fix(fix);
+            let finding = cx.push(rule.at(problem.span, message)).fix(fix);
             if rule.code == OPTION_OF_OTHER_VERSION.code && level.may_have_more() {
-                draft.severity(Severity::Warning);
+                finding.severity(Severity::Warning);
             }
-            draft
+            finding
         }
         Detail::WrongType(def, value) => {
             let field = field_of(cx.flavor.schema, report.place);
             let (rule, message) = wrong_type(cx.flavor.dialect, field, report.place, value, problem.message);
             let fix = field.and_then(|(_, ty)| cx.convert(ty, def, value, report.place));
-            let draft = cx.report(rule, Origin { key: def.key, value: problem.span }, message).fix(fix);
-            draft.link = field.and_then(|(field, _)| field.doc()).map(schema::Doc::url).or(draft.link.take());
-            draft
+            let finding = cx.report(rule, Origin { key: def.key, value: problem.span }, message).fix(fix);
+            finding.link =
+                field.and_then(|(field, _)| field.doc()).map(schema::Doc::url).or(finding.link.take());
+            finding
         }
     };
     if report.tentative {
-        draft.severity = Severity::Warning;
-        draft.fixes.iter_mut().for_each(|fix| fix.safe = false);
+        finding.severity = Severity::Warning;
+        finding.fixes.iter_mut().for_each(|fix| fix.safe = false);
     }
 }
 
@@ -154,12 +155,12 @@ fn undeclared<'a>(
     let unknown =
         |advice: String| Some((&UNKNOWN_OPTION, format!("there is no option `{shown}` here; {advice}")));
     let written = |field: &Field| {
-        if field.ty.block().is_some() { habits::layout(field, "…") } else { field.nix.to_owned() }
+        if field.ty.block().is_some() { other_names::layout(field, "…") } else { field.nix.to_owned() }
     };
-    let habit = habits::recognise(block, name);
+    let other_name = other_names::recognise(block, name);
     if let (Some(other), false) = (
         block.other_versions.iter().find(|field| field.nix == name || field.hcl == name),
-        matches!(habit, Some(Habit::Hcl(_))),
+        matches!(other_name, Some(OtherName::Hcl(_))),
     ) {
         let version = schema.version();
         let message = match other.until.filter(|&until| until < version) {
@@ -173,32 +174,32 @@ fn undeclared<'a>(
         };
         return Some((&OPTION_OF_OTHER_VERSION, message));
     }
-    match habit {
-        Some(Habit::Hcl(field)) => {
+    match other_name {
+        Some(OtherName::Hcl(field)) => {
             return Some((
                 &HCL_SPELLING,
                 format!("`{shown}` is HCL's name; in nix-nomad, write `{}`", written(field)),
             ));
         }
-        Some(Habit::Plural(field)) => {
+        Some(OtherName::Plural(field)) => {
             return Some((
                 &HCL_SPELLING,
                 format!("labelled blocks are singular: write `{}.<name>` for `{shown}`", field.nix),
             ));
         }
-        Some(Habit::Operator(operator)) => {
+        Some(OtherName::Operator(operator)) => {
             return Some((
                 &HCL_SPELLING,
                 format!("nix-nomad lacks HCL's shorthand `{shown}`; write `operator = \"{operator}\";`"),
             ));
         }
-        Some(Habit::Api(field)) => {
+        Some(OtherName::Api(field)) => {
             return unknown(format!("that is the name in Nomad's JSON, so write `{}`", written(field)));
         }
-        Some(Habit::DriverKey) => {
+        Some(OtherName::DriverKey) => {
             return unknown(format!("it is a setting of the driver, so write `config.{shown}`"));
         }
-        Some(Habit::Synonym(_)) | None => {}
+        Some(OtherName::Synonym(_)) | None => {}
     }
     if schema.dialect() == Dialect::Legacy
         && Schema::lenient(Dialect::Current).block_named(block.name)?.field(name).is_some()
@@ -208,18 +209,18 @@ fn undeclared<'a>(
         );
     }
     if let Some(meant) = level.meant(name) {
-        let contrast = habits::Contrast::between(name, meant)?;
+        let contrast = other_names::Contrast::between(name, meant)?;
         return unknown(format!("the nearest is `{meant}`, {}", contrast.caution()));
     }
     let outer = place.outwards().skip(1).find_map(|outer| match outer.step {
         Step::Option(_, level) => block_of(schema, level).filter(|block| block.field(name).is_some()),
         _ => None,
     });
-    let homes = habits::inner_home(schema, block, name);
+    let homes = other_names::inner_home(schema, block, name);
     if let Some(homes) =
-        homes.filter(|homes| outer.is_none() || homes.iter().all(|home| habits::is_main(home)))
+        homes.filter(|homes| outer.is_none() || homes.iter().all(|home| other_names::is_main(home)))
     {
-        return unknown(format!("it belongs further in: `{}`", habits::nested(&homes, name)));
+        return unknown(format!("it belongs further in: `{}`", other_names::nested(&homes, name)));
     }
     match outer {
         Some(outer) => unknown(format!("it belongs further out, in the {}", schema.title_of(outer))),
@@ -252,9 +253,12 @@ fn at_root(dialect: Dialect, name: &str, place: &Place<'_>) -> Option<(&'static 
         let schema = Schema::lenient(dialect);
         let homes = match schema.job().field(name) {
             Some(_) => Vec::new(),
-            None => habits::inner_home(schema, schema.job(), name)?,
+            None => other_names::inner_home(schema, schema.job(), name)?,
         };
-        format!("`{name}` belongs in a job; write `{root}.<name> = {{ {} }};`", habits::nested(&homes, name))
+        format!(
+            "`{name}` belongs in a job; write `{root}.<name> = {{ {} }};`",
+            other_names::nested(&homes, name)
+        )
     };
     Some((&UNKNOWN_OPTION, message))
 }
@@ -311,7 +315,7 @@ fn wrong_type(
         }
         (Type::List(element), Kind::Str(_)) if **element == Type::Str => format!("write `[ {literal} ]`"),
         (Type::List(_) | Type::Map(_) | Type::Block(_), _) if std::ptr::eq(ty, &field.ty) => {
-            format!("write `{}`", habits::layout(field, "…"))
+            format!("write `{}`", other_names::layout(field, "…"))
         }
         _ => return (&WRONG_TYPE, message),
     };

@@ -7,10 +7,8 @@ use nix::{
 
 use super::{BAD_POLICY, Cx, Stage};
 use crate::{
-    Severity,
-    finding::Draft,
+    base::{RawFinding, Severity, settings::PolicyFile},
     job::{Origin, View, views::Job},
-    settings::PolicyFile,
 };
 
 pub(crate) const CODE_PREFIX: &str = "policy/";
@@ -35,15 +33,15 @@ impl Policy<'_> {
         self.level == "hard-mandatory"
     }
 
-    fn finding(&self, at: Span, message: String) -> Draft {
-        let mut draft = Draft {
+    fn finding(&self, at: Span, message: String) -> RawFinding {
+        let mut finding = RawFinding {
             code: format!("{CODE_PREFIX}{}", self.name).into(),
             severity: if self.level == "advisory" { Severity::Warning } else { Severity::Error },
             is_mandatory: self.is_hard(),
             ..BAD_POLICY.at(at, message)
         };
-        draft.related(self.span, format!("the {} policy", self.level));
-        draft
+        finding.related(self.span, format!("the {} policy", self.level));
+        finding
     }
 }
 
@@ -63,10 +61,10 @@ pub(crate) struct Undecided<'a> {
 
 impl<'a> Policies<'a> {
     /// The mistakes in the `files` go to `findings`.
-    pub(crate) fn load(ev: &Eval<'a>, files: &[PolicyFile], findings: &mut Vec<Draft>) -> Policies<'a> {
+    pub(crate) fn load(ev: &Eval<'a>, files: &[PolicyFile], findings: &mut Vec<RawFinding>) -> Policies<'a> {
         let mut policies = Vec::new();
         for PolicyFile { path, named_at, is_inherited } in files {
-            ev.refuel();
+            ev.reset_budget();
             let loaded = ev.import_lazily(ev.alloc_str(path), *named_at).and_then(|(source, value)| {
                 findings.extend(source.lowered().problems.iter().map(|problem| mistake(problem.clone())));
                 Ok((source.id, called(ev, value)?))
@@ -119,19 +117,29 @@ impl<'a> Policies<'a> {
     }
 
     /// Reports that the configuration at `site` may have jobs out of sight, if it is `open`.
-    pub(crate) fn check_listing(self, open: Option<&'a Unknown<'a>>, site: Span, findings: &mut Vec<Draft>) {
+    pub(crate) fn check_listing(
+        self,
+        open: Option<&'a Unknown<'a>>,
+        site: Span,
+        findings: &mut Vec<RawFinding>,
+    ) {
         if let Some(why) = open {
             self.report(&self.all_undecided(why), "for jobs whose names depend", why.span.or(site), findings);
         }
     }
 
     /// `findings` are those of the job whose name is at `key`.
-    pub(crate) fn report_undecided(self, undecided: &[Undecided<'a>], key: Span, findings: &mut Vec<Draft>) {
+    pub(crate) fn report_undecided(
+        self,
+        undecided: &[Undecided<'a>],
+        key: Span,
+        findings: &mut Vec<RawFinding>,
+    ) {
         self.report(undecided, "for this job, where it depends", key, findings);
     }
 
-    fn report(self, undecided: &[Undecided<'a>], subject: &str, at: Span, findings: &mut Vec<Draft>) {
-        let is_failure = |finding: &Draft| finding.is_nix_error() && !finding.is_of_policy();
+    fn report(self, undecided: &[Undecided<'a>], subject: &str, at: Span, findings: &mut Vec<RawFinding>) {
+        let is_failure = |finding: &RawFinding| finding.is_nix_error() && !finding.is_of_policy();
         for Undecided { policy, why } in undecided.iter().filter(|_| !self.is_lenient) {
             // The error says more, but silencing it must not silence the policy too.
             if !why.is_outside() && findings.iter().any(is_failure) {
@@ -143,14 +151,14 @@ impl<'a> Policies<'a> {
             }
             let message =
                 format!("this policy cannot be decided {subject} on {why}; write out what the policy reads");
-            let mut draft = policy.finding(at, message);
-            draft.related(why.span, "the unknown value");
-            findings.push(draft);
+            let mut finding = policy.finding(at, message);
+            finding.related(why.span, "the unknown value");
+            findings.push(finding);
         }
     }
 }
 
-impl Draft {
+impl RawFinding {
     pub(crate) fn is_of_policy(&self) -> bool {
         self.code.starts_with(CODE_PREFIX) || self.code == BAD_POLICY.code
     }
@@ -166,7 +174,7 @@ impl Draft {
 fn called<'a>(ev: &Eval<'a>, file: Thunk<'a>) -> Res<'a, &'a [Attr<'a>]> {
     let mut value = ev.force(file)?;
     if let Kind::Lambda(lambda, _) = value.kind {
-        let time = crate::project::time(ev);
+        let time = crate::job::time(ev);
         let offered =
             [("lib", ev.lib()), ("nix-nomad", ev.ready(ev.record([("time", time)]))), ("time", time)];
         let is_taken = |name: &str| {
@@ -206,14 +214,14 @@ fn parts<'e, 'a>(
     let value = ev.force(set)?;
     let attrs: &Attrs<'a> = ev.as_attrs(value, value.span.or(span))?;
     let known = || required.iter().chain(optional).copied();
-    if let Some(stray) = attrs.entries.iter().find(|attr| known().all(|name| name != attr.name)) {
+    if let Some(extra) = attrs.entries.iter().find(|attr| known().all(|name| name != attr.name)) {
         let message = format!(
             "`{}` is not known here, where `{}` are",
-            stray.name,
+            extra.name,
             known().collect::<Vec<_>>().join("`, `")
         );
         return Err(ev.fail(
-            Problem::new(Fault::UnknownOption, stray.key.or(span), message).suggest(stray.name, known()),
+            Problem::new(Fault::UnknownOption, extra.key.or(span), message).suggest(extra.name, known()),
         ));
     }
     for name in required {
@@ -274,7 +282,7 @@ fn assert<'a>(cx: &mut Cx<'_, 'a>, policy: &Policy<'a>, job: Job<'a>, assertion:
     Ok(())
 }
 
-fn stopped(stop: Stop<'_>, span: Span) -> Draft {
+fn stopped(stop: Stop<'_>, span: Span) -> RawFinding {
     mistake(match stop.or_at(span) {
         Stop::Failed(failure) => failure.to_problem(),
         Stop::Limit(limit, at) => Problem::new(Fault::Limit, at, limit.to_string()),
@@ -287,6 +295,10 @@ fn stopped(stop: Stop<'_>, span: Span) -> Draft {
 }
 
 /// Nothing silences it, since the policy is not being applied.
-fn mistake(problem: Problem) -> Draft {
-    Draft { related: problem.related, is_mandatory: true, ..BAD_POLICY.at(problem.span, problem.message) }
+fn mistake(problem: Problem) -> RawFinding {
+    RawFinding {
+        related: problem.related,
+        is_mandatory: true,
+        ..BAD_POLICY.at(problem.span, problem.message)
+    }
 }

@@ -2,7 +2,7 @@
 
 use nix::Span;
 
-use crate::{Severity, finding::Draft};
+use crate::base::{RawFinding, Severity};
 
 /// When a fault would show without this program.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -99,9 +99,9 @@ impl Rule {
         )
     }
 
-    pub(crate) fn at(&'static self, at: Span, message: impl Into<String>) -> Draft {
+    pub(crate) fn at(&'static self, at: Span, message: impl Into<String>) -> RawFinding {
         let (related, fixes) = (Vec::new(), Vec::new());
-        Draft {
+        RawFinding {
             code: self.code.into(),
             severity: self.severity,
             at,
@@ -125,7 +125,7 @@ macro_rules! rules {
             pub(crate) static $name: $crate::rules::Rule = $crate::rules::Rule {
                 code: $code,
                 stage: $crate::rules::Stage::$stage,
-                severity: $crate::Severity::$severity,
+                severity: $crate::base::Severity::$severity,
                 doc: &[$($doc),+],
                 page: $page,
                 example: $crate::rules::Example { scope: $crate::rules::Scope::$scope, bad: $bad, good: $good },

@@ -87,7 +87,7 @@ impl<'a> Cx<'_, 'a> {
         // An option that this version of Nomad lacks cannot be at fault.
         let field = || schema.block_named(block)?.field(row.option);
         let (name, origin) = (row.option, option.node().origin);
-        let draft = match row.must {
+        let finding = match row.must {
             Must::Lie(least, most) => {
                 let number = option
                     .node()
@@ -126,7 +126,7 @@ impl<'a> Cx<'_, 'a> {
                 _ => return None,
             },
         };
-        draft.link = field()?.doc().map(schema::Doc::url);
+        finding.link = field()?.doc().map(schema::Doc::url);
         Some(())
     }
 }

@@ -4,7 +4,7 @@ use schema::Dialect;
 
 use super::{Cx, registry::rules};
 use crate::{
-    Severity,
+    base::Severity,
     job::views::{Job, NetworkResource, PeriodicConfig, Task},
 };
 

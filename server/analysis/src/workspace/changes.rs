@@ -4,7 +4,7 @@ use nix::{EntryKind, syntax::Parse};
 
 use super::Workspace;
 use crate::{
-    files::{
+    base::files::{
         Buffer, DiskChange, GitStatus,
         path::{file_name, join, parent},
     },

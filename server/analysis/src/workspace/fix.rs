@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::atomic::AtomicBool};
 
 use super::Workspace;
-use crate::{Fixed, FixedFile, fixing};
+use crate::features::fixing::{self, Fixed, FixedFile};
 
 /// One fix can bring the next fault to light, but two must not undo each other for ever.
 const MOST_ROUNDS: usize = 50;

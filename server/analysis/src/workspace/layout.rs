@@ -6,9 +6,9 @@ use nix::EntryKind;
 
 use super::Workspace;
 use crate::{
-    files::path::{is_within, parent},
+    base::files::path::{is_within, parent},
+    features::report::Scope,
     project::{Membership, Project, Root, Roots},
-    report::Scope,
 };
 
 /// What walks have found since a file last came or went.

@@ -14,19 +14,19 @@ use nix::{EntryKind, Source};
 
 use self::layout::Layout;
 use crate::{
-    Completions, Disk, Edit, Finding, Hover, InlayHint, Location, Refusal, RenderError, RenderedJob, Report,
-    Selection, Symbol, SymbolMatch,
-    files::{FileCache, Named, path::parent},
-    ide,
+    base::Cancelled,
+    base::{
+        Edit, Finding, Location,
+        files::{Disk, FileCache, Named, path::parent},
+    },
+    features::{
+        ide::{self, Completions, Hover, InlayHint, Refusal, RenderedJob, Symbol, SymbolMatch},
+        render::{self, RenderError, Selection},
+        report::{self, Report, Scope},
+    },
     project::{Live, Membership, Project, Root},
-    render,
-    report::{self, Scope},
     rules,
 };
-
-/// The cancel flag was set before the answer was complete.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Cancelled;
 
 /// Paths are absolute, [normalized](nix::normalize_path) and without links. Offsets are bytes of a file's current
 /// text.
@@ -91,7 +91,7 @@ impl Workspace {
             self.refresh_locally(&root);
             let project = self.project(root);
             project.refresh(cancel)?;
-            findings.extend(report::findings(project, project.outcomes(), &scope));
+            findings.extend(report::findings(project, project.results(), &scope));
         }
         Ok(Report { findings, ..Report::default() }.sorted().findings)
     }
@@ -104,8 +104,8 @@ impl Workspace {
             return None;
         }
         let project = self.projects.get(&root)?;
-        let outcomes = project.sample(self.files.start_of(path).file, cancel)?;
-        let mut findings = report::findings(project, &outcomes, &Scope::of(path));
+        let results = project.sample(self.files.start_of(path).file, cancel)?;
+        let mut findings = report::findings(project, &results, &Scope::of(path));
         findings.retain(|finding| {
             *finding.at.source.path == *path && finding.code != rules::UNUSED_SUPPRESSION.code
         });
@@ -198,13 +198,13 @@ impl Workspace {
     /// Like [`complete`](Self::complete), for only the names that Nomad reads inside a string.
     pub fn complete_in_string(&mut self, path: &str, offset: usize) -> Option<Completions> {
         let (project, vfs) = self.project_of_file(path);
-        ide::names::complete_in_string(project, &vfs, path, offset)
+        ide::complete_in_string(project, &vfs, path, offset)
     }
 
     /// Where the port, volume, task, upstream or variable at `offset` occurs. `None` on anything else.
     pub fn references(&mut self, path: &str, offset: usize, with_definitions: bool) -> Option<Vec<Location>> {
         let (project, vfs) = self.project_of_file(path);
-        ide::names::references(project, &vfs, path, offset, with_definitions)
+        ide::references(project, &vfs, path, offset, with_definitions)
     }
 
     /// The text that stands for the port, volume, task or upstream at `offset`, and its name.
@@ -214,21 +214,21 @@ impl Workspace {
         offset: usize,
     ) -> Option<Result<(Range<usize>, String), Refusal>> {
         let (project, vfs) = self.project_of_file(path);
-        ide::names::prepare_rename(project, &vfs, path, offset)
+        ide::prepare_rename(project, &vfs, path, offset)
     }
 
     pub fn rename(&mut self, path: &str, offset: usize, new: &str) -> Option<Result<Vec<Edit>, Refusal>> {
         let (project, vfs) = self.project_of_file(path);
-        ide::names::rename(project, &vfs, path, offset, new)
+        ide::rename(project, &vfs, path, offset, new)
     }
 
     /// The edits that turn the HCL block at `offset` into Nix.
-    pub fn convert_pasted(&mut self, path: &str, offset: usize) -> Option<crate::Fix> {
+    pub fn convert_pasted(&mut self, path: &str, offset: usize) -> Option<crate::base::Fix> {
         let (project, vfs) = self.project_of_file(path);
         ide::convert_pasted(project, &vfs, path, offset)
     }
 
-    fn project_of_file(&mut self, path: &str) -> (&mut Project, Arc<crate::files::Vfs>) {
+    fn project_of_file(&mut self, path: &str) -> (&mut Project, Arc<crate::base::files::Vfs>) {
         let root = self.root_of_folder(parent(path));
         let project = self.project(root);
         let vfs = project.vfs.clone();

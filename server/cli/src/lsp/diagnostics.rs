@@ -21,23 +21,23 @@ pub(super) struct Publisher {
     client: Client,
     /// By path, for the files that have any.
     shown: BTreeMap<String, (Url, Vec<Diagnostic>)>,
-    owed: BTreeSet<String>,
+    edited: BTreeSet<String>,
 }
 
 impl Publisher {
     pub(super) fn new(client: Client) -> Publisher {
-        Publisher { client, shown: BTreeMap::new(), owed: BTreeSet::new() }
+        Publisher { client, shown: BTreeMap::new(), edited: BTreeSet::new() }
     }
 
     /// Has a file with new text published even if its diagnostics stay the same. Clients move diagnostics along with
     /// edits and drop those for an old version, so what they show is no longer what was sent.
-    pub(super) fn owe(&mut self, path: String) {
-        self.owed.insert(path);
+    pub(super) fn mark_edited(&mut self, path: String) {
+        self.edited.insert(path);
     }
 
     /// The files whose new text has not been published yet.
-    pub(super) fn owed(&self) -> Vec<String> {
-        self.owed.iter().cloned().collect()
+    pub(super) fn edited(&self) -> Vec<String> {
+        self.edited.iter().cloned().collect()
     }
 
     /// Makes `findings` all that the client shows, starting with the open files.
@@ -48,14 +48,14 @@ impl Publisher {
         mut places: Places<'_>,
         cancel: &AtomicBool,
     ) -> Result<(), Cancelled> {
-        let known = self.shown.keys().chain(&self.owed);
+        let known = self.shown.keys().chain(&self.edited);
         let mut files: BTreeMap<String, Vec<&Finding>> =
             known.map(|path| (path.clone(), Vec::new())).collect();
         for finding in findings {
             files.entry(finding.at.source.path.to_string()).or_default().push(finding);
         }
         let mut files = Vec::from_iter(files);
-        files.sort_by_key(|(path, _)| (!self.owed.contains(path), !open.contains_key(path)));
+        files.sort_by_key(|(path, _)| (!self.edited.contains(path), !open.contains_key(path)));
         for (path, findings) in files {
             if cancel.load(Ordering::Relaxed) {
                 return Err(Cancelled);
@@ -86,7 +86,7 @@ impl Publisher {
     fn update(&mut self, path: String, uri: Url, diagnostics: Vec<Diagnostic>, version: Option<i32>) {
         let send =
             |uri, diagnostics, version| block_on(self.client.publish_diagnostics(uri, diagnostics, version));
-        let is_owed = self.owed.remove(&path);
+        let is_edited = self.edited.remove(&path);
         let is_same = match self.shown.remove(&path) {
             Some((other_spelling, _)) if other_spelling != uri => {
                 send(other_spelling, Vec::new(), None);
@@ -95,7 +95,7 @@ impl Publisher {
             Some((_, shown)) => shown == diagnostics,
             None => diagnostics.is_empty(),
         };
-        if is_owed || !is_same {
+        if is_edited || !is_same {
             send(uri.clone(), diagnostics.clone(), version);
         }
         if !diagnostics.is_empty() {

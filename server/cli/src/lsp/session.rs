@@ -130,7 +130,7 @@ impl Session {
     }
 
     fn text_changed(&mut self, path: String) {
-        self.publisher.owe(path.clone());
+        self.publisher.mark_edited(path.clone());
         self.edited.insert(path);
         self.schedule_check();
     }
@@ -228,7 +228,7 @@ impl Session {
 
     /// Shows an edited helper's own findings before the many jobs that use it are checked.
     fn preview(&mut self, cancel: &AtomicBool) {
-        for path in self.publisher.owed() {
+        for path in self.publisher.edited() {
             if let Some(findings) = survive(|| self.workspace.preview(&path, cancel)).flatten() {
                 let findings = findings.iter().filter(|finding| self.shows(finding)).collect();
                 let mut places = Places::new(&self.open, &self.folders, self.features.encoding);

@@ -228,11 +228,11 @@ impl<'a> Eval<'a> {
     }
 
     /// Starts a fresh budget, so that one runaway job does not starve the next.
-    pub fn refuel(&self) {
-        self.refuel_with(Budget::FULL);
+    pub fn reset_budget(&self) {
+        self.set_budget(Budget::FULL);
     }
 
-    pub fn refuel_with(&self, budget: Budget) {
+    pub fn set_budget(&self, budget: Budget) {
         self.depth.set(limits::DEPTH - budget.depth);
         self.steps.set(limits::STEPS - budget.steps);
         self.next_poll.set(0);

@@ -136,20 +136,20 @@ impl<'e, 'a> Collector<'e, 'a> {
         {
             return Ok(());
         }
-        self.take_apart(module, attrs, def.doubt)
+        self.take_apart(module, attrs, def.condition)
     }
 
     fn take_apart(
         &mut self,
         module: Value<'a>,
         attrs: &'a Attrs<'a>,
-        doubt: Option<&'a Unknown<'a>>,
+        condition: Option<&'a Unknown<'a>>,
     ) -> Res<'a, ()> {
         let ev = self.ev;
-        let part = |name| attrs.get(name).map(|attr| Def::of(attr, doubt));
+        let part = |name| attrs.get(name).map(|attr| Def::of(attr, condition));
         let only = |keep: &dyn Fn(&Attr<'a>) -> bool| {
             let kept = ev.new_attrs(attrs.entries.iter().copied().filter(keep), attrs.open);
-            Def { name: "", key: Span::NONE, value: ev.ready(kept.or_at(module.span)), doubt }
+            Def { name: "", key: Span::NONE, value: ev.ready(kept.or_at(module.span)), condition }
         };
         self.unknown = self.unknown.or(attrs.open);
         self.freeform = self.freeform.or(part("freeformType").map(|def| def.value));
@@ -159,15 +159,15 @@ impl<'e, 'a> Collector<'e, 'a> {
             self.options.extend(part("options"));
             self.configs.extend(part("meta").map(|_| only(&|attr| attr.name == "meta")));
             self.configs.extend(part("config"));
-            let is_stray = |attr: &&Attr<'a>| {
+            let is_extra = |attr: &&Attr<'a>| {
                 !KEYWORDS.contains(&attr.name) && !["config", "options", "meta"].contains(&attr.name)
             };
-            if let Some(stray) = attrs.entries.iter().find(is_stray) {
+            if let Some(extra) = attrs.entries.iter().find(is_extra) {
                 let message = format!(
                     "`{0}` cannot stand beside `{1}`, which is a keyword in a module or a block written as a function; write `config = {{ {0} = …; }};` with every definition inside",
-                    stray.name, section.name
+                    extra.name, section.name
                 );
-                let problem = Problem::new(Fault::BadModule, stray.key, message)
+                let problem = Problem::new(Fault::BadModule, extra.key, message)
                     .related(section.key, "this makes it a module with sections");
                 self.unknown = Some(self.instance.cx.of(&section).report(ev, problem, super::Detail::None));
                 // In a task, that `config` was meant for the driver, and is no set of options.
@@ -190,8 +190,11 @@ impl<'e, 'a> Collector<'e, 'a> {
         }
         for imports in [part("require"), part("imports")].into_iter().flatten() {
             let list = ev.list(imports.value)?;
-            let import =
-                |&item| Import { def: Def { doubt, ..Def::nameless(item) }, wrappers: 0, shorthand: false };
+            let import = |&item| Import {
+                def: Def { condition, ..Def::nameless(item) },
+                wrappers: 0,
+                shorthand: false,
+            };
             self.queue.extend(list.items.iter().map(import));
             self.unknown = self.unknown.or(list.open);
         }

@@ -134,7 +134,7 @@ impl<'a> Configuration<'a> {
                 Ok(value) if value.as_attrs().is_some() => sets.push(Checked { def, value }),
                 _ => {
                     let refused =
-                        merge::merge_alone(ev, cx.of(&def), option.ty, Def { doubt: None, ..def }).err();
+                        merge::merge_alone(ev, cx.of(&def), option.ty, Def { condition: None, ..def }).err();
                     unknown = refused.map(|stop| cx.absorb(ev, stop, def.key)).transpose()?.or(unknown);
                 }
             }
@@ -192,11 +192,11 @@ impl<'a> Entry<'a> {
         };
         self.key.set(selection.key().or(self.key.get()));
         let mut cx = self.cx;
-        let condition = if let [only] = selection.winners { only.doubt } else { None };
+        let condition = if let [only] = selection.winners { only.condition } else { None };
         if condition.is_some() {
             cx.tentative = true;
             selection = Selection {
-                winners: ev.alloc_slice([Def { doubt: None, ..selection.winners[0] }]),
+                winners: ev.alloc_slice([Def { condition: None, ..selection.winners[0] }]),
                 contested: None,
                 ..selection
             };

@@ -21,24 +21,24 @@ pub struct Def<'a> {
     pub key: Span,
     pub value: Thunk<'a>,
     /// The unknown condition under which it applies, if any.
-    pub doubt: Option<&'a Unknown<'a>>,
+    pub condition: Option<&'a Unknown<'a>>,
 }
 
 impl<'a> Def<'a> {
-    pub(super) fn of(attr: &Attr<'a>, doubt: Option<&'a Unknown<'a>>) -> Def<'a> {
-        Def { name: attr.name, key: attr.key, value: attr.value, doubt }
+    pub(super) fn of(attr: &Attr<'a>, condition: Option<&'a Unknown<'a>>) -> Def<'a> {
+        Def { name: attr.name, key: attr.key, value: attr.value, condition }
     }
 
     pub(super) fn nameless(value: Thunk<'a>) -> Def<'a> {
-        Def { name: "", key: value.span(), value, doubt: None }
+        Def { name: "", key: value.span(), value, condition: None }
     }
 
     fn inner(self, value: Thunk<'a>) -> Def<'a> {
         Def { value, ..self }
     }
 
-    fn doubted(self, why: &'a Unknown<'a>) -> Def<'a> {
-        Def { doubt: self.doubt.or(Some(why)), ..self }
+    fn under_condition(self, why: &'a Unknown<'a>) -> Def<'a> {
+        Def { condition: self.condition.or(Some(why)), ..self }
     }
 
     pub(super) fn span(self) -> Span {
@@ -76,12 +76,12 @@ impl<'a> Selection<'a> {
     /// Where a winner's name is written, at best that of one which certainly applies.
     pub(super) fn key(&self) -> Span {
         let named = self.winners.iter().filter(|def| !def.name.is_empty() && def.key.is_written());
-        named.min_by_key(|def| def.doubt.is_some()).map_or(Span::NONE, |def| def.key)
+        named.min_by_key(|def| def.condition.is_some()).map_or(Span::NONE, |def| def.key)
     }
 
     /// Why the winners are not known exactly.
-    pub(super) fn doubt(&self) -> Option<&'a Unknown<'a>> {
-        self.unknown.or(self.contested).or(self.winners.iter().find_map(|def| def.doubt))
+    pub(super) fn condition(&self) -> Option<&'a Unknown<'a>> {
+        self.unknown.or(self.contested).or(self.winners.iter().find_map(|def| def.condition))
     }
 
     pub(super) fn is_undefined(&self) -> bool {
@@ -102,7 +102,7 @@ pub(super) fn select<'a>(
     defs: &'a [Def<'a>],
     default: Option<Def<'a>>,
 ) -> Res<'a, Selection<'a>> {
-    if let [def @ Def { doubt: None, .. }] = defs
+    if let [def @ Def { condition: None, .. }] = defs
         && ev.force(def.value).is_ok_and(|value| tag(ev, value).is_none())
     {
         return Ok(Selection::of(defs));
@@ -113,9 +113,10 @@ pub(super) fn select<'a>(
     let Discharge { found, mut unknown, .. } = discharge;
     let is_written = unknown.is_some() || found.len() > usize::from(default.is_some());
 
-    let certain = found.iter().filter(|(_, def)| def.doubt.is_none()).map(|&(priority, _)| priority).min();
+    let certain =
+        found.iter().filter(|(_, def)| def.condition.is_none()).map(|&(priority, _)| priority).min();
     let priority = certain.unwrap_or(WEAKEST).min(WEAKEST);
-    let stronger = found.iter().find(|(other, _)| *other < priority).and_then(|(_, def)| def.doubt);
+    let stronger = found.iter().find(|(other, _)| *other < priority).and_then(|(_, def)| def.condition);
     let contested = stronger.or(unknown.or(cx.open.map(Unknown::written)).filter(|_| priority > PLAIN));
     let losers = ev.alloc_slice(found.iter().filter(|(other, _)| *other > priority).map(|&(_, def)| def));
 
@@ -167,7 +168,9 @@ impl<'a> Discharge<'_, 'a> {
         let ev = self.ev;
         let value = match ev.force_keeping_branches(def.value) {
             Err(Stop::Unknown(&Unknown { cause: Cause::Branch(why, branches), .. })) => {
-                return branches.into_iter().try_for_each(|branch| self.add(def.inner(branch).doubted(why)));
+                return branches
+                    .into_iter()
+                    .try_for_each(|branch| self.add(def.inner(branch).under_condition(why)));
             }
             value => value?,
         };
@@ -183,13 +186,13 @@ impl<'a> Discharge<'_, 'a> {
                 Ok(false) if self.cx.system.setup.exhaustive => {
                     self.add(
                         def.inner(part("content")?)
-                            .doubted(ev.unknown(Cause::Outside("a condition"), def.key)),
+                            .under_condition(ev.unknown(Cause::Outside("a condition"), def.key)),
                     )?;
                 }
                 Ok(false) => {}
                 Err(stop) => {
                     let why = self.cx.of(&def).absorb(ev, stop, def.span())?;
-                    self.add(def.inner(part("content")?).doubted(why))?;
+                    self.add(def.inner(part("content")?).under_condition(why))?;
                 }
             },
             Some("override") => self.found.push((ev.int(part("priority")?)?, def.inner(part("content")?))),
@@ -215,7 +218,7 @@ impl<'a> Zipped<'a> {
     pub(super) fn new(ev: &Eval<'a>, sets: &[DefSet<'a>]) -> Zipped<'a> {
         let all = sets
             .iter()
-            .flat_map(|&(attrs, doubt)| attrs.entries.iter().map(move |attr| Def::of(attr, doubt)));
+            .flat_map(|&(attrs, condition)| attrs.entries.iter().map(move |attr| Def::of(attr, condition)));
         let mut defs = bumpalo::collections::Vec::with_capacity_in(
             sets.iter().map(|set| set.0.entries.len()).sum(),
             ev.bump(),
@@ -268,7 +271,7 @@ fn try_push_down<'a>(ev: &Eval<'a>, cx: Cx<'a>, def: Def<'a>, sets: &mut Vec<Def
         Err(Stop::Unknown(&Unknown { cause: Cause::Branch(why, branches), .. })) => {
             return branches
                 .into_iter()
-                .try_for_each(|branch| push_down(ev, cx, def.inner(branch).doubted(why), sets));
+                .try_for_each(|branch| push_down(ev, cx, def.inner(branch).under_condition(why), sets));
         }
         value => value?,
     };
@@ -297,7 +300,7 @@ fn try_push_down<'a>(ev: &Eval<'a>, cx: Cx<'a>, def: Def<'a>, sets: &mut Vec<Def
                     ev.alloc_slice(set.entries.iter().map(|attr| Attr { value: wrap(attr.value), ..*attr }));
             }
         }
-        _ => sets.push((*attrs, def.doubt)),
+        _ => sets.push((*attrs, def.condition)),
     }
     Ok(())
 }

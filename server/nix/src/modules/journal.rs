@@ -12,7 +12,7 @@ use crate::{
 
 #[derive(Default)]
 pub struct Journal<'a> {
-    reports: RefCell<Vec<Report<'a>>>,
+    reports: RefCell<Vec<MergeError<'a>>>,
     /// Definitions that took no part in a merge because they may not apply, and are still to be checked.
     set_aside: RefCell<Vec<(Type<'a>, Def<'a>, Cx<'a>)>>,
     /// Definitions whose value is written somewhere else, with that place.
@@ -22,7 +22,7 @@ pub struct Journal<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub struct Report<'a> {
+pub struct MergeError<'a> {
     pub failure: Failure<'a>,
     /// The fault is in a definition that may not apply, or may be declared out of sight.
     pub tentative: bool,
@@ -39,7 +39,7 @@ pub enum Detail<'a> {
 }
 
 impl<'a> Journal<'a> {
-    pub(super) fn report(&self, report: Report<'a>) {
+    pub(super) fn report(&self, report: MergeError<'a>) {
         self.reports.borrow_mut().push(report);
     }
 
@@ -68,7 +68,7 @@ impl<'a> Journal<'a> {
     }
 
     /// The reports since the last call.
-    pub fn take_reports(&self) -> Vec<Report<'a>> {
+    pub fn take_reports(&self) -> Vec<MergeError<'a>> {
         self.reports.take()
     }
 
@@ -99,8 +99,9 @@ impl<'a> Eval<'a> {
     pub fn check_set_aside(&self) -> Res<'a, ()> {
         loop {
             let Some((ty, def, cx)) = self.journal.set_aside.borrow_mut().pop() else { return Ok(()) };
-            let open = def.doubt.or(Some(self.unknown(crate::eval::Cause::Outside("a condition"), def.key)));
-            let (cx, def) = (Cx { tentative: true, open, ..cx }, Def { doubt: None, ..def });
+            let open =
+                def.condition.or(Some(self.unknown(crate::eval::Cause::Outside("a condition"), def.key)));
+            let (cx, def) = (Cx { tentative: true, open, ..cx }, Def { condition: None, ..def });
             self.explore(self.lazy(move |ev| super::merge::merge_alone(ev, cx, ty, def)))?;
         }
     }

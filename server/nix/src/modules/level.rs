@@ -242,7 +242,7 @@ impl<'a> Level<'a> {
         let default = option.fallback.value(ev, self.instance).map(Def::nameless);
         probe::note(ev, cx, Some(option.ty), defs, default);
         let argument = |name| option.written.and_then(|written| written.get(name)).map(|attr| attr.value);
-        let certain = || defs.iter().filter(|def| def.doubt.is_none()).count();
+        let certain = || defs.iter().filter(|def| def.condition.is_none()).count();
         if defs.len() + usize::from(default.is_some()) > 1
             && (default.is_some() || certain() > 0)
             && argument("readOnly").map_or(Ok(false), |flag| ev.bool(flag))?
@@ -259,7 +259,7 @@ impl<'a> Level<'a> {
         }
         let merged = move |ev: &Eval<'a>| {
             let selection = select(ev, cx, defs, default)?;
-            key.set(selection.key().or(selection.doubt().map_or(Span::NONE, |_| key.get())));
+            key.set(selection.key().or(selection.condition().map_or(Span::NONE, |_| key.get())));
             if let (Some(why), Fallback::Null, false) = (cx.open, option.fallback, selection.is_written) {
                 return Err(Stop::Unknown(why));
             }

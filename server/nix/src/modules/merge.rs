@@ -87,8 +87,8 @@ fn by_type<'a>(
     defs: &[Checked<'a>],
     unknown: Option<&'a Unknown<'a>>,
 ) -> Res<'a> {
-    let certain = || defs.iter().filter(|checked| checked.def.doubt.is_none());
-    let unsure = unknown.or(defs.iter().find_map(|checked| checked.def.doubt));
+    let certain = || defs.iter().filter(|checked| checked.def.condition.is_none());
+    let unsure = unknown.or(defs.iter().find_map(|checked| checked.def.condition));
     let Some(first) = certain().next() else {
         return Err(set_aside(ev, cx, ty, defs, unsure));
     };
@@ -160,7 +160,7 @@ fn set_aside<'a>(
     why: Option<&'a Unknown<'a>>,
 ) -> Stop<'a> {
     // A lone definition that is certain is what was set aside before.
-    if !cx.tentative || defs.iter().any(|checked| checked.def.doubt.is_some()) {
+    if !cx.tentative || defs.iter().any(|checked| checked.def.condition.is_some()) {
         defs.iter().for_each(|checked| ev.journal.set_aside(ty, checked.def, cx));
     }
     why.map_or_else(|| ev.outside("a definition", cx.place.span), Stop::Unknown)
@@ -197,7 +197,7 @@ fn list<'a>(ev: &Eval<'a>, cx: Cx<'a>, element: Type<'a>, defs: &[Checked<'a>]) 
 
 pub(super) fn zip<'a>(ev: &Eval<'a>, defs: &[Checked<'a>]) -> Res<'a, Zipped<'a>> {
     let sets =
-        defs.iter().map(|checked| Ok((*ev.as_attrs(checked.value, checked.def.key)?, checked.def.doubt)));
+        defs.iter().map(|checked| Ok((*ev.as_attrs(checked.value, checked.def.key)?, checked.def.condition)));
     Ok(Zipped::new(ev, &sets.collect::<Res<'a, Vec<_>>>()?))
 }
 
@@ -231,7 +231,7 @@ fn attrs<'a>(ev: &Eval<'a>, cx: Cx<'a>, element: &'a Type<'a>, lazy: bool, defs:
             if selection.is_undefined() {
                 continue;
             }
-            if selection.unknown.is_none() && selection.winners.iter().all(|def| def.doubt.is_some()) {
+            if selection.unknown.is_none() && selection.winners.iter().all(|def| def.condition.is_some()) {
                 open = open.or(selection.contested);
                 selection.winners.iter().for_each(|&def| ev.journal.set_aside(*element, def, cx));
                 continue;

@@ -25,7 +25,7 @@ pub use configuration::{Configuration, Entries, Entry, Setup, Unseen};
 pub use declarations::{Declaration, Declared, Fallback, OptionDeclaration};
 pub use definitions::Def;
 pub use instance::Instance;
-pub use journal::{Detail, Journal, Report};
+pub use journal::{Detail, Journal, MergeError};
 pub use level::Level;
 pub use place::{Place, Step};
 pub use probe::{Hit, Merged};

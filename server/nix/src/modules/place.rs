@@ -120,7 +120,7 @@ impl<'a> Cx<'a> {
 
     /// The context of one definition, which is tentative if the definition may not apply.
     pub(super) fn of(self, def: &Def<'a>) -> Cx<'a> {
-        Cx { tentative: self.tentative || def.doubt.is_some(), ..self }
+        Cx { tentative: self.tentative || def.condition.is_some(), ..self }
     }
 
     /// Reports `problem`, and gives the unknown that stands for what it spoils.
@@ -134,7 +134,12 @@ impl<'a> Cx<'a> {
 
     fn record(self, ev: &Eval<'a>, failure: Failure<'a>, detail: Detail<'a>) {
         let failure = Failure { span: failure.span.or(self.place.span), ..failure };
-        ev.journal.report(super::Report { failure, tentative: self.tentative, place: self.place, detail });
+        ev.journal.report(super::MergeError {
+            failure,
+            tentative: self.tentative,
+            place: self.place,
+            detail,
+        });
     }
 
     /// Turns a failure into an unknown, and reports it unless the code may never run. Only a limit passes.

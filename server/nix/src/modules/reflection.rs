@@ -62,10 +62,10 @@ impl<'a> Group<'a> {
         };
         let exact = move |ev: &Eval<'a>| -> Res<'a, Selection<'a>> {
             let (selection, open) = selection(ev)?;
-            selection.doubt().or(open).map_or(Ok(selection), |why| Err(Stop::Unknown(why)))
+            selection.condition().or(open).map_or(Ok(selection), |why| Err(Stop::Unknown(why)))
         };
         let is_defined = ev.lazy(move |ev| {
-            let is_certain = selection(ev)?.0.winners.iter().any(|def| def.doubt.is_none());
+            let is_certain = selection(ev)?.0.winners.iter().any(|def| def.condition.is_none());
             Ok((is_certain || default.is_some() || !exact(ev)?.is_undefined()).into())
         });
         let fields = [

@@ -6,7 +6,7 @@ use nix::eval::Unknown;
 
 use super::{Group, Task};
 use crate::job::{
-    Allowance, At, Many, Origin,
+    At, Many, Origin, ReadBudget,
     views::{self, NetworkResource, Service},
 };
 
@@ -28,12 +28,12 @@ pub(crate) struct Ports<'a> {
     pub(crate) is_complete: bool,
     /// The module that may add others.
     pub(crate) unseen_module: Option<&'a Unknown<'a>>,
-    allowance: &'a Allowance,
+    budget: &'a ReadBudget,
 }
 
 impl<'a> Ports<'a> {
     pub(crate) fn iter(&self) -> impl Iterator<Item = &Port<'a>> + Clone {
-        self.allowance.search(&self.known).iter()
+        self.budget.search(&self.known).iter()
     }
 
     pub(crate) fn get(&self, label: &str) -> Option<&Port<'a>> {
@@ -56,12 +56,12 @@ impl<'a> Ports<'a> {
 
     /// The ports that are written in `networks`.
     pub(crate) fn of(networks: Many<'a, NetworkResource<'a>>) -> Ports<'a> {
-        let allowance = networks.node().allowance();
+        let budget = networks.node().budget();
         let mut ports = Ports {
             known: Vec::new(),
             is_complete: networks.all_written().is_some(),
             unseen_module: networks.node().unseen_module(),
-            allowance,
+            budget,
         };
         let is_order_known = ports.is_complete;
         for (index, network) in networks.iter().enumerate() {

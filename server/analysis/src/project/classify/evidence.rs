@@ -2,15 +2,12 @@
 
 use nix::{
     eval::{Res, Value},
-    modules::{Detail, Report},
+    modules::{Detail, MergeError},
 };
 use schema::Dialect;
 
-use super::{Survey, Tool, words::OTHER_TOOLS_KEYS};
-use crate::{
-    job::Duration,
-    project::{Flavor, Stray},
-};
+use super::{FileSummary, Tool, words::OTHER_TOOLS_KEYS};
+use crate::{base::Flavor, job::Duration, project::UnlistedFile};
 
 /// What the jobs of a file that nothing vouches for say about it.
 #[derive(Default)]
@@ -28,12 +25,15 @@ pub(crate) struct Evidence {
 }
 
 impl Evidence {
-    pub(crate) fn new(stray: Option<&Stray>) -> Evidence {
-        Evidence { nomad: stray.is_some_and(|stray| stray.takes_own_argument), ..Evidence::default() }
+    pub(crate) fn new(unlisted: Option<&UnlistedFile>) -> Evidence {
+        Evidence {
+            nomad: unlisted.is_some_and(|unlisted| unlisted.takes_own_argument),
+            ..Evidence::default()
+        }
     }
 
     /// `job` has been read, and that gave the `reports`.
-    pub(crate) fn add_job(&mut self, flavor: Flavor, job: Res<'_>, reports: &[Report<'_>]) {
+    pub(crate) fn add_job(&mut self, flavor: Flavor, job: Res<'_>, reports: &[MergeError<'_>]) {
         reports.iter().for_each(|report| self.add_report(flavor, report));
         let Some(options) = job.ok().and_then(Value::as_attrs) else { return };
         let has_groups = options.get("group").is_some_and(|groups| groups.key.is_written());
@@ -64,7 +64,7 @@ impl Evidence {
         });
     }
 
-    fn add_report(&mut self, flavor: Flavor, report: &Report<'_>) {
+    fn add_report(&mut self, flavor: Flavor, report: &MergeError<'_>) {
         let path: Vec<_> = report.place.outwards().filter_map(|place| place.name()).collect();
         self.nomad |= path.len() > 3 && path[path.len() - 3] == "group";
         match report.detail {
@@ -85,16 +85,16 @@ impl Evidence {
     }
 
     /// The file defines some of the jobs.
-    pub(crate) fn add_file(&mut self, survey: &Survey) {
-        self.is_certain |= survey.tool == Tool::NixNomad;
-        self.other_tool |= survey.tool == Tool::Other;
-        self.nix_nomad |= survey.words.uses_nix_nomad() && !survey.words.may_call_entry_point();
-        self.add_helper(survey);
+    pub(crate) fn add_file(&mut self, summary: &FileSummary) {
+        self.is_certain |= summary.tool == Tool::NixNomad;
+        self.other_tool |= summary.tool == Tool::Other;
+        self.nix_nomad |= summary.words.uses_nix_nomad() && !summary.words.may_call_entry_point();
+        self.add_helper(summary);
     }
 
     /// A failure or an unknown value can hide a job's every option, and then the keys in its files have to do.
-    pub(crate) fn add_helper(&mut self, survey: &Survey) {
-        self.nomad |= survey.words.has_task_with_driver();
+    pub(crate) fn add_helper(&mut self, summary: &FileSummary) {
+        self.nomad |= summary.words.has_task_with_driver();
     }
 
     /// With `is_gate`, one job that nix-nomad would build is enough, so that no decoy beside it can hide it.

@@ -1,6 +1,6 @@
 //! Decides what part a file has in a project, and above all whether it holds nix-nomad jobs.
 //!
-//! A [`Survey`] says what the file's syntax shows. Where that leaves the [`Tool`] unclear and no configuration
+//! A [`FileSummary`] says what the file's syntax shows. Where that leaves the [`Tool`] unclear and no configuration
 //! loads the file, its evaluated jobs give the [`Evidence`]. Nothing looks at raw text.
 
 mod evidence;
@@ -20,7 +20,7 @@ use self::words::{Words, dialect_with_root};
 use super::scan::Scanned;
 
 #[derive(Debug, Default, Clone, PartialEq)]
-pub(crate) struct Survey {
+pub(crate) struct FileSummary {
     /// The dialect whose root option the file defines, if it is a module that does.
     pub(crate) dialect: Option<Dialect>,
     pub(crate) tool: Tool,
@@ -69,30 +69,30 @@ impl Tool {
     }
 }
 
-impl Survey {
-    pub(crate) fn of(source: &Source) -> Survey {
+impl FileSummary {
+    pub(crate) fn of(source: &Source) -> FileSummary {
         let is_flake = source.file_name() == "flake.nix";
         let Ok(root) = &source.lowered().root else {
-            let survey = unparsed::survey(&source.text);
-            return Survey { dialect: survey.dialect.filter(|_| !is_flake), ..survey };
+            let summary = unparsed::summary(&source.text);
+            return FileSummary { dialect: summary.dialect.filter(|_| !is_flake), ..summary };
         };
-        let mut survey = Survey { words: Words::of(root), ..Survey::default() };
+        let mut summary = FileSummary { words: Words::of(root), ..FileSummary::default() };
         if !is_flake {
-            survey.note_module(root);
+            summary.note_module(root);
         }
         if let ExprKind::Lambda(lambda) = &root.kind
             && lambda.pattern.as_ref().is_some_and(|pattern| pattern.ellipsis)
         {
-            survey.arguments = lambda.formals().iter().map(|formal| formal.name.to_string()).collect();
+            summary.arguments = lambda.formals().iter().map(|formal| formal.name.to_string()).collect();
         }
-        survey.tool = Tool::of(&survey.words, survey.dialect);
-        survey.has_root_option = survey.dialect.is_some();
-        survey.only_defines_jobs = survey.dialect.is_some() && job_bindings(source).is_some();
-        survey
+        summary.tool = Tool::of(&summary.words, summary.dialect);
+        summary.has_root_option = summary.dialect.is_some();
+        summary.only_defines_jobs = summary.dialect.is_some() && job_bindings(source).is_some();
+        summary
     }
 
-    pub(super) fn unreadable(error: FileError) -> Survey {
-        Survey { unreadable: Some(error), ..Survey::default() }
+    pub(super) fn unreadable(error: FileError) -> FileSummary {
+        FileSummary { unreadable: Some(error), ..FileSummary::default() }
     }
 
     fn note_module(&mut self, module: &Expr) {
@@ -137,7 +137,7 @@ impl Survey {
     }
 
     /// Whether it gives other modules arguments or types, and has no jobs or wiring of its own.
-    pub(super) fn only_equips(&self) -> bool {
+    pub(super) fn only_provides_arguments(&self) -> bool {
         self.words.module_internals && self.dialect.is_none() && !self.words.may_call_entry_point()
     }
 

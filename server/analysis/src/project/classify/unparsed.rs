@@ -4,7 +4,7 @@ use nix::syntax::{SyntaxKind, tokenize};
 use schema::Dialect;
 
 use super::{
-    Survey, Tool,
+    FileSummary, Tool,
     words::{OTHER_TOOLS_KEYS, Words, dialect_with_root, is_spelt_as_hcl},
 };
 
@@ -14,7 +14,7 @@ const BYTES_READ: usize = 64_000;
 type Token<'t> = (SyntaxKind, &'t str);
 
 /// The file has jobs only if it plainly has nix-nomad's, since evaluation cannot tell more.
-pub(super) fn survey(text: &str) -> Survey {
+pub(super) fn summary(text: &str) -> FileSummary {
     let tokens = first_tokens(text);
     let (mut words, mut keys, mut texts) = (Words::default(), Vec::new(), Vec::new());
     for (index, &(kind, text)) in tokens.iter().enumerate() {
@@ -39,7 +39,7 @@ pub(super) fn survey(text: &str) -> Survey {
         || root == Some(Dialect::Legacy) && !words.uses_nix_nomad() && is_spelt_as_hcl(&keys, &texts);
     let dialect = root.filter(|_| is_nomad && !is_other);
     let tool = if dialect.is_some() { Tool::NixNomad } else { Tool::of(&words, root) };
-    Survey { dialect, tool, has_root_option: root.is_some(), words, ..Survey::default() }
+    FileSummary { dialect, tool, has_root_option: root.is_some(), words, ..FileSummary::default() }
 }
 
 fn first_tokens(text: &str) -> Vec<Token<'_>> {

@@ -6,7 +6,7 @@ use schema::{Driver, Key, KeyKind};
 use super::{Config, text_of, types, values};
 use crate::{
     job::Node,
-    rules::{Cx, habits::Contrast, registry::rules},
+    rules::{Cx, other_names::Contrast, registry::rules},
 };
 
 rules! {

@@ -10,12 +10,12 @@ use schema::Driver;
 
 use super::{Cx, registry::rules};
 use crate::{
+    base::settings::DriverSettings,
     job::{
         At, Node, Opt,
         effective::{Group, Task},
         views::{ConsulConnect, Job},
     },
-    settings::DriverSettings,
 };
 
 rules! {

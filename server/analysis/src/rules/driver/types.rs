@@ -9,7 +9,7 @@ use schema::{Key, KeyKind, KeyType};
 
 use super::{is_fixed, keys::link};
 use crate::{
-    Edit, Fix,
+    base::{Edit, Fix},
     job::Node,
     rules::{Cx, registry::rules, repairs::node_at},
 };

@@ -8,18 +8,18 @@ use super::{
     BAD_INTERPOLATION, IMAGE_BYPASSES_UPDATE, UNDEFINED_IN_CONFIG, fields::each_string, missing::Missing,
 };
 use crate::{
-    Fix, Severity,
+    base::{Fix, Severity},
     job::{
         At, Duration, Partial,
         effective::{JobType, Task},
+        runtime::{
+            Lookup, Phase, Reference, VariableKind, Variables, catalog,
+            references::{self, InConfig},
+            template::{self, functions},
+        },
         views::Template,
     },
     rules::Cx,
-    runtime::{
-        Lookup, Phase, Reference, Source, Variables, catalog,
-        references::{self, InConfig},
-        template::{self, functions},
-    },
 };
 
 pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>, variables: &Variables<'a>) {
@@ -50,10 +50,10 @@ fn undefined<'a>(
     };
     let advice = format!("set it in `env`, or write `$${{{name}}}` to leave it to a shell");
     let escape = escape(cx, text, reference.whole.clone()).filter(|_| !catalog::is_nomads(name));
-    let draft = missing.report(cx, &UNDEFINED_IN_CONFIG, (text, reference), &effect, &advice).fix(escape);
-    draft.unless_added_by(variables.unseen_module());
+    let finding = missing.report(cx, &UNDEFINED_IN_CONFIG, (text, reference), &effect, &advice).fix(escape);
+    finding.unless_added_by(variables.unseen_module());
     if missing.may_be_on_host {
-        draft.severity(Severity::Warning);
+        finding.severity(Severity::Warning);
     }
 }
 
@@ -91,7 +91,7 @@ fn image_bypasses_update<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>, variables: &Va
         let feeds = |template: &Template<'a>| Some((reference.clone(), *template, watched_store(*template)?));
         match variables.lookup(reference.name, Phase::Launch) {
             Lookup::Defined(variable) => match &variable.source {
-                Source::Template { template, is_computed: true } => feeds(template),
+                VariableKind::Template { template, is_computed: true } => feeds(template),
                 _ => None,
             },
             Lookup::Possible if !reference.name.contains('.') && !catalog::is_nomads(reference.name) => {

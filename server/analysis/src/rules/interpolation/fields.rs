@@ -4,18 +4,18 @@ use nix::eval::Kind;
 
 use super::{NOT_EXPANDED, missing::Missing};
 use crate::{
-    Severity,
+    base::Severity,
     job::{
         At, Node, Partial, View,
         effective::Task,
+        runtime::{
+            Phase, Variables, catalog,
+            expanded::{self, Expanded, Reader},
+            references,
+        },
         views::{Service, ServiceCheck},
     },
     rules::Cx,
-    runtime::{
-        Phase, Variables, catalog,
-        expanded::{self, Expanded, Reader},
-        references,
-    },
 };
 
 pub(super) fn of_group<'a>(cx: &mut Cx<'_, 'a>, variables: &Variables<'a>) {

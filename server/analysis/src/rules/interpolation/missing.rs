@@ -5,14 +5,16 @@ use std::borrow::Cow;
 use nix::{Span, spelling};
 
 use crate::{
-    finding::Draft,
-    job::{At, Partial},
-    rules::{Cx, Rule},
-    runtime::{
-        Lookup, Phase, Reference, Source, Variables,
-        catalog::{self, META_PREFIX, PORT_PREFIXES, UPSTREAM_PREFIXES},
-        env_file, template,
+    base::RawFinding,
+    job::{
+        At, Partial,
+        runtime::{
+            Lookup, Phase, Reference, VariableKind, Variables,
+            catalog::{self, META_PREFIX, PORT_PREFIXES, UPSTREAM_PREFIXES},
+            env_file, template,
+        },
     },
+    rules::{Cx, Rule},
 };
 
 pub(in crate::rules) struct Missing {
@@ -47,10 +49,10 @@ impl Missing {
         } else if let Some(variable) = late {
             missing.related = variable.origin.map(|origin| (origin.value, "it is defined here"));
             missing.reason = Some(match variable.source {
-                Source::Env if phase == Phase::Env => {
+                VariableKind::Env if phase == Phase::Env => {
                     "that happens at random, since entries of `env` are expanded in no fixed order; share the value through a Nix `let`"
                 }
-                Source::Template { .. } => "the template that defines it is rendered only afterwards",
+                VariableKind::Template { .. } => "the template that defines it is rendered only afterwards",
                 _ => "it is defined only after `meta` is expanded",
             }.into());
         } else if missing.in_family(variables, name, phase).is_none() {
@@ -123,7 +125,7 @@ impl Missing {
         (text, reference): (At<Partial<'a>>, &Reference<'_>),
         effect: &str,
         advice: &str,
-    ) -> &'c mut Draft {
+    ) -> &'c mut RawFinding {
         let origin = text.origin_of(reference.range.clone());
         let message = match (&self.reason, &self.meant) {
             (Some(reason), Some(meant)) => format!("{effect}: {reason}; write `{meant}`"),
@@ -133,12 +135,12 @@ impl Missing {
         };
         let fix = self.meant.as_ref().and_then(|meant| cx.respell(origin.value, reference.name, meant));
         let is_certain =
-            self.is_dash_slip && rule.severity == crate::Severity::Error && cx.is_in_job(origin.value);
-        let draft = cx.report(rule, origin, message).fix(fix.map(|fix| fix.safe_if(is_certain)));
+            self.is_dash_slip && rule.severity == crate::base::Severity::Error && cx.is_in_job(origin.value);
+        let finding = cx.report(rule, origin, message).fix(fix.map(|fix| fix.safe_if(is_certain)));
         if let Some((at, note)) = self.related {
-            draft.related(at, note);
+            finding.related(at, note);
         }
-        draft
+        finding
     }
 }
 

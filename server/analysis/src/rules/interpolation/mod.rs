@@ -5,11 +5,8 @@ mod fields;
 mod missing;
 
 pub(super) use self::{fields::each_string, missing::Missing};
-use crate::{
-    job::views::Job,
-    rules::{Cx, registry::rules, templates},
-    runtime::Variables,
-};
+use super::{Cx, registry::rules, templates};
+use crate::job::{runtime::Variables, views::Job};
 
 rules! {
     page = "reference/runtime-variable-interpolation";

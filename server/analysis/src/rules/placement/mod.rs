@@ -295,7 +295,7 @@ fn spread<'a>(cx: &mut Cx<'_, 'a>, spread: Spread<'a>) {
     let sum: i64 = percents.clone().map(|percent| percent.value).sum();
     if let Some(last) = percents.clone().last().filter(|_| sum > 100) {
         let message = format!("the targets' percentages add up to {sum}, but may reach at most 100");
-        let draft = cx.report(&CONFLICTING_SPREAD_TARGETS, last.origin, message);
-        percents.for_each(|percent| _ = draft.related(percent.origin.value, "together with this"));
+        let finding = cx.report(&CONFLICTING_SPREAD_TARGETS, last.origin, message);
+        percents.for_each(|percent| _ = finding.related(percent.origin.value, "together with this"));
     }
 }

@@ -2,7 +2,7 @@
 
 use nix::{Span, spelling};
 
-use crate::{Fix, job::At, rules::Cx};
+use crate::{base::Fix, job::At, rules::Cx};
 
 /// What a comparison is about, which decides the variables that it has.
 #[derive(Clone, Copy, PartialEq, Eq)]

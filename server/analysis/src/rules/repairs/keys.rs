@@ -16,7 +16,7 @@ use super::{
     sharing::{is_used_as_variable, name_of},
     values::as_operand,
 };
-use crate::{Edit, Fix, fixing};
+use crate::base::{Edit, Fix, splice};
 
 /// One attribute of one set. `a.b = 1; a.c = 2;` writes the key `a` twice.
 pub(in crate::rules) struct Key {
@@ -196,8 +196,7 @@ impl Key {
 
     /// `fix`, unless it makes Nix refuse the file, as by writing a name twice. It parses the whole file.
     pub(in crate::rules) fn if_it_loads(&self, fix: Fix<Span>) -> Option<Fix<Span>> {
-        let text =
-            fixing::splice(&self.source.text, fix.edits.iter().map(|edit| (edit.at.range(), &*edit.text)));
+        let text = splice(&self.source.text, fix.edits.iter().map(|edit| (edit.at.range(), &*edit.text)));
         let fixed = Source::new(self.source.id, self.source.path.clone(), text);
         (fixed.lowered().problems.len() <= self.source.lowered().problems.len()).then_some(fix)
     }

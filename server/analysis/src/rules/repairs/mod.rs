@@ -19,11 +19,11 @@ pub(super) use self::{
     values::as_operand,
 };
 use super::Cx;
-use crate::{Edit, Fix, finding::Draft};
+use crate::base::{Edit, Fix, RawFinding};
 
-impl Draft {
+impl RawFinding {
     /// Offers `fix`, if there is one.
-    pub(super) fn fix(&mut self, fix: Option<Fix<Span>>) -> &mut Draft {
+    pub(super) fn fix(&mut self, fix: Option<Fix<Span>>) -> &mut RawFinding {
         self.fixes.extend(fix);
         self
     }

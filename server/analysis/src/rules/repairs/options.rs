@@ -14,10 +14,10 @@ use super::{
     sharing::is_in_option,
 };
 use crate::{
-    Fix,
+    base::Fix,
     rules::{
         Cx,
-        habits::{self, Contrast, Habit},
+        other_names::{self, Contrast, OtherName},
     },
 };
 
@@ -32,16 +32,16 @@ impl<'a> Cx<'_, 'a> {
     ) -> Option<Fix<Span>> {
         let (meant, key) = (level.meant(def.name)?, self.key(def.key)?);
         let ty = block.and_then(|block| block.field(meant)).map(|field| &field.ty);
-        let is_certain = match block.and_then(|block| habits::recognise(block, def.name)) {
-            Some(Habit::Operator(operator)) => {
+        let is_certain = match block.and_then(|block| other_names::recognise(block, def.name)) {
+            Some(OtherName::Operator(operator)) => {
                 let (fix, is_certain) = spell_out_operator(&key, operator, level)?;
                 return Some(fix.safe_if(is_certain && is_in_option(key.first(), place)));
             }
-            Some(Habit::DriverKey) => {
+            Some(OtherName::DriverKey) => {
                 return key.if_it_loads(key.rename(&format!("config.{}", spelling::attribute(def.name)))?);
             }
-            Some(Habit::Hcl(_) | Habit::Api(_) | Habit::Plural(_)) => true,
-            Some(Habit::Synonym(_)) => false,
+            Some(OtherName::Hcl(_) | OtherName::Api(_) | OtherName::Plural(_)) => true,
+            Some(OtherName::Synonym(_)) => false,
             None => {
                 // Nothing is known of the words in a project's own options.
                 let is_same_word = spelling::fold(def.name) == spelling::fold(meant)
@@ -101,7 +101,7 @@ impl<'a> Cx<'_, 'a> {
     ) -> Option<Fix<Span>> {
         let key = self.key(def.key)?;
         let is_option =
-            |name: &String| element.field(name).is_some() || habits::meant(element, name).is_some();
+            |name: &String| element.field(name).is_some() || other_names::meant(element, name).is_some();
         // `service.web = { … }` names its block, and a list has no place for the name.
         let names = key.inner_names().filter(|names| names.iter().all(is_option))?;
         // An empty set may stand for no element, and two sets for the halves of one.

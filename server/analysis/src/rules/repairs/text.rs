@@ -8,7 +8,7 @@ use nix::{
 };
 
 use super::{Key, node_at};
-use crate::{Edit, Fix};
+use crate::base::{Edit, Fix};
 
 /// The fix that the problem's own suggestion makes.
 pub(in crate::rules) fn suggested(problem: &Problem, source: Arc<Source>) -> Option<Fix<Span>> {

@@ -7,7 +7,11 @@ use nix::{
 use schema::{Dialect, TIME_UNITS};
 
 use super::{node_at, values::in_place_of};
-use crate::{Edit, Fix, job::Duration, rules::Cx};
+use crate::{
+    base::{Edit, Fix},
+    job::Duration,
+    rules::Cx,
+};
 
 /// The ways to a unit, the shortest first.
 const ROUTES: [&[&str]; 5] =

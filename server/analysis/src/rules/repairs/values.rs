@@ -9,7 +9,7 @@ use nix::{
 use schema::Type;
 
 use super::{node_at, sharing::is_in_option};
-use crate::{Fix, job::Duration, rules::Cx};
+use crate::{base::Fix, job::Duration, rules::Cx};
 
 impl<'a> Cx<'_, 'a> {
     /// Turns `value`, which `def` gives the option at `place`, into a `ty`.

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::{NEEDS_CONSUL, ON_UPDATE, Service, unknown_task, url};
 use crate::{
-    Severity,
+    base::Severity,
     job::{At, Duration, Partial, View, views::ServiceCheck as Check},
     rules::{Cx, registry::rules, table::Row},
 };

@@ -11,7 +11,7 @@ use nix::spelling;
 
 use super::{Cx, connect, registry::rules, table::Row};
 use crate::{
-    Severity,
+    base::Severity,
     job::{
         At,
         effective::{Group, Task},
@@ -168,7 +168,7 @@ fn suggest<'n>(
     cx: &Cx<'_, '_>,
     written: At<&str>,
     names: impl Iterator<Item = &'n str> + Clone,
-) -> (Option<String>, Option<crate::Fix<nix::Span>>) {
+) -> (Option<String>, Option<crate::base::Fix<nix::Span>>) {
     let meant = spelling::closest(*written, names.clone());
     let choices: Vec<_> = meant.map_or_else(|| names.take(8).collect(), |meant| vec![meant]);
     let advice = (!choices.is_empty()).then(|| format!("; write {}", super::table::alternatives(&choices)));

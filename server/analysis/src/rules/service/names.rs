@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::Service;
 use crate::{
-    Severity,
+    base::Severity,
     job::effective::{Group, service_names::substitute},
     rules::{Cx, registry::rules},
 };

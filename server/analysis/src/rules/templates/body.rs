@@ -3,18 +3,22 @@
 use nix::{Span, eval::HOLE, spelling};
 
 use crate::{
-    Fix, Severity,
-    job::{At, Partial, effective::Task, views::Template},
+    base::{Fix, Severity},
+    job::{
+        At, Partial,
+        effective::Task,
+        runtime::{
+            Phase, Variables, catalog,
+            env_file::{self, Fault},
+            references,
+            template::{self, Call, FaultKind, Parsed, Piece, functions},
+        },
+        views::Template,
+    },
     rules::{
         Cx,
         interpolation::{Missing, each_string},
         registry::rules,
-    },
-    runtime::{
-        Phase, Variables, catalog,
-        env_file::{self, Fault},
-        references,
-        template::{self, Call, FaultKind, Parsed, Piece, functions},
     },
 };
 

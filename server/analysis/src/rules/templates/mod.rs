@@ -4,10 +4,12 @@ pub(super) mod body;
 
 use nix::{eval::HOLE, spelling};
 
-use crate::{
-    job::{View, effective::Task, views::Template},
-    rules::{Cx, registry::rules, signals, table::Row},
+use super::{Cx, registry::rules, signals, table::Row};
+use crate::job::{
+    View,
+    effective::Task,
     runtime::{Variables, leaves_allocation},
+    views::Template,
 };
 
 rules! {

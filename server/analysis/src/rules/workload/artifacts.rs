@@ -1,10 +1,9 @@
 //! The files that a task is given: its artifacts and the payload of a dispatch.
 
 use crate::{
-    Fix,
-    job::{Opt, effective::Task},
+    base::Fix,
+    job::{Opt, effective::Task, runtime::leaves_allocation},
     rules::{Cx, registry::rules, table::Row},
-    runtime::leaves_allocation,
 };
 
 rules! {

@@ -4,7 +4,7 @@ use schema::NomadVersion;
 
 use super::{ignored, restricted_name, signal_exists, unique_names};
 use crate::{
-    Severity,
+    base::Severity,
     job::{
         effective::Task,
         views::{Secret, Vault},

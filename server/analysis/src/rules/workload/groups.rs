@@ -6,7 +6,7 @@ use super::{
     unique_names,
 };
 use crate::{
-    Severity,
+    base::Severity,
     job::{
         Duration, Opt, View,
         effective::{Group, JobType, Task},

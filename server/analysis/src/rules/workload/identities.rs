@@ -2,7 +2,7 @@
 
 use super::{DUPLICATE_NAME, ignored, is_on, restricted_name, signal_exists, unique_names};
 use crate::{
-    Severity,
+    base::Severity,
     job::{
         At, Duration, Many,
         effective::Task,

@@ -4,7 +4,7 @@ use nix::eval::HOLE;
 
 use super::{INVALID_NAME, unique_names};
 use crate::{
-    Severity,
+    base::Severity,
     job::{View, effective::JobType, views::Job},
     rules::{
         Cx,

@@ -19,8 +19,7 @@ use super::{
     table::alternatives,
 };
 use crate::{
-    Severity,
-    finding::Draft,
+    base::{RawFinding, Severity},
     job::{At, Opt, Origin, views::Job},
 };
 
@@ -149,7 +148,7 @@ fn report_word<'c>(
     word: At<&str>,
     fault: &str,
     choices: &[&str],
-) -> &'c mut Draft {
+) -> &'c mut RawFinding {
     let meant = spelling::closest(&word, choices.iter().copied());
     let fix = meant.and_then(|meant| cx.respell(word.origin.value, &word, meant));
     cx.report(rule, word.origin, format!("{fault}; write {}", alternatives(choices))).fix(fix)

@@ -2,7 +2,7 @@
 
 use super::{INVALID_NAME, is_on, restricted_name, signal_exists, unique_names};
 use crate::{
-    Severity,
+    base::Severity,
     job::{At, Opt, effective::Task, views::SidecarTask},
     rules::{Cx, registry::rules, table::Row},
 };

@@ -4,7 +4,7 @@ use nix::spelling;
 
 use super::{is_on, report_word};
 use crate::{
-    Severity,
+    base::Severity,
     job::{
         At,
         effective::{Group, JobType},
@@ -136,9 +136,9 @@ fn request<'a>(
 fn dropped<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>, key: &str, ty: At<&str>) {
     let mut mounted = mounts(group).filter_map(|mount| mount.volume().set()).filter(|name| name.value == key);
     let fault = if ty.is_default { "without a `type`".to_owned() } else { format!("of the type {ty}") };
-    let draft = report_word(cx, &VOLUME_DROPPED, ty, &format!("Nomad discards a volume {fault}"), TYPES);
+    let finding = report_word(cx, &VOLUME_DROPPED, ty, &format!("Nomad discards a volume {fault}"), TYPES);
     if let Some(name) = mounted.next() {
-        draft.severity(Severity::Error).related(name.origin.value, "so this mount is rejected");
+        finding.severity(Severity::Error).related(name.origin.value, "so this mount is rejected");
     }
 }
 

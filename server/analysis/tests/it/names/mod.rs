@@ -1,7 +1,7 @@
 //! Port labels, volumes, tasks, upstreams, run-time variables and template functions in an editor.
 
 mod completion;
-mod leftovers;
+mod missed;
 mod navigation;
 mod rename;
 

@@ -1,0 +1,15 @@
+//! What every layer builds on: files, findings, settings and cancellation.
+
+mod cancel;
+pub(crate) mod change;
+pub(crate) mod files;
+mod finding;
+pub(crate) mod flavor;
+pub(crate) mod settings;
+
+pub use self::{
+    cancel::{Cancel, Cancelled},
+    change::splice,
+    finding::{Edit, Finding, Fix, Location, Severity},
+};
+pub(crate) use self::{finding::RawFinding, flavor::Flavor};

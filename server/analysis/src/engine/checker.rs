@@ -1,0 +1,458 @@
+//! Evaluates one configuration and runs the rules on its jobs.
+
+use std::{
+    borrow::Borrow,
+    cell::{Cell, RefCell},
+};
+
+use nix::{
+    FileId, Source, Span,
+    eval::{Eval, Failure, Res, Stop, Unknown},
+    limits::{self, Budget, Limit},
+    modules::{Configuration, Entries, Entry, MergeError, Setup, Unseen},
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{ConfigurationResult, HiddenModules, JobResult, options::Options, usage::Usage};
+use crate::{
+    base::{Cancelled, Flavor, RawFinding, Severity},
+    features::report::suppression,
+    job::{self, Unknowns, views::Job},
+    project::{ConfigurationSpec, Evidence, FileSummary, Loader, Project},
+    rules::{self, Cx, policy::Policies},
+};
+
+pub(crate) struct Checker<'e, 'a> {
+    pub(crate) ev: &'e Eval<'a>,
+    project: &'e Project,
+    /// Declaring a schema's options takes longer than checking a job, so configurations share them.
+    options: Vec<(Flavor, Options<'a>)>,
+    usage: Usage<'a>,
+    policies: Policies<'a>,
+    /// What [`check_text`](Self::check_text) found in files that many configurations use.
+    texts: RefCell<FxHashMap<FileId, (Vec<RawFinding>, bool)>>,
+    /// Whether the modules of the current configuration have an error.
+    has_broken_modules: Cell<bool>,
+    /// See [`ConfigurationResult::jobs_interact`].
+    jobs_interact: Cell<bool>,
+    /// How often evaluation has gone past a limit.
+    jobs_past_limit: Cell<u32>,
+}
+
+/// One job, evaluated and checked.
+pub(crate) struct CheckedJob<'a> {
+    pub(crate) value: Res<'a>,
+    pub(crate) findings: Vec<RawFinding>,
+    pub(crate) unknowns: &'a Unknowns<'a>,
+    /// The unknown condition under which the job exists.
+    pub(crate) condition: Option<&'a Unknown<'a>>,
+}
+
+impl<'e, 'a> Checker<'e, 'a> {
+    pub(crate) fn new(ev: &'e Eval<'a>, project: &'e Project) -> Checker<'e, 'a> {
+        Checker {
+            ev,
+            project,
+            options: Vec::new(),
+            usage: Usage::default(),
+            policies: Policies::default(),
+            texts: RefCell::default(),
+            has_broken_modules: Cell::new(false),
+            jobs_interact: Cell::new(false),
+            jobs_past_limit: Cell::new(0),
+        }
+    }
+
+    /// Has the settings' policies applied to each job from now on, and gives their own mistakes.
+    pub(crate) fn load_policies(&mut self) -> Vec<RawFinding> {
+        let mut mistakes = Vec::new();
+        self.policies = Policies::load(self.ev, &self.project.settings.policies, &mut mistakes);
+        self.usage.begin(self.ev);
+        mistakes
+    }
+
+    pub(crate) fn policy_names(&self) -> Vec<String> {
+        self.policies.names()
+    }
+
+    /// See [`Setup::exhaustive`].
+    pub(crate) fn configure(&mut self, spec: &ConfigurationSpec<'a>, exhaustive: bool) -> Configuration<'a> {
+        let (ev, flavor) = (self.ev, spec.flavor);
+        let known = self
+            .options
+            .iter()
+            .find(|(other, _)| other.dialect == flavor.dialect && std::ptr::eq(other.schema, flavor.schema));
+        let options = known.map(|&(_, options)| options).unwrap_or_else(|| {
+            let options = Options::new(ev, flavor);
+            self.options.push((flavor, options));
+            options
+        });
+        let ConfigurationSpec { special_args, unseen, site, .. } = *spec;
+        let modules = ev.alloc_slice(spec.modules.iter().copied());
+        self.reset_budget();
+        Configuration::new(
+            ev,
+            Setup {
+                modules,
+                special_args,
+                options: options.root,
+                types: options.types,
+                unseen,
+                exhaustive,
+                span: site,
+            },
+        )
+    }
+
+    /// Loads the modules and lists the jobs. What is wrong so far goes to `findings`.
+    pub(crate) fn list_jobs(
+        &self,
+        spec: &ConfigurationSpec<'a>,
+        configuration: Configuration<'a>,
+        findings: &mut Vec<RawFinding>,
+    ) -> Result<Entries<'a>, Cancelled> {
+        let ev = self.ev;
+        let entries = configuration.entries(ev, spec.flavor.dialect.root());
+        let entries = entries.and_then(|entries| ev.check_set_aside().map(|()| entries));
+        findings.extend(spec.findings.iter().cloned());
+        findings.extend(self.take_findings(spec.flavor, ev.journal.take_reports()));
+        // No job is charged with these.
+        self.jobs_interact.set(false);
+        let entries = entries.or_else(|stop| {
+            let open = Some(self.absorb(stop, spec.site, findings)?);
+            Ok(Entries { known: Vec::new(), open })
+        })?;
+        self.has_broken_modules
+            .set(entries.open.is_some() && findings.iter().any(|it| it.severity == Severity::Error));
+        Ok(entries)
+    }
+
+    /// Checks the jobs that are `wanted`, given their position. Gives `None` if the plan turns out not to be about
+    /// nix-nomad. `vouched` are the files of the configurations that surely are; their jobs say nothing about it.
+    pub(crate) fn check(
+        &mut self,
+        spec: &ConfigurationSpec<'a>,
+        loaded: &FxHashSet<FileId>,
+        wanted: &dyn Fn(usize, &Entry<'a>) -> bool,
+    ) -> Result<Option<ConfigurationResult>, Cancelled> {
+        self.usage.begin(self.ev);
+        let mut result = ConfigurationResult {
+            name: spec.name.map(str::to_owned),
+            made_in: Some(spec.site.file),
+            unlisted: spec.unlisted.clone(),
+            special_args: (spec.special_args.entries.iter().filter(|attr| attr.key.is_written()))
+                .map(|attr| attr.name.to_owned())
+                .collect(),
+            ..ConfigurationResult::default()
+        };
+        let mut evidence = spec.is_guess.then(|| Evidence::new(spec.unlisted.as_ref()));
+        let configuration = self.configure(spec, false);
+        let entries = self.list_jobs(spec, configuration, &mut result.findings)?;
+        result.hidden_modules = entries.open.filter(|_| !spec.is_base).map(|why| {
+            if why.is_outside() && !self.has_broken_modules.get() && spec.unseen.definitions.is_none() {
+                HiddenModules::Scanned(spec.flavor.dialect, spec.scanned.clone())
+            } else {
+                HiddenModules::Any
+            }
+        });
+        self.policies_of(spec).check_listing(entries.open, spec.site, &mut result.findings);
+        for (_, entry) in entries.known.iter().enumerate().filter(|(index, entry)| wanted(*index, entry)) {
+            let is_unconfirmed = || entry.defs.iter().any(|def| !loaded.contains(&def.key.file));
+            result.jobs.extend(self.job_result(
+                spec,
+                entry,
+                evidence.as_mut().filter(|_| is_unconfirmed()),
+            )?);
+        }
+        // A stray file is open only in that its own jobs may be defined elsewhere too.
+        let explained = spec.unseen.definitions.is_some() || !result.is_complete();
+        if let Some(why) = entries.open.filter(|why| why.is_outside() && !explained && !spec.is_guess) {
+            let unknowns = vec![(why.span.or(spec.site), why.to_string())];
+            result
+                .jobs
+                .insert(0, JobResult { name: None, defined_in: Vec::new(), unknowns, findings: Vec::new() });
+        }
+        result.jobs_interact = self.jobs_interact(spec, configuration);
+
+        let defining: FxHashSet<FileId> =
+            entries.known.iter().flat_map(|entry| entry.defs).map(|def| def.key.file).collect();
+        let caller = self.project.vfs.code(spec.site.file).filter(|source| source.path.ends_with(".nix"));
+        let is_gate = self.policies.has_hard_ones();
+        for source in self.usage.end(self.ev, spec, &defining).into_iter().chain(caller.as_deref()) {
+            if !result.files.insert(source.id) {
+                continue;
+            }
+            self.check_text(source, &mut result);
+            let Some(evidence) = evidence.as_mut().filter(|_| !loaded.contains(&source.id)) else {
+                continue;
+            };
+            let summary =
+                self.project.summary(&source.path).cloned().unwrap_or_else(|| FileSummary::of(source));
+            let is_extra =
+                source.id == spec.site.file && spec.unlisted.is_some() && summary.dialect.is_some();
+            if is_extra || defining.contains(&source.id) {
+                evidence.add_file(&summary);
+            } else if is_gate && !entries.known.is_empty() {
+                evidence.add_helper(&summary);
+            }
+        }
+        if evidence.is_some_and(|evidence| !evidence.is_convincing(spec.flavor, is_gate)) {
+            return Ok(None);
+        }
+        if spec.unlisted.as_ref().is_some_and(|unlisted| matches!(unlisted.loader, Loader::Nothing)) {
+            result.findings.extend(unloaded_files(spec, &entries, loaded));
+        }
+        if is_open_by_guess(spec) && !self.policies.is_empty() {
+            self.apply_policies_as_written(spec, &mut result)?;
+        }
+        Ok(Some(result))
+    }
+
+    /// The policies that are applied to the jobs of `plan` as they come.
+    fn policies_of(&self, spec: &ConfigurationSpec<'a>) -> Policies<'a> {
+        match spec {
+            _ if is_open_by_guess(spec) => Policies::default(),
+            // Its extensions are judged in full.
+            ConfigurationSpec { is_base: true, .. } => self.policies.leniently(),
+            _ => self.policies,
+        }
+    }
+
+    /// Hardly any policy could be decided for a file to which others may add, so they judge what it has itself.
+    fn apply_policies_as_written(
+        &mut self,
+        spec: &ConfigurationSpec<'a>,
+        result: &mut ConfigurationResult,
+    ) -> Result<(), Cancelled> {
+        let spec = ConfigurationSpec {
+            unseen: Unseen { definitions: None, nested_options: None, ..spec.unseen },
+            ..spec.clone()
+        };
+        let configuration = self.configure(&spec, false);
+        let mut findings = Vec::new();
+        let entries = self.list_jobs(&spec, configuration, &mut findings)?;
+        self.policies.check_listing(entries.open, spec.site, &mut findings);
+        let is_of_policy = |finding: &RawFinding| finding.is_mandatory || finding.is_of_policy();
+        result.findings.extend(findings.into_iter().filter(is_of_policy));
+        for entry in &entries.known {
+            let (Some(checked), Ok(job)) =
+                (self.check_job(spec.flavor, self.policies, entry, None)?, result.find_job(entry.name))
+            else {
+                continue;
+            };
+            result.jobs[job].findings.extend(checked.findings.into_iter().filter(is_of_policy));
+        }
+        Ok(())
+    }
+
+    /// Whether, since they were listed, a job has read another or caused a finding outside itself.
+    pub(crate) fn jobs_interact(
+        &self,
+        spec: &ConfigurationSpec<'a>,
+        configuration: Configuration<'a>,
+    ) -> bool {
+        self.jobs_interact.get() || configuration.is_read(self.ev, spec.flavor.dialect.root())
+    }
+
+    /// Adds what the file's text shows without being evaluated.
+    pub(crate) fn check_text(&self, source: &Source, result: &mut ConfigurationResult) {
+        let mut texts = self.texts.borrow_mut();
+        let (findings, has_comments) = texts.entry(source.id).or_insert_with(|| {
+            let findings =
+                self.findings(&source.lowered().problems).chain(rules::silent_interpolations(source));
+            (findings.collect(), source.text.contains(suppression::PREFIX))
+        });
+        result.in_text.extend((!findings.is_empty()).then(|| (source.id, findings.clone())));
+        result.commented.extend(has_comments.then_some(source.id));
+    }
+
+    /// Checks one job of a configuration that is surely nix-nomad's.
+    pub(crate) fn recheck(
+        &self,
+        spec: &ConfigurationSpec<'a>,
+        entry: &Entry<'a>,
+    ) -> Result<Option<JobResult>, Cancelled> {
+        self.job_result(spec, entry, None)
+    }
+
+    fn job_result(
+        &self,
+        spec: &ConfigurationSpec<'a>,
+        entry: &Entry<'a>,
+        evidence: Option<&mut Evidence>,
+    ) -> Result<Option<JobResult>, Cancelled> {
+        let Some(CheckedJob { findings, unknowns, .. }) =
+            self.check_job(spec.flavor, self.policies_of(spec), entry, evidence)?
+        else {
+            return Ok(None);
+        };
+        let unknowns = unknowns.all().into_iter().filter(|_| !spec.is_base).flat_map(|(why, reached)| {
+            let source = why.span.or(spec.site);
+            let is_apart = reached.is_written() && reached != entry.key() && !source.contains(reached);
+            [(source, why.to_string())]
+                .into_iter()
+                .chain(is_apart.then(|| (reached, format!("{why}, in this option"))))
+        });
+        let defined_in = entry.defs.iter().flat_map(|def| [def.key.file, def.value.span().file]).collect();
+        Ok(Some(JobResult {
+            name: Some(entry.name.to_owned()),
+            defined_in,
+            unknowns: unknowns.collect(),
+            findings,
+        }))
+    }
+
+    /// The job, or `None` if no definition of it applies.
+    pub(crate) fn job(&self, flavor: Flavor, entry: &Entry<'a>) -> Result<Option<CheckedJob<'a>>, Cancelled> {
+        self.check_job(flavor, Policies::default(), entry, None)
+    }
+
+    fn check_job(
+        &self,
+        flavor: Flavor,
+        policies: Policies<'a>,
+        entry: &Entry<'a>,
+        evidence: Option<&mut Evidence>,
+    ) -> Result<Option<CheckedJob<'a>>, Cancelled> {
+        let ev = self.ev;
+        self.reset_budget();
+        let Some((value, condition)) = entry.value(ev) else { return Ok(None) };
+        let unknowns = ev.alloc(Unknowns::default());
+        let mut findings = Vec::new();
+        let read = job::read(ev, flavor.schema, value, entry.key(), unknowns)
+            .and_then(|failures| ev.check_set_aside().map(|()| failures));
+        let mut undecided;
+        match read {
+            Ok(failures) => {
+                findings.extend(self.findings(failures.into_iter().map(Failure::to_problem)));
+                if let Some(job) = value.ok().and_then(|value| Job::root(value, entry.key(), unknowns)) {
+                    let mut cx =
+                        Cx::new(ev, &self.project.vfs, flavor, &self.project.settings, &mut findings);
+                    rules::check(&mut cx, job);
+                    undecided = policies.check(&mut cx, job);
+                } else {
+                    let failure = ev.unknown(nix::eval::Cause::EarlierFailure, entry.key());
+                    undecided = policies.all_undecided(if let Err(Stop::Unknown(why)) = value {
+                        why
+                    } else {
+                        failure
+                    });
+                }
+            }
+            Err(stop) => {
+                let why = self.absorb(stop, entry.key(), &mut findings)?;
+                unknowns.note(why, Span::NONE);
+                undecided = policies.all_undecided(ev.unknown(nix::eval::Cause::EarlierFailure, why.span));
+            }
+        }
+        if let Some(condition) = condition {
+            unknowns.note(condition, Span::NONE);
+            let optional = findings.iter_mut().filter(|finding| !finding.is_mandatory);
+            optional.for_each(|finding| finding.severity = finding.severity.min(Severity::Warning));
+        }
+        let reports = ev.journal.take_reports();
+        evidence.into_iter().for_each(|evidence| evidence.add_job(flavor, value, &reports));
+        findings.extend(self.take_findings(flavor, reports));
+        if findings.len() > limits::FINDINGS {
+            findings.truncate(limits::FINDINGS);
+            let is_mandatory = policies.has_hard_ones();
+            findings.push(RawFinding { is_mandatory, ..rules::from_limit(Limit::Findings, entry.key()) });
+        }
+        // The error in the modules has been made mandatory, and says it once for all jobs.
+        undecided.retain(|undecided| undecided.why.is_outside() || !self.has_broken_modules.get());
+        policies.report_undecided(&undecided, entry.key(), &mut findings);
+        Ok(Some(CheckedJob { value, findings, unknowns, condition }))
+    }
+
+    fn reset_budget(&self) {
+        self.ev.set_budget(if self.has_reduced_budget() { Budget::REDUCED } else { Budget::FULL });
+    }
+
+    /// One broken helper makes every job run away, and a full budget for each would take minutes and all the memory.
+    fn has_reduced_budget(&self) -> bool {
+        self.jobs_past_limit.get() >= limits::JOBS_PAST_LIMIT
+    }
+
+    /// Reports what stopped evaluation at `span`, and gives the unknown that stands for the rest.
+    fn absorb(
+        &self,
+        stop: Stop<'a>,
+        span: Span,
+        findings: &mut Vec<RawFinding>,
+    ) -> Result<&'a Unknown<'a>, Cancelled> {
+        let ev = self.ev;
+        Ok(match stop.or_at(span) {
+            Stop::Unknown(why) => why,
+            Stop::Limit(Limit::Cancelled, _) => return Err(Cancelled),
+            Stop::Limit(limit, at) => {
+                // How far a job gets depends on what earlier ones have computed.
+                self.jobs_interact.set(true);
+                let is_lowered = self.has_reduced_budget()
+                    && matches!(limit, Limit::Depth | Limit::Steps | Limit::HeapBytes);
+                findings.push(rules::from_limit(if is_lowered { Limit::ReducedBudget } else { limit }, at));
+                self.jobs_past_limit.set(self.jobs_past_limit.get() + 1);
+                ev.unknown(nix::eval::Cause::Outside("code that goes past a limit"), at)
+            }
+            Stop::Failed(failure) => {
+                findings.push(self.finding(&failure.to_problem()));
+                ev.unknown(nix::eval::Cause::EarlierFailure, failure.span)
+            }
+        })
+    }
+
+    pub(crate) fn finding(&self, problem: &nix::Problem) -> RawFinding {
+        rules::from_problem(problem, &|file| self.project.vfs.code(file))
+    }
+
+    /// Only the first ones get advice from their file's text, which takes a search of it.
+    fn findings(
+        &self,
+        problems: impl IntoIterator<Item: Borrow<nix::Problem>>,
+    ) -> impl Iterator<Item = RawFinding> {
+        problems.into_iter().enumerate().map(|(index, problem)| {
+            rules::from_problem(problem.borrow(), &|file| {
+                self.project.vfs.code(file).filter(|_| index < limits::FIXES)
+            })
+        })
+    }
+
+    /// Puts the module system's `reports` into words, and clears its journal.
+    fn take_findings(&self, flavor: Flavor, reports: Vec<MergeError<'a>>) -> Vec<RawFinding> {
+        let mut findings = Vec::new();
+        let mut cx = Cx::new(self.ev, &self.project.vfs, flavor, &self.project.settings, &mut findings);
+        for report in reports {
+            if !cx.is_past_limit() {
+                rules::from_report(&mut cx, &report);
+            }
+            // An option outside the jobs is merged once, for whichever job reads it first.
+            if report.place.outwards().filter_map(|place| place.name()).last() != Some(flavor.dialect.root())
+            {
+                self.jobs_interact.set(true);
+            }
+        }
+        self.ev.journal.clear();
+        findings
+    }
+}
+
+/// Whether only a guess about the project's other files keeps the configuration open.
+fn is_open_by_guess(spec: &ConfigurationSpec<'_>) -> bool {
+    spec.unlisted.as_ref().is_some_and(|unlisted| !matches!(unlisted.loader, Loader::Scan(_)))
+        && spec.unseen.definitions.is_some()
+}
+
+/// A warning at the first job of each file.
+fn unloaded_files(
+    spec: &ConfigurationSpec<'_>,
+    entries: &Entries<'_>,
+    loaded: &FxHashSet<FileId>,
+) -> Vec<RawFinding> {
+    let defs = entries.known.iter().flat_map(|entry| entry.defs);
+    let mut keys: Vec<_> =
+        defs.map(|def| def.key).filter(|key| key.is_written() && !loaded.contains(&key.file)).collect();
+    keys.sort();
+    keys.dedup_by_key(|key| key.file);
+    keys.extend(keys.is_empty().then_some(spec.site));
+    let message = "no configuration loads this file, so its jobs are never built; add it to a list of modules, or delete it";
+    keys.into_iter().map(|key| rules::UNLOADED_FILE.at(key, message)).collect()
+}

@@ -1,0 +1,86 @@
+//! What checking a configuration came to. It holds nothing of the heap.
+
+use nix::{FileId, Span};
+use rustc_hash::{FxHashMap, FxHashSet};
+use schema::Dialect;
+
+use crate::{
+    base::RawFinding,
+    project::{Scanned, UnlistedFile},
+};
+
+#[derive(Default)]
+pub(crate) struct ConfigurationResult {
+    pub(crate) name: Option<String>,
+    /// The file that makes the configuration.
+    pub(crate) made_in: Option<FileId>,
+    /// The position of its plan among the project's.
+    pub(crate) spec: usize,
+    /// Set if it is made up for a file that no configuration is known to load.
+    pub(crate) unlisted: Option<UnlistedFile>,
+    /// The names of the arguments that its call gives the modules.
+    pub(crate) special_args: Vec<String>,
+    /// Set if not all of its modules could be loaded.
+    pub(crate) hidden_modules: Option<HiddenModules>,
+    /// The Nix files that it uses.
+    pub(crate) files: FxHashSet<FileId>,
+    /// Those of them that have suppression comments.
+    pub(crate) commented: FxHashSet<FileId>,
+    /// Sorted by name.
+    pub(crate) jobs: Vec<JobResult>,
+    /// What the text of a file shows without being evaluated, for the files in which it shows any.
+    pub(crate) in_text: FxHashMap<FileId, Vec<RawFinding>>,
+    /// The other findings of no job in particular.
+    pub(crate) findings: Vec<RawFinding>,
+    /// Whether one job may bear on another's findings, so that none can be checked again by itself.
+    pub(crate) jobs_interact: bool,
+}
+
+/// Which of the project's files may be among a configuration's modules, unseen.
+pub(crate) enum HiddenModules {
+    Any,
+    /// At most those that its call, or the `imports` of its modules, hand to a function.
+    Scanned(Dialect, Scanned),
+}
+
+pub(crate) struct JobResult {
+    /// `None` stands for the jobs whose names are unknown.
+    pub(crate) name: Option<String>,
+    pub(crate) defined_in: Vec<FileId>,
+    /// What kept rules from deciding.
+    pub(crate) unknowns: Vec<(Span, String)>,
+    pub(crate) findings: Vec<RawFinding>,
+}
+
+impl ConfigurationResult {
+    pub(crate) fn all_findings(&self) -> impl Iterator<Item = &RawFinding> {
+        self.findings
+            .iter()
+            .chain(self.jobs.iter().flat_map(|job| &job.findings))
+            .chain(self.in_text.values().flatten())
+    }
+
+    pub(crate) fn is_complete(&self) -> bool {
+        self.jobs.iter().all(|job| job.unknowns.is_empty())
+    }
+
+    /// Adds what another thread found in other jobs of the same configuration.
+    pub(crate) fn absorb(&mut self, other: ConfigurationResult) {
+        self.files.extend(other.files);
+        self.commented.extend(other.commented);
+        self.in_text.extend(other.in_text);
+        self.findings.extend(other.findings);
+        self.jobs_interact |= other.jobs_interact;
+        self.jobs.extend(other.jobs);
+        self.jobs.sort_by(|a, b| a.name.cmp(&b.name));
+        self.jobs.dedup_by(|a, b| a.name == b.name);
+        if self.jobs.iter().any(|job| job.name.is_some() && !job.unknowns.is_empty()) {
+            self.jobs.retain(|job| job.name.is_some());
+        }
+    }
+
+    /// The position of the job `name`, or else where it would be.
+    pub(crate) fn find_job(&self, name: &str) -> Result<usize, usize> {
+        self.jobs.binary_search_by(|job| job.name.as_deref().cmp(&Some(name)))
+    }
+}

@@ -1,0 +1,80 @@
+//! Applies fixes to text, and tries them first.
+
+mod batch;
+mod jobs;
+mod sift;
+mod trial;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use nix::Source;
+
+use self::{batch::Batch, trial::Trial};
+use crate::{
+    base::{Edit, Finding, Fix, Location},
+    project::Project,
+};
+
+/// What the safe fixes come to.
+#[derive(Debug, Default)]
+pub struct Fixed {
+    /// By path.
+    pub files: BTreeMap<Arc<str>, FixedFile>,
+}
+
+#[derive(Debug)]
+pub struct FixedFile {
+    pub before: Arc<Source>,
+    pub after: String,
+    /// How many findings were repaired.
+    pub fixes: usize,
+}
+
+impl Finding {
+    /// The fix that may be applied without asking. It changes the finding's own file alone.
+    pub fn safe_fix(&self) -> Option<&Fix> {
+        let is_local = |edit: &Edit| edit.at.source.path == self.at.source.path;
+        self.fixes.iter().find(|fix| fix.safe && fix.edits.iter().all(is_local))
+    }
+}
+
+/// A finding's place and its safe fix.
+#[derive(Clone, Copy)]
+struct Repair<'f> {
+    at: &'f Location,
+    fix: &'f Fix,
+}
+
+/// One round: the files with those safe fixes that do not overlap, and that leave the jobs of `projects` otherwise
+/// as they are.
+pub(crate) fn round(findings: &[Finding], projects: Vec<&mut Project>) -> Vec<FixedFile> {
+    let repairs = findings.iter().filter_map(|it| Some(Repair { at: &it.at, fix: it.safe_fix()? }));
+    let (mut pending, in_broken): (Vec<_>, Vec<_>) = repairs.partition(|it| parses(&it.at.source));
+    // A file that does not parse has no jobs to compare, and its fix only changes white space.
+    let mended = Batch::of(in_broken.into_iter().filter(is_of_syntax)).0.files();
+    if !mended.is_empty() || pending.is_empty() {
+        return mended;
+    }
+    let mut trial = Trial::new(projects);
+    while !pending.is_empty() {
+        let (batch, overlapping) = Batch::of(pending);
+        let harmless =
+            sift::harmless(batch.repairs, |repairs| trial.changes(&Batch::of(repairs.iter().copied()).0));
+        let files = Batch::of(harmless).0.files();
+        if !files.is_empty() {
+            return files;
+        }
+        pending = overlapping;
+    }
+    Vec::new()
+}
+
+fn parses(source: &Source) -> bool {
+    !source.path.ends_with(".nix") || source.lowered().root.is_ok()
+}
+
+/// Whether it repairs its file's syntax error. Other findings there are of an older text.
+fn is_of_syntax(repair: &Repair<'_>) -> bool {
+    let error = repair.at.source.lowered().root.as_ref().err();
+    error.is_some_and(|error| error.span.range().start == repair.at.range.start)
+}

@@ -1,0 +1,72 @@
+//! Explains the option, driver key or value under the cursor.
+
+mod merged;
+mod names;
+mod schedule;
+
+use std::ops::Range;
+
+use nix::{Source, Span};
+
+use super::{
+    cursor::{
+        Cursor,
+        owner::{self, Owner},
+        syntax,
+    },
+    probe::{Found, probe},
+};
+use crate::{base::files::Vfs, features::describe, project::Project};
+
+#[derive(Debug)]
+pub struct Hover {
+    pub range: Range<usize>,
+    pub markdown: String,
+}
+
+pub(crate) fn hover(project: &mut Project, vfs: &Vfs, path: &str, offset: usize) -> Option<Hover> {
+    let cursor = Cursor::new(vfs, path, offset)?;
+    of_option(project, vfs, &cursor)
+        .or_else(|| names::hover(project, vfs, &cursor))
+        .or_else(|| schedule::hover(project, vfs, &cursor))
+}
+
+fn of_option(project: &mut Project, vfs: &Vfs, cursor: &Cursor) -> Option<Hover> {
+    let (source, (key, place)) = (&cursor.source, cursor.key()?);
+    let name = syntax::name_of(&key);
+    let (page, is_in_job) = probe(project, vfs, source.clone(), place, |found| {
+        let outermost =
+            found.hit.and_then(|hit| hit.place().outwards().filter_map(|place| place.name()).last());
+        Some((page(&found, source, place, &name), outermost.map(|name| name == found.flavor.dialect.root())))
+    })?;
+    let value = is_in_job.and_then(|is_in_job| merged::summary(project, vfs, cursor, place, is_in_job));
+    let markdown = match (page, value) {
+        (Some(page), Some(value)) => {
+            let (title, rest) = page.split_once("\n\n").unwrap_or((&page, ""));
+            format!("{title}\n\n{value}\n\n{rest}").trim_end().to_owned()
+        }
+        (None, Some(value)) => format!("{}\n\n{value}", describe::code(&name)),
+        (page, None) => page?,
+    };
+    Some(Hover { range: cursor.real_range(place)?, markdown })
+}
+
+/// The documentation of `name`, which is written at `place`.
+fn page(found: &Found<'_, '_>, source: &Source, place: Span, name: &str) -> Option<String> {
+    let site = owner::find(found, source, place).filter(|site| name == site.name)?;
+    match site.owner {
+        Owner::DriverKeys(keys) => keys.iter().find(|key| key.name == site.name).map(describe::key),
+        Owner::Labels(block) => Some(describe::label(found.flavor.schema, block, &site.name)),
+        Owner::FreeForm => None,
+        Owner::Options(block, level) => match block.and_then(|block| block.field(&site.name)) {
+            Some(field) => Some(describe::field(found.flavor.schema, field)),
+            None => {
+                let (declaration, dialect) = (level?.declaration(&site.name)?, found.flavor.dialect);
+                match declaration.span().is_written() {
+                    true => Some(describe::declaration(found.ev, declaration)),
+                    false => (site.name == dialect.root()).then(|| describe::root(dialect)),
+                }
+            }
+        },
+    }
+}

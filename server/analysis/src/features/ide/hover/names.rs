@@ -1,0 +1,75 @@
+//! Explains the run-time variable or the template function under the cursor.
+
+use std::ops::{ControlFlow, Range};
+
+use nix::Span;
+
+use crate::{
+    base::files::Vfs,
+    features::{
+        describe::code,
+        ide::{
+            Hover,
+            cursor::Cursor,
+            names::{
+                fields::{self, Field, Usage},
+                mentions,
+            },
+            references::is_in_text,
+            rename::place,
+            visit::{Focus, visit_jobs},
+        },
+    },
+    job::runtime::{catalog, template},
+    project::Project,
+};
+
+pub(super) fn hover(project: &mut Project, vfs: &Vfs, cursor: &Cursor) -> Option<Hover> {
+    if !is_in_text(cursor) {
+        return None;
+    }
+    let focus = Focus::Reach(cursor.place());
+    let (span, markdown) = visit_jobs(project, vfs, cursor.source.clone(), focus, |visit| {
+        if visit.is_past_own_jobs {
+            return ControlFlow::Break(None);
+        }
+        let mut found = None;
+        if let Some(job) = visit.job() {
+            fields::each(visit.flavor.schema, job, &mut |field| {
+                found =
+                    found.take().or_else(|| variable(vfs, cursor, field)).or_else(|| function(cursor, field));
+            });
+        }
+        if found.is_some() { ControlFlow::Break(found) } else { ControlFlow::Continue(()) }
+    })??;
+    Some(Hover { range: cursor.real_range(span)?, markdown })
+}
+
+fn under(cursor: &Cursor, field: &Field<'_, '_>, range: &Range<usize>) -> Option<Span> {
+    field.start_of(range).filter(|span| span.contains(cursor.place()))
+}
+
+fn variable(vfs: &Vfs, cursor: &Cursor, field: &Field<'_, '_>) -> Option<(Span, String)> {
+    let mut mentions = mentions::of(field).into_iter();
+    let (span, mention) = mentions.find_map(|one| Some((under(cursor, field, &one.range)?, one)))?;
+    let name = &field.text[mention.range];
+    let variable = field.scopes.iter().find_map(|scope| scope.get(name, mention.phase));
+    let description =
+        variable.map(|variable| variable.description).or_else(|| catalog::describe_on_client(name))?;
+    let mut markdown = format!("{}: run-time variable\n\n{description}", code(name));
+    if let Some(origin) = variable.and_then(|variable| variable.origin).map(|origin| origin.value) {
+        let other = || vfs.code(origin.file);
+        let source = Some(cursor.source.clone()).filter(|own| own.id == origin.file).or_else(other);
+        markdown.extend(source.map(|source| format!("\n\nDefined at {}", code(&place(&source, origin)))));
+    }
+    Some((span, markdown))
+}
+
+fn function(cursor: &Cursor, field: &Field<'_, '_>) -> Option<(Span, String)> {
+    let Usage::Template(block) = field.usage else { return None };
+    let (_, parsed) = template::of(block)?;
+    let (span, call) =
+        parsed.calls.iter().find_map(|call| Some((under(cursor, field, &call.range)?, call)))?;
+    let (_, description) = template::functions::all().find(|(name, _)| name == call.name)?;
+    Some((span, format!("{}: template function\n\n{description}", code(call.name))))
+}

@@ -1,0 +1,99 @@
+//! Finds the job that a place in a file belongs to, and gives its JSON.
+
+use std::{collections::BTreeSet, ops::ControlFlow};
+
+use nix::FileId;
+
+use super::{
+    cursor::{Cursor, syntax},
+    visit::{Focus, visit_jobs},
+};
+use crate::{
+    base::{Finding, files::Vfs},
+    features::render::{RenderError, Selection, render},
+    project::Project,
+};
+
+const MOST_REASONS: usize = 3;
+
+#[derive(Debug)]
+pub struct RenderedJob {
+    pub name: String,
+    pub json: serde_json::Value,
+}
+
+struct Candidate {
+    name: String,
+    configuration: Option<String>,
+    made_in: FileId,
+    is_at_cursor: bool,
+}
+
+/// The name of the job whose text holds `offset`.
+pub(crate) fn job_at(project: &mut Project, vfs: &Vfs, path: &str, offset: usize) -> Option<String> {
+    let jobs = candidates(project, vfs, &Cursor::new(vfs, path, offset)?);
+    jobs.into_iter().find(|job| job.is_at_cursor).map(|job| job.name)
+}
+
+/// The job at `offset`, or the file's only one, as the configuration `default` or else the first has it.
+/// The error is a sentence for the user.
+pub(crate) fn render_job(
+    project: &mut Project,
+    vfs: &Vfs,
+    path: &str,
+    offset: Option<usize>,
+) -> Result<RenderedJob, String> {
+    let cursor = Cursor::new(vfs, path, offset.unwrap_or(0)).filter(Cursor::is_in_real_text);
+    let cursor = cursor.ok_or("This file cannot be read as Nix. Mend its syntax first.")?;
+    let mut jobs = candidates(project, vfs, &cursor);
+    if jobs.iter().any(|job| job.is_at_cursor) {
+        jobs.retain(|job| job.is_at_cursor);
+    }
+    if jobs.iter().map(|job| &job.name).collect::<BTreeSet<_>>().len() > 1 {
+        return Err("This file bears on several jobs. Put the cursor in the text of one.".to_owned());
+    }
+    let job = jobs.into_iter().min_by_key(|job| job.configuration.as_deref() != Some("default"));
+    let Candidate { name, configuration, made_in, .. } = job.ok_or("This file defines no nix-nomad job.")?;
+    let selection = Selection { configuration, job: Some(name.clone()) };
+    let rendered = render(project, vfs.path(made_in).as_deref().unwrap_or(path), &selection);
+    match rendered.map(|mut jobs| jobs.remove(&name)) {
+        Ok(Some(json)) => Ok(RenderedJob { name, json }),
+        Err(RenderError::Refused(findings)) => {
+            Err(format!("Job `{name}` has no JSON to show: {}", reasons(&findings)))
+        }
+        _ => Err(format!("No configuration builds the job `{name}`.")),
+    }
+}
+
+/// The jobs that the file defines, or all that it may help to make if it defines none.
+fn candidates(project: &mut Project, vfs: &Vfs, cursor: &Cursor) -> Vec<Candidate> {
+    let (keys, mut jobs) = (syntax::keys_around(&cursor.source, cursor.place()), Vec::<Candidate>::new());
+    visit_jobs(project, vfs, cursor.source.clone(), Focus::Watch(cursor.place()), |visit| {
+        if visit.is_past_own_jobs {
+            return ControlFlow::Break(());
+        }
+        // A job that is written in several bindings has no one span, but each of them spells its name.
+        let path = [visit.flavor.dialect.root(), visit.entry.name];
+        let spelt = keys.windows(2).find(|pair| pair[0] == path[0]);
+        let is_computed = |pair: &&[String]| pair[1].contains("${");
+        jobs.push(Candidate {
+            name: visit.entry.name.to_owned(),
+            configuration: visit.configuration.map(str::to_owned),
+            made_in: visit.made_in,
+            is_at_cursor: spelt
+                .filter(|pair| !is_computed(pair))
+                .map_or(visit.is_around, |pair| pair == path),
+        });
+        ControlFlow::Continue(())
+    });
+    jobs
+}
+
+fn reasons(findings: &[Finding]) -> String {
+    let reasons = findings
+        .iter()
+        .take(MOST_REASONS)
+        .map(|Finding { at, message, .. }| format!("{message} ({}:{})", at.source.file_name(), at.line()));
+    let more = (findings.len() > MOST_REASONS).then(|| format!("and {} more", findings.len() - MOST_REASONS));
+    reasons.chain(more).collect::<Vec<_>>().join("; ")
+}

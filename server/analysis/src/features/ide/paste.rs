@@ -1,0 +1,19 @@
+//! Offers to convert an HCL block that was pasted into a Nix file.
+
+use nix::Files;
+
+use super::users::flavor_of_project;
+use crate::{
+    base::{Edit, Fix, Location, files::Vfs},
+    project::{FileSummary, Project},
+};
+
+pub(crate) fn convert_pasted(project: &mut Project, vfs: &Vfs, path: &str, offset: usize) -> Option<Fix> {
+    let source = vfs.read(path).ok().filter(|source| source.parse().error().is_some())?;
+    let written = FileSummary::of(&*vfs.read_code(path).ok()?).dialect;
+    let dialect = written.unwrap_or_else(|| flavor_of_project(project, vfs).dialect);
+    let paste = convert::paste(&source.text, offset, dialect)?;
+    let edit = |(range, text)| Edit { at: Location { source: source.clone(), range }, text };
+    let edits = paste.edits.into_iter().map(edit).collect();
+    Some(Fix { title: format!("Convert this HCL `{}` block to Nix", paste.block), edits, safe: false })
+}

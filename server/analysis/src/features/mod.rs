@@ -1,0 +1,8 @@
+//! What the commands and the editor offer.
+
+mod describe;
+pub(crate) mod explain;
+pub(crate) mod fixing;
+pub(crate) mod ide;
+pub(crate) mod render;
+pub(crate) mod report;

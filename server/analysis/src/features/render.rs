@@ -1,0 +1,202 @@
+//! Gives the JSON that nix-nomad would, or says why it cannot.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::atomic::AtomicBool,
+};
+
+use nix::{
+    EntryKind, Files, Span,
+    eval::{Eval, Heap, Stop},
+};
+use serde_json::Value as Json;
+
+use super::report::{Dependents, Report};
+use crate::{
+    base::{
+        Finding, RawFinding,
+        files::path::{is_within, join},
+    },
+    engine::{Checker, ConfigurationResult},
+    job,
+    project::{ConfigurationSpec, Configurations, FileSummary, Loader, Project},
+    rules,
+};
+
+#[derive(Debug, Default)]
+pub struct Selection {
+    pub configuration: Option<String>,
+    pub job: Option<String>,
+}
+
+#[derive(Debug)]
+pub enum RenderError {
+    /// Nothing at the path makes a configuration.
+    NoConfiguration,
+    /// None of these configurations is the one asked for, or named `default`.
+    ChooseConfiguration(Vec<String>),
+    /// None of these jobs is the one asked for.
+    ChooseJob(Vec<String>),
+    /// Nix would fail, or parts of the jobs are unknown.
+    Refused(Vec<Finding>),
+}
+
+pub(crate) fn render(
+    project: &mut Project,
+    path: &str,
+    selection: &Selection,
+) -> Result<BTreeMap<String, Json>, RenderError> {
+    project.summarize_changes();
+    let is_module = project.summary(path).is_some_and(|summary| !summary.words.may_call_entry_point());
+    let is_wired = |project: &Project| {
+        let heap = Heap::default();
+        let ev = Eval::new(&heap, &*project.vfs);
+        let specs = Configurations::new(&ev, project).specs;
+        !specs.is_empty() && specs.iter().all(|spec| !spec.is_guess)
+    };
+    // Only a check tells which configurations load a module, and which files have jobs.
+    if is_module || !is_wired(project) {
+        _ = project.refresh(&AtomicBool::new(false));
+    }
+    let (project, vfs) = (&*project, &*project.vfs);
+    let heap = Heap::default();
+    let ev = Eval::new(&heap, vfs);
+    let configurations = Configurations::new(&ev, project);
+    let mut checker = Checker::new(&ev, project);
+    let Candidate { mut spec, only } = choose(candidates(project, &configurations, path), selection)?;
+    spec.unseen.definitions = None;
+
+    let mut findings = configurations.wiring_failures();
+    findings.retain(|failure| spec.site.contains(failure.at));
+    ev.take_imported();
+    let configuration = checker.configure(&spec, false);
+    let mut entries = checker.list_jobs(&spec, configuration, &mut findings).unwrap_or_default();
+    entries.known.retain(|entry| only.as_ref().is_none_or(|names| names.contains(entry.name)));
+    if let Some(wanted) = &selection.job {
+        let names = entries.known.iter().map(|entry| entry.name.to_owned()).collect();
+        entries.known.retain(|entry| entry.name == wanted);
+        if entries.known.is_empty() && entries.open.is_none() {
+            return Err(RenderError::ChooseJob(names));
+        }
+    }
+    let mut stops = Vec::from_iter(
+        entries
+            .open
+            .filter(|_| selection.job.is_none() || entries.known.is_empty())
+            .map(|why| (spec.site, Stop::Unknown(why))),
+    );
+    let mut jobs = BTreeMap::new();
+    for entry in &entries.known {
+        let Ok(Some(checked)) = checker.job(spec.flavor, entry) else { continue };
+        findings.extend(checked.findings);
+        stops.extend(checked.condition.map(|why| (entry.key(), Stop::Unknown(why))));
+        match checked
+            .value
+            .map_err(|stop| vec![(entry.key(), stop)])
+            .and_then(|value| job::to_json(&ev, spec.flavor, value))
+        {
+            Ok(json) => _ = jobs.insert(entry.name.to_owned(), json),
+            Err(more) => stops.extend(more),
+        }
+    }
+    findings.extend(
+        ev.take_imported()
+            .iter()
+            .flat_map(|source| &source.lowered().problems)
+            .map(|problem| checker.finding(problem)),
+    );
+    findings.extend(project.settings_findings());
+    findings.retain(RawFinding::is_nix_error);
+    if findings.is_empty() && stops.is_empty() {
+        return Ok(jobs);
+    }
+    findings.extend(stops.into_iter().filter_map(|(span, stop)| obstacle(span, stop, &checker)));
+    let findings =
+        findings.into_iter().filter_map(|finding| finding.resolve(|span| vfs.locate(span))).collect();
+    Err(RenderError::Refused(Report { findings, ..Report::default() }.sorted().findings))
+}
+
+fn obstacle<'a>(span: Span, stop: Stop<'a>, checker: &Checker<'_, 'a>) -> Option<RawFinding> {
+    Some(match stop.or_at(span) {
+        Stop::Unknown(why) if !why.is_outside() => return None,
+        Stop::Unknown(why) => rules::UNKNOWN_VALUE
+            .at(why.span.or(span), format!("the JSON depends on {why}, which only Nix can work out")),
+        Stop::Failed(failure) => checker.finding(&failure.to_problem()),
+        Stop::Limit(limit, at) => rules::from_limit(limit, at),
+    })
+}
+
+struct Candidate<'a> {
+    spec: ConfigurationSpec<'a>,
+    /// The jobs that are asked for, unless all are.
+    only: Option<BTreeSet<String>>,
+}
+
+/// A module stands for the configurations that load it. A folder stands for its project's configurations, or else
+/// for its `default.nix` or its job files.
+fn candidates<'a>(
+    project: &Project,
+    configurations: &Configurations<'_, 'a>,
+    path: &str,
+) -> Vec<Candidate<'a>> {
+    let vfs = &*project.vfs;
+    let whole = |spec| Candidate { spec, only: None };
+    let rooted = |path: &str| configurations.rooted(path, vfs.start_of(path));
+    let is_genuine = |(index, spec): &(usize, &ConfigurationSpec<'a>)| {
+        !spec.is_guess
+            || project.results().iter().any(|result| result.unlisted.is_none() && result.spec == *index)
+    };
+    let is_folder = vfs.kind(path) == Some(EntryKind::Directory);
+    let made_here = |(_, spec): &(usize, &ConfigurationSpec<'a>)| {
+        is_folder || path.ends_with("/flake.nix") || vfs.path(spec.site.file).as_deref() == Some(path)
+    };
+    let specs = configurations.specs.iter().enumerate().filter(made_here).filter(is_genuine);
+    let specs: Vec<_> = specs.map(|(_, spec)| whole(spec.clone())).collect();
+    if !specs.is_empty() || path.ends_with("/flake.nix") {
+        return specs;
+    }
+    if !is_folder {
+        let loaders = loaders(project, configurations, path);
+        return if loaders.is_empty() { vec![whole(rooted(path))] } else { loaders };
+    }
+    let default = join(path, "default.nix");
+    if vfs.read(&default).is_ok_and(|source| FileSummary::of(&source).is_module()) {
+        return vec![whole(rooted(&default))];
+    }
+    let unlisted_files = project.results().iter().filter_map(|result| result.unlisted.as_ref());
+    let files = unlisted_files
+        .map(|unlisted| &unlisted.path)
+        .filter(|file| is_within(file, path) && !project.settings.excludes(file));
+    let together = files.map(|file| rooted(file)).reduce(|mut all, spec| {
+        all.modules.extend(spec.modules.last());
+        all
+    });
+    Vec::from_iter(together.map(whole))
+}
+
+/// The configurations that load the module at `path`, or may, each with the jobs that it helps to define.
+fn loaders<'a>(project: &Project, configurations: &Configurations<'_, 'a>, path: &str) -> Vec<Candidate<'a>> {
+    let file = project.vfs.start_of(path).file;
+    let is_loader = |result: &&ConfigurationResult| {
+        result.files.contains(&file)
+            && result.unlisted.as_ref().is_none_or(|unlisted| matches!(unlisted.loader, Loader::Scan(_)))
+    };
+    let candidate = |result| {
+        let dependents = Dependents::of_file(project, result, path);
+        let only = result.jobs.iter().filter(|job| dependents.has(job)).filter_map(|job| job.name.clone());
+        Some(Candidate { spec: configurations.spec_of(result)?, only: Some(only.collect()) })
+    };
+    project.results().iter().filter(is_loader).filter_map(candidate).collect()
+}
+
+fn choose<'a>(mut all: Vec<Candidate<'a>>, selection: &Selection) -> Result<Candidate<'a>, RenderError> {
+    let wanted = selection.configuration.as_deref();
+    let index = all.iter().position(|one| one.spec.name == wanted.or(Some("default")));
+    match index.or((all.len() == 1 && wanted.is_none()).then_some(0)) {
+        Some(index) => Ok(all.swap_remove(index)),
+        None if all.is_empty() => Err(RenderError::NoConfiguration),
+        None => Err(RenderError::ChooseConfiguration(
+            all.iter().filter_map(|one| one.spec.name.map(str::to_owned)).collect(),
+        )),
+    }
+}

@@ -1,0 +1,362 @@
+//! Gathers what the configurations of a project found into one list without repeats.
+
+mod dependents;
+mod scope;
+pub(crate) mod suppression;
+
+use std::{
+    cell::LazyCell,
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use nix::{FileError, FileId, Source, Span};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub(crate) use self::{dependents::Dependents, scope::Scope};
+use crate::{
+    base::{Finding, Location, RawFinding, Severity},
+    engine::ConfigurationResult,
+    project::{Loader, Project, paths_in},
+    rules,
+};
+
+#[derive(Debug, Default)]
+pub struct Report {
+    /// Sorted by file and place.
+    pub findings: Vec<Finding>,
+    /// A job counts once for each configuration that has it.
+    pub jobs_checked: usize,
+    pub incomplete: Vec<IncompleteJob>,
+    /// The `.nix` files that could not be read, and so may hold jobs that were not checked.
+    pub unreadable: Vec<(String, FileError)>,
+    /// The codes of the policies that were applied.
+    pub policies: BTreeSet<String>,
+}
+
+/// A job in which an unknown value kept a rule from deciding.
+#[derive(Debug)]
+pub struct IncompleteJob {
+    /// `None` stands for the jobs of a configuration whose very names are unknown.
+    pub name: Option<String>,
+    /// Set when the project has several configurations.
+    pub configuration: Option<String>,
+    /// What the job depends on, as phrases such as "the flake input `nixpkgs`".
+    pub causes: Vec<(Location, String)>,
+}
+
+/// What is reported of one configuration.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Extent {
+    All,
+    /// Nothing loads its file, so its faults break no build.
+    Warnings,
+    /// Its file is excluded, or a walk passes it over.
+    Mandatory,
+}
+
+impl Extent {
+    fn of(project: &Project, scope: &Scope, result: &ConfigurationResult) -> Extent {
+        let path = |file: &FileId| project.vfs.path(*file);
+        let is_named = || {
+            result
+                .files
+                .iter()
+                .filter(|file| !project.reach().has(**file))
+                .filter_map(path)
+                .any(|it| scope.names(&it))
+        };
+        match &result.unlisted {
+            _ if result
+                .made_in
+                .and_then(|file| path(&file))
+                .is_some_and(|it| project.is_passed_over(&it)) =>
+            {
+                Extent::Mandatory
+            }
+            Some(unlisted) if unlisted.is_only_tried || project.settings.excludes(&unlisted.path) => {
+                Extent::Mandatory
+            }
+            Some(unlisted) if matches!(unlisted.loader, Loader::Nothing) && !is_named() => Extent::Warnings,
+            _ => Extent::All,
+        }
+    }
+}
+
+/// The findings of a project's `outcomes` that lie in `scope`, and every error of a job that a file there helps to
+/// define.
+pub(crate) fn findings(project: &Project, results: &[ConfigurationResult], scope: &Scope) -> Vec<Finding> {
+    let (vfs, settings) = (&*project.vfs, &project.settings);
+    let is_asked =
+        |at: Span| vfs.path(at.file).is_some_and(|path| scope.covers(&path) && !settings.excludes(&path));
+    let mut shown_elsewhere = FxHashSet::default();
+    let mut gathered = Vec::new();
+    for result in results.iter().filter(|result| result.all_findings().next().is_some()) {
+        let extent = Extent::of(project, scope, result);
+        let dependents = LazyCell::new(|| Dependents::in_scope(project, result, scope, false));
+        let under_policies = LazyCell::new(|| Dependents::in_scope(project, result, scope, true));
+        let of_jobs =
+            result.jobs.iter().flat_map(|job| job.findings.iter().map(move |finding| (finding, Some(job))));
+        let others =
+            result.findings.iter().chain(result.in_text.values().flatten()).map(|finding| (finding, None));
+        for (finding, job) in of_jobs.chain(others) {
+            let is_unloaded = finding.code == rules::UNLOADED_FILE.code;
+            let severity = settings.severity_of(finding).unwrap_or(Severity::Info);
+            let severity = match extent {
+                _ if finding.is_mandatory => severity,
+                Extent::Mandatory => continue,
+                Extent::All if is_unloaded => continue,
+                Extent::Warnings if !is_unloaded => severity.min(Severity::Warning),
+                _ => severity,
+            };
+            if severity == Severity::Error && !is_asked(finding.at) {
+                let dependents = if finding.is_mandatory { &*under_policies } else { &*dependents };
+                if job.map_or_else(|| dependents.need(finding.at.file), |job| dependents.has(job)) {
+                    shown_elsewhere.insert((finding.at, finding.code.clone()));
+                }
+            }
+            gathered.push((result, finding, severity));
+        }
+    }
+    let mut findings = collapse(results, gathered, is_asked);
+    // Wiring that fails builds no job at all.
+    let has_asked_job = LazyCell::new(|| {
+        project.summaries().any(|(path, summary)| summary.is_module() && scope.covers(path))
+    });
+    for finding in project.own_findings() {
+        let severity = settings.severity_of(finding).unwrap_or(Severity::Info);
+        let is_of_file = finding.code == rules::LIMIT_EXCEEDED.code;
+        let is_gated = || {
+            vfs.path(finding.at.file)
+                .is_some_and(|path| scope.covers_for_policies(&path) && !settings.exempts(&path))
+        };
+        if severity == Severity::Error
+            && if is_of_file { finding.is_mandatory && is_gated() } else { *has_asked_job }
+        {
+            shown_elsewhere.insert((finding.at, finding.code.clone()));
+        }
+        findings.push(RawFinding { severity, ..finding.clone() });
+    }
+
+    let commented: FxHashSet<_> = results.iter().flat_map(|result| &result.commented).collect();
+    let commented: Vec<_> = commented.into_iter().filter_map(|&file| vfs.code(file)).collect();
+    // Where a job is incomplete, the finding that a comment is there for may be out of sight.
+    let undecided = LazyCell::new(|| {
+        let is_partial = |result: &&ConfigurationResult| {
+            !result.is_complete() || Extent::of(project, scope, result) == Extent::Mandatory
+        };
+        results.iter().filter(is_partial).flat_map(|result| &result.commented).collect::<FxHashSet<_>>()
+    });
+    suppression::apply(&commented, &mut findings, |file| !undecided.contains(&file));
+
+    // A mistake in the settings or a policy means that the asked files were not checked as they should be.
+    let is_shown = |finding: &RawFinding| {
+        is_asked(finding.at)
+            || finding.code == rules::BAD_POLICY.code
+            || shown_elsewhere.contains(&(finding.at, finding.code.clone()))
+    };
+    let importers = LazyCell::new(|| importers(project, results, is_asked));
+    let findings = findings.into_iter().filter_map(|finding| {
+        let severity = settings.severity_of(&finding)?;
+        let finding = if finding.code == rules::UNUSED_SUPPRESSION.code {
+            RawFinding { severity, ..finding }
+        } else {
+            finding
+        };
+        let is_in_hcl = || vfs.path(finding.at.file).is_some_and(|path| !path.ends_with(".nix"));
+        let importer =
+            (!is_shown(&finding) && is_in_hcl()).then(|| importers.get(&finding.at.file)).flatten();
+        let finding = match importer {
+            Some(&importer) if !finding.is_of_policy() => at_importer(finding, importer),
+            _ => at_job(finding, is_asked),
+        };
+        is_shown(&finding).then_some(finding)
+    });
+    let findings = findings
+        .chain(project.settings_findings())
+        .filter_map(|finding| finding.resolve(|span| vfs.locate(span)));
+
+    let is_used = |source: &Arc<Source>| {
+        results.iter().any(|result| result.files.contains(&source.id))
+            || settings.policies.iter().any(|file| file.path == *source.path)
+    };
+    let broken = vfs.broken_buffers().into_iter().filter(is_used).filter_map(|source| {
+        let finding = rules::from_problem(source.lowered().root.as_ref().err()?, &|_| Some(source.clone()));
+        let finding = settings.adjust(finding).filter(|finding| is_asked(finding.at))?;
+        finding.resolve(|span| Some(Location { source: source.clone(), range: span.range() }))
+    });
+    findings.chain(broken).collect()
+}
+
+impl Report {
+    /// Adds what there is to say of `project` besides its findings.
+    pub(crate) fn add_summary(&mut self, project: &Project, scope: &Scope) {
+        self.count_jobs(project, scope);
+        let codes = project.policy_names().iter().map(|name| format!("{}{name}", rules::policy::CODE_PREFIX));
+        self.policies.extend(codes);
+        for (path, summary) in project.summaries() {
+            let is_asked =
+                || scope.covers(path) && !project.settings.excludes(path) && !project.is_passed_over(path);
+            match summary.unreadable.clone().filter(|_| is_asked()) {
+                None | Some(FileError::TooLarge) => {}
+                Some(FileError::Forbidden(what)) => {
+                    let link = project.vfs.locate(project.vfs.start_of(path));
+                    let causes = Vec::from_iter(link.map(|link| (link, format!("a link to {what}"))));
+                    self.incomplete.push(IncompleteJob { name: None, configuration: None, causes });
+                }
+                Some(error) => self.unreadable.push((path.to_owned(), error)),
+            }
+        }
+    }
+
+    /// Counts the jobs that the files in `scope` help to define.
+    fn count_jobs(&mut self, project: &Project, scope: &Scope) {
+        let results = project.results();
+        let several =
+            results.iter().filter_map(|result| result.name.as_ref()).collect::<BTreeSet<_>>().len() > 1;
+        let mut jobs = BTreeMap::new();
+        for (index, result) in results.iter().enumerate() {
+            let extent = Extent::of(project, scope, result);
+            let dependents = Dependents::in_scope(project, result, scope, extent == Extent::Mandatory);
+            for job in result.jobs.iter().filter(|job| dependents.has(job)) {
+                // What is never built need not be known in full.
+                let unknowns = if extent == Extent::All { &job.unknowns[..] } else { &[] };
+                jobs.entry((result.name.as_ref().ok_or(index), &job.name)).or_insert(unknowns);
+            }
+        }
+        self.jobs_checked += jobs.keys().filter(|(_, name)| name.is_some()).count();
+        for ((configuration, name), unknowns) in jobs.into_iter().filter(|(_, unknowns)| !unknowns.is_empty())
+        {
+            let causes =
+                unknowns.iter().filter_map(|(span, cause)| Some((project.vfs.locate(*span)?, cause.clone())));
+            let configuration = configuration.ok().filter(|_| several).cloned();
+            self.incomplete.push(IncompleteJob {
+                name: name.clone(),
+                configuration,
+                causes: causes.collect(),
+            });
+        }
+    }
+
+    /// Whether a mistake in the settings or in a policy may have kept some policies from loading.
+    pub fn lacks_policies(&self) -> bool {
+        let codes = [rules::BAD_POLICY.code, rules::BAD_SETTINGS.code];
+        self.findings.iter().any(|finding| finding.is_mandatory && codes.contains(&&*finding.code))
+    }
+
+    /// Keeps the findings whose code `select` has, unless that is empty, and `ignore` has not. `policy` stands for all
+    /// policies. Mandatory findings always stay.
+    pub fn filter(&mut self, select: &[String], ignore: &[String]) {
+        self.findings.retain(|finding| {
+            let names = |code: &String| {
+                finding.code == **code
+                    || code == "policy" && finding.code.starts_with(rules::policy::CODE_PREFIX)
+            };
+            finding.is_mandatory
+                || (select.is_empty() || select.iter().any(names)) && !ignore.iter().any(names)
+        });
+    }
+
+    pub(crate) fn sorted(mut self) -> Report {
+        let key = |finding: &Finding| {
+            (
+                finding.at.source.path.clone(),
+                finding.at.range.start,
+                finding.code.clone(),
+                finding.message.clone(),
+            )
+        };
+        self.findings.sort_by_cached_key(key);
+        self.findings.dedup_by(|a, b| a.at == b.at && a.code == b.code && a.message == b.message);
+        self
+    }
+}
+
+/// Makes one of the same finding from several jobs or configurations. If some configurations that use its file do
+/// not have it, the message names those that do.
+fn collapse(
+    results: &[ConfigurationResult],
+    gathered: Vec<(&ConfigurationResult, &RawFinding, Severity)>,
+    is_asked: impl Fn(Span) -> bool,
+) -> Vec<RawFinding> {
+    let rank = |finding: &RawFinding, severity| {
+        (
+            severity,
+            finding.is_mandatory,
+            job_of(finding).is_some_and(|index| is_asked(finding.related[index].0)),
+        )
+    };
+    let mut same: FxHashMap<(Span, &str, &str), (&RawFinding, Severity, BTreeSet<&str>)> =
+        FxHashMap::default();
+    for (result, finding, severity) in gathered {
+        let kept = same.entry((finding.at, &finding.code, &finding.message)).or_insert((
+            finding,
+            severity,
+            BTreeSet::new(),
+        ));
+        if rank(finding, severity) > rank(kept.0, kept.1) {
+            (kept.0, kept.1) = (finding, severity);
+        }
+        kept.2.extend(result.name.as_deref());
+    }
+    let mut users: FxHashMap<FileId, FxHashSet<&str>> =
+        same.keys().map(|(at, ..)| (at.file, FxHashSet::default())).collect();
+    for (result, name) in results.iter().filter_map(|result| Some((result, result.name.as_deref()?))) {
+        if users.len() < result.files.len() {
+            users
+                .iter_mut()
+                .filter(|(file, _)| result.files.contains(file))
+                .for_each(|(_, names)| _ = names.insert(name));
+        } else {
+            result.files.iter().for_each(|file| _ = users.get_mut(file).map(|names| names.insert(name)));
+        }
+    }
+    let named = same.into_values().map(|(finding, severity, names)| {
+        let mut finding = RawFinding { severity, ..finding.clone() };
+        if !names.is_empty() && users[&finding.at.file].iter().any(|user| !names.contains(user)) {
+            let plural = if names.len() == 1 { "" } else { "s" };
+            finding.message +=
+                &format!(" (in the configuration{plural} `{}`)", Vec::from_iter(names).join("`, `"));
+        }
+        finding
+    });
+    named.collect()
+}
+
+/// Which related place of a policy's finding is the name of its job.
+fn job_of(finding: &RawFinding) -> Option<usize> {
+    finding.related.iter().position(|(_, note)| note == rules::policy::IN_JOB)
+}
+
+/// Moves a policy's finding to its job's name if only that is asked for, so that no job passes by importing a value.
+fn at_job(mut finding: RawFinding, is_asked: impl Fn(Span) -> bool) -> RawFinding {
+    if let Some((job, note)) = job_of(&finding).map(|index| &mut finding.related[index])
+        && is_asked(*job)
+        && !is_asked(finding.at)
+    {
+        std::mem::swap(job, &mut finding.at);
+        *note = "the value at fault".to_owned();
+    }
+    finding
+}
+
+/// For each file that the asked Nix files name, the first place where one does.
+fn importers(
+    project: &Project,
+    results: &[ConfigurationResult],
+    is_asked: impl Fn(Span) -> bool,
+) -> FxHashMap<FileId, Span> {
+    let files: FxHashSet<_> = results.iter().flat_map(|result| &result.files).collect();
+    let mut sources: Vec<_> = files.into_iter().filter_map(|&file| project.vfs.code(file)).collect();
+    sources.sort_by(|a, b| b.path.cmp(&a.path));
+    let paths =
+        sources.iter().flat_map(|source| paths_in(source).into_iter().rev()).filter(|(_, at)| is_asked(*at));
+    paths.map(|(path, at)| (project.vfs.start_of(path).file, at)).collect()
+}
+
+/// Moves a warning in a file that is not Nix, such as an imported HCL job, to where that file is named.
+fn at_importer(mut finding: RawFinding, importer: Span) -> RawFinding {
+    let inside = std::mem::replace(&mut finding.at, importer);
+    finding.related.insert(0, (inside, "in this file".to_owned()));
+    finding
+}

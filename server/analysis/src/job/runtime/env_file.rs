@@ -1,0 +1,223 @@
+//! Reads what an `env = true` template renders to: lines of `KEY=value`.
+//!
+//! The text depends on which branches run, so the reader follows all of them at once. A character is at fault only
+//! if it is wrong on every way that leads to it.
+
+use std::ops::Range;
+
+use nix::{eval::HOLE, syntax::line_start};
+
+use super::template::Piece;
+
+/// White space that runs on for longer than this is taken to end its line.
+const LOOKAHEAD: usize = 200;
+
+#[derive(Default)]
+pub(crate) struct EnvFile {
+    pub(crate) keys: Vec<Key>,
+    /// Whether some key is computed, and so may be anything.
+    pub(crate) is_open: bool,
+    /// The first line that cannot be read.
+    pub(crate) fault: Option<(Range<usize>, Fault)>,
+}
+
+pub(crate) struct Key {
+    pub(crate) range: Range<usize>,
+    /// Whether an action takes part in the value.
+    pub(crate) is_computed: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Fault {
+    NoEquals,
+    BadKey(char),
+    OpenQuote,
+    BadEscape(char),
+    Control,
+}
+
+pub(crate) fn read(text: &str, pieces: &[Piece]) -> EnvFile {
+    let mut reader = Reader { text, file: EnvFile::default(), states: vec![State::Start] };
+    // For each open block: the states before it, and those after its finished branches.
+    let mut blocks: Vec<(Vec<State>, Vec<State>)> = Vec::new();
+    for piece in pieces {
+        if !matches!(piece, Piece::Text(_)) {
+            reader.interrupt(matches!(piece, Piece::Output));
+        }
+        match piece {
+            Piece::Text(range) => reader.text(range.clone()),
+            Piece::Output => {}
+            Piece::Open { repeats } => {
+                blocks.push((reader.states.clone(), Vec::new()));
+                // A later round starts wherever the one before it ended.
+                reader.join(repeats.then_some(State::Opaque));
+            }
+            Piece::Else => {
+                if let Some((before, after)) = blocks.last_mut() {
+                    after.append(&mut reader.states);
+                    reader.states.clone_from(before);
+                }
+            }
+            Piece::End { is_exhaustive } => {
+                let (before, after) = blocks.pop().unwrap_or_default();
+                reader.join(after.into_iter().chain(before.into_iter().filter(|_| !is_exhaustive)));
+            }
+        }
+    }
+    let end = text.trim_end().len();
+    reader.feed(end..end, '\n', "");
+    reader.file
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum State {
+    Start,
+    /// In the key that starts there.
+    Key(usize),
+    /// In white space after that key.
+    AfterKey(usize, usize),
+    BeforeValue,
+    Value,
+    Quoted(char),
+    Escape,
+    /// In a comment, or in a line of which too little is known.
+    Opaque,
+}
+
+struct Reader<'t> {
+    text: &'t str,
+    file: EnvFile,
+    states: Vec<State>,
+}
+
+impl Reader<'_> {
+    fn join(&mut self, states: impl IntoIterator<Item = State>) {
+        for state in states {
+            if !self.states.contains(&state) {
+                self.states.push(state);
+            }
+        }
+    }
+
+    /// Passes an action or an unknown part, which `writes` text or only steers.
+    fn interrupt(&mut self, writes: bool) {
+        for state in std::mem::take(&mut self.states) {
+            let is_in_key = matches!(state, State::Key(_) | State::AfterKey(..));
+            self.file.is_open |= is_in_key || writes && state == State::Start;
+            let is_in_value = matches!(state, State::BeforeValue | State::Value | State::Quoted(_));
+            if let Some(key) = self.file.keys.last_mut().filter(|_| writes && is_in_value) {
+                key.is_computed = true;
+            }
+            self.join([if writes || is_in_key { State::Opaque } else { state }]);
+        }
+    }
+
+    fn text(&mut self, range: Range<usize>) {
+        for (offset, c) in self.text[range.clone()].char_indices() {
+            let at = range.start + offset..range.start + offset + c.len_utf8();
+            match c {
+                HOLE => self.interrupt(true),
+                _ => self.feed(at.clone(), c, &self.text[at.end..range.end]),
+            }
+        }
+    }
+
+    fn feed(&mut self, at: Range<usize>, c: char, rest: &str) {
+        let (mut fault, mut is_certain) = (None, true);
+        for index in 0..self.states.len() {
+            let next = self.step(self.states[index], at.start, c, rest);
+            is_certain &= next.is_err();
+            fault = fault.or(next.err());
+            self.states[index] = next.unwrap_or(if c == '\n' { State::Start } else { State::Opaque });
+        }
+        self.states.dedup();
+        if let Some(fault) = fault.filter(|_| is_certain && self.file.fault.is_none()) {
+            let start = line_start(self.text, at.start);
+            let line = self.text[start..].lines().next().unwrap_or_default();
+            let indent = line.len() - line.trim_start().len();
+            self.file.fault = Some((start + indent..start + indent + line.trim().len(), fault));
+        }
+    }
+
+    fn step(&mut self, state: State, at: usize, c: char, rest: &str) -> Result<State, Fault> {
+        let starts_key = c.is_ascii_alphabetic() || c == '_';
+        Ok(match (state, c) {
+            (State::Key(_) | State::AfterKey(..), '\n') => return Err(Fault::NoEquals),
+            (State::Quoted(_) | State::Escape, '\n') => return Err(Fault::OpenQuote),
+            (_, '\n') => State::Start,
+            (State::Opaque, _) | (State::Start | State::BeforeValue | State::Value, '#') => State::Opaque,
+            (State::Start | State::AfterKey(..) | State::BeforeValue, _) if c.is_whitespace() => state,
+            (State::Start, _) if starts_key => State::Key(at),
+            (State::Key(start), '=') => self.define(start..at),
+            (State::AfterKey(start, end), '=') => self.define(start..end),
+            (State::Key(_), _) if c.is_ascii_alphanumeric() || "_./".contains(c) => state,
+            (State::Key(start), _) if c.is_whitespace() => State::AfterKey(start, at),
+            (State::AfterKey(start, _), _) if starts_key && &self.text[start..at] == "export " => {
+                State::Key(at)
+            }
+            (State::Start | State::Key(_) | State::AfterKey(..), _) => {
+                let has_equals = c == '=' || rest.lines().next().is_some_and(|line| line.contains('='));
+                let culprit = if matches!(state, State::AfterKey(..)) { ' ' } else { c };
+                return Err(if has_equals { Fault::BadKey(culprit) } else { Fault::NoEquals });
+            }
+            // White space at the end of a line is dropped first.
+            (_, ..' ')
+                if rest
+                    .chars()
+                    .take(LOOKAHEAD)
+                    .find(|&c| c == '\n' || !c.is_whitespace())
+                    .is_none_or(|c| "\n\0".contains(c)) =>
+            {
+                state
+            }
+            (_, ..' ') => return Err(Fault::Control),
+            (State::BeforeValue | State::Value, '"' | '\'') => State::Quoted(c),
+            (State::BeforeValue | State::Value, _) => State::Value,
+            (State::Quoted('"'), '\\') => State::Escape,
+            (State::Quoted(quote), _) if c == quote => State::Value,
+            (State::Quoted(_), _) => state,
+            (State::Escape, _) if "\"\\/bfnrtu".contains(c) => State::Quoted('"'),
+            (State::Escape, _) => return Err(Fault::BadEscape(c)),
+        })
+    }
+
+    fn define(&mut self, range: Range<usize>) -> State {
+        self.file.keys.push(Key { range, is_computed: false });
+        State::BeforeValue
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::job::runtime::template::parse;
+
+    fn summary(text: &str) -> String {
+        let file = read(text, &parse(text, "{{", "}}").pieces);
+        let keys = file.keys.into_iter().map(|key| text[key.range].to_owned());
+        let fault = file.fault.map(|(_, fault)| format!("{fault:?}"));
+        keys.chain(file.is_open.then(|| "*".to_owned())).chain(fault).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn lines_are_followed_through_branches() {
+        for (text, wanted) in [
+            ("# a\n\n export A = 'x' # it's\r\nb.c=\"\\n\"\t\r\nD=", "A b.c D"),
+            ("{{ with x }}\nA={{ .a }}\n{{ else }}B=\0{{ end }}", "A B"),
+            ("{{ range x }}{{ .Key }}={{ .Value }}\n{{ end }}", "*"),
+            ("\0\nA=1", "A *"),
+            ("{{ if x }}A={{ else }}B={{ end }}1 2", "A B"),
+            ("{{ range $i, $_ := x }}{{ if $i }},{{ else }}A={{ end }}{{ end }}", "A"),
+            ("{{ define \"a\" }}no pair{{ end }}A=1", "A"),
+            ("A=1\n{{- /* c */ -}}\nB=2", "A"),
+            ("A: {{ x }}", "NoEquals"),
+            ("{{ if x }}\nword\n{{ end }}", "NoEquals"),
+            ("A-B=1", "BadKey('-')"),
+            ("A=it's", "A OpenQuote"),
+            ("A=\"\\d\"", "A BadEscape('d')"),
+            ("A=a\tb", "A Control"),
+        ] {
+            assert_eq!(summary(text), wanted, "{text}");
+        }
+    }
+}

@@ -1,0 +1,15 @@
+//! What a task sees on a client: its variables, the strings that refer to them, its templates and its directory.
+
+mod allocation;
+pub(crate) mod catalog;
+pub(crate) mod env_file;
+pub(crate) mod expanded;
+pub(crate) mod references;
+pub(crate) mod template;
+mod variables;
+
+pub(crate) use self::{
+    allocation::leaves_allocation,
+    references::Reference,
+    variables::{Lookup, Phase, Variable, VariableKind, Variables, clean},
+};
