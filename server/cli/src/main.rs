@@ -8,6 +8,7 @@ mod disk;
 mod explain;
 mod fix;
 mod git;
+mod logging;
 mod lsp;
 mod output;
 mod paths;
@@ -36,6 +37,7 @@ fn run() -> ExitCode {
         Err(status) => return status.into(),
     };
     terminal::set_color(args.color);
+    logging::init();
     let Some(command) = args.command else { return lsp::serve() };
     let outcome = nix::limits::with_stack(|| match command {
         Command::Check(args) => check::run(&args),
