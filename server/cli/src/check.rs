@@ -1,6 +1,6 @@
 //! The `check` command.
 
-use std::{mem::ManuallyDrop, sync::atomic::AtomicBool};
+use std::mem::ManuallyDrop;
 
 use analysis::{Cancelled, Report, Severity, Workspace, rules};
 use anyhow::{anyhow, bail, ensure};
@@ -66,9 +66,7 @@ pub(crate) fn report(
     args: &CheckArgs,
     here: &WorkingFolder,
 ) -> anyhow::Result<Report> {
-    let mut report = workspace
-        .check(paths, &AtomicBool::new(false))
-        .map_err(|Cancelled| anyhow!("the check was cancelled"))?;
+    let mut report = workspace.check(paths).map_err(|Cancelled| anyhow!("the check was cancelled"))?;
     // It may hold a job that would otherwise pass unseen.
     if let Some((path, error)) = report.unreadable.first() {
         bail!("cannot read `{}`: it {error}", here.relative(path));

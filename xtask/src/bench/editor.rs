@@ -54,6 +54,37 @@ impl Editor {
         Ok(editor)
     }
 
+    /// Opens a file without errors, and waits until the server is idle.
+    pub(super) fn ready(command: &str, folder: &Path, file: &Path) -> Result<Editor> {
+        let mut editor = Editor::open(command, folder, file, std::fs::read_to_string(file)?)?;
+        editor.wait_for_diagnostics(false)?;
+        editor.settle().map(|()| editor)
+    }
+
+    /// The parameters of a request about the place after the first `text`.
+    pub(super) fn place_after(&self, text: &str) -> Result<Json> {
+        let before = &self.text[..self.text.find(text).context("no such text")? + text.len()];
+        let (line, character) = (before.matches('\n').count(), before.lines().last().map_or(0, str::len));
+        Ok(
+            json!({ "textDocument": { "uri": self.uri }, "position": { "line": line, "character": character } }),
+        )
+    }
+
+    /// The time until a request has an answer, which may not be empty.
+    pub(super) fn time(&mut self, method: &str, params: Json) -> Result<Duration> {
+        let start = Instant::now();
+        ensure!(!self.request(method, params)?.is_null(), "no answer to `{method}`");
+        Ok(self.received - start)
+    }
+
+    /// Sends a request, and cancels it once the server has begun on it.
+    pub(super) fn abandon(&mut self, method: &str, params: Json) -> Result<()> {
+        self.serial += 1;
+        self.send(json!({ "id": self.serial, "method": method, "params": params }))?;
+        std::thread::sleep(Duration::from_millis(20));
+        self.notify("$/cancelRequest", json!({ "id": self.serial }))
+    }
+
     /// Replaces the `old` that is nearest the middle of the file with `new`, and gives the position after it.
     pub(super) fn replace(&mut self, old: &str, new: &str) -> Result<Json> {
         let middle = self.text.len() / 2;
@@ -91,7 +122,7 @@ impl Editor {
         }
     }
 
-    /// The time from an edit that makes or mends an undefined name, which every server reports, to its diagnostics.
+    /// The time from an edit that adds or removes an undefined name, which every server reports, to its diagnostics.
     pub(super) fn toggle_fault(&mut self, clean: &str) -> Result<Duration> {
         let faulty = format!("{clean}_");
         let is_faulty = self.text.contains(&faulty);
@@ -145,7 +176,7 @@ impl Editor {
         Ok(line.trim_matches(|c: char| !c.is_ascii_digit()).parse::<f64>()? / 1024.0)
     }
 
-    fn notify(&mut self, method: &str, params: Json) -> Result<()> {
+    pub(super) fn notify(&mut self, method: &str, params: Json) -> Result<()> {
         self.send(json!({ "method": method, "params": params }))
     }
 

@@ -1,6 +1,7 @@
 //! Measures the real binary beside its peers, so that each ratio comes from one run. It needs Linux's `/proc`.
 
 mod editor;
+mod requests;
 mod shapes;
 mod workspace;
 
@@ -30,7 +31,7 @@ pub(crate) struct Args {
     #[arg(long)]
     toolchain: Option<String>,
     /// Run only these parts.
-    #[arg(long, value_delimiter = ',', default_value = "check,growth,file,project")]
+    #[arg(long, value_delimiter = ',', default_value = "check,growth,file,project,requests")]
     only: Vec<Part>,
 }
 
@@ -40,6 +41,7 @@ enum Part {
     Growth,
     File,
     Project,
+    Requests,
 }
 
 const STYLES: [(Style, &str); 2] = [(Style::Literal, "literal"), (Style::Helpers, "helpers")];
@@ -56,6 +58,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         Part::Growth => growth(binary),
         Part::File => one_file(binary, args.nil.as_deref()),
         Part::Project => project(binary),
+        Part::Requests => requests::run(binary),
     })
 }
 
@@ -159,11 +162,7 @@ fn one_file(binary: &str, nil: Option<&str>) -> Result<()> {
 }
 
 fn project(binary: &str) -> Result<()> {
-    let open = |workspace: &Workspace, file: PathBuf| -> Result<Editor> {
-        let mut editor = Editor::open(binary, &workspace.path(""), &file, fs::read_to_string(&file)?)?;
-        editor.wait_for_diagnostics(false)?;
-        editor.settle().map(|()| editor)
-    };
+    let open = |workspace: &Workspace, file: PathBuf| Editor::ready(binary, &workspace.path(""), &file);
     let (few, many) =
         (Workspace::generate(Style::Helpers, 10, 1)?, Workspace::generate(Style::Helpers, 1_000, 1)?);
     let mut editors = [open(&few, few.job_file(5))?, open(&many, many.job_file(5))?];

@@ -1,6 +1,6 @@
 //! Sets our verdict on a module against the real one.
 
-use std::sync::{LazyLock, atomic::AtomicBool};
+use std::sync::LazyLock;
 
 use analysis::rules::{self, Rule, Stage};
 use analysis::{Finding, MemoryDisk, Selection, Severity, Workspace};
@@ -89,8 +89,7 @@ fn ours(module: &str) -> (Vec<Finding>, Option<Jobs>) {
     disk.write("/project/flake.nix", FLAKE);
     disk.write("/project/job.nix", module);
     let mut workspace = Workspace::new(disk);
-    let report =
-        workspace.check(&["/project".to_owned()], &AtomicBool::new(false)).expect("nothing cancels it");
+    let report = workspace.check(&["/project".to_owned()]).expect("nothing cancels it");
     (report.findings, workspace.render("/project", &Selection::default()).ok())
 }
 

@@ -5,6 +5,7 @@ pub(crate) mod change;
 pub(crate) mod files;
 mod finding;
 pub(crate) mod flavor;
+pub(crate) mod parallel;
 pub(crate) mod settings;
 
 pub use self::{
@@ -13,3 +14,6 @@ pub use self::{
     finding::{Edit, Finding, Fix, Location, Severity},
 };
 pub(crate) use self::{finding::RawFinding, flavor::Flavor};
+
+/// How the text of a suppression comment begins.
+pub(crate) const SUPPRESSION_PREFIX: &str = "nix-nomad-ls:";

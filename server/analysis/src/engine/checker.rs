@@ -13,24 +13,27 @@ use nix::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{ConfigurationResult, HiddenModules, JobResult, options::Options, usage::Usage};
+use super::{ConfigurationResult, JobResult, options::Options, results::HiddenModules, usage::Usage};
 use crate::{
-    base::{Cancelled, Flavor, RawFinding, Severity},
-    features::report::suppression,
+    base::{Cancelled, Flavor, RawFinding, SUPPRESSION_PREFIX, Severity},
     job::{self, Unknowns, views::Job},
     project::{ConfigurationSpec, Evidence, FileSummary, Loader, Project},
     rules::{self, Cx, policy::Policies},
 };
 
+/// How many [importers](ConfigurationResult::importers) of a file are noted. One is enough until its job is edited.
+const MOST_IMPORTERS: usize = 4;
+
 pub(crate) struct Checker<'e, 'a> {
     pub(crate) ev: &'e Eval<'a>,
-    project: &'e Project,
+    pub(super) project: &'e Project,
     /// Declaring a schema's options takes longer than checking a job, so configurations share them.
     options: Vec<(Flavor, Options<'a>)>,
     usage: Usage<'a>,
     policies: Policies<'a>,
     /// What [`check_text`](Self::check_text) found in files that many configurations use.
     texts: RefCell<FxHashMap<FileId, (Vec<RawFinding>, bool)>>,
+    used_as_values: RefCell<FxHashSet<FileId>>,
     /// Whether the modules of the current configuration have an error.
     has_broken_modules: Cell<bool>,
     /// See [`ConfigurationResult::jobs_interact`].
@@ -49,7 +52,7 @@ pub(crate) struct CheckedJob<'a> {
 }
 
 impl<'e, 'a> Checker<'e, 'a> {
-    pub(crate) fn new(ev: &'e Eval<'a>, project: &'e Project) -> Checker<'e, 'a> {
+    pub(super) fn new(ev: &'e Eval<'a>, project: &'e Project) -> Checker<'e, 'a> {
         Checker {
             ev,
             project,
@@ -57,6 +60,7 @@ impl<'e, 'a> Checker<'e, 'a> {
             usage: Usage::default(),
             policies: Policies::default(),
             texts: RefCell::default(),
+            used_as_values: RefCell::default(),
             has_broken_modules: Cell::new(false),
             jobs_interact: Cell::new(false),
             jobs_past_limit: Cell::new(0),
@@ -127,8 +131,8 @@ impl<'e, 'a> Checker<'e, 'a> {
         Ok(entries)
     }
 
-    /// Checks the jobs that are `wanted`, given their position. Gives `None` if the plan turns out not to be about
-    /// nix-nomad. `vouched` are the files of the configurations that surely are; their jobs say nothing about it.
+    /// Checks the jobs that are `wanted`, given their position. Gives `None` if the configuration turns out not to be about
+    /// nix-nomad. `loaded` are the files of the configurations that surely are; their jobs say nothing about it.
     pub(crate) fn check(
         &mut self,
         spec: &ConfigurationSpec<'a>,
@@ -156,6 +160,7 @@ impl<'e, 'a> Checker<'e, 'a> {
             }
         });
         self.policies_of(spec).check_listing(entries.open, spec.site, &mut result.findings);
+        self.note_importer(None, &mut result);
         for (_, entry) in entries.known.iter().enumerate().filter(|(index, entry)| wanted(*index, entry)) {
             let is_unconfirmed = || entry.defs.iter().any(|def| !loaded.contains(&def.key.file));
             result.jobs.extend(self.job_result(
@@ -163,8 +168,9 @@ impl<'e, 'a> Checker<'e, 'a> {
                 entry,
                 evidence.as_mut().filter(|_| is_unconfirmed()),
             )?);
+            self.note_importer(Some(entry.name), &mut result);
         }
-        // A stray file is open only in that its own jobs may be defined elsewhere too.
+        // An unlisted file is open only in that its own jobs may be defined elsewhere too.
         let explained = spec.unseen.definitions.is_some() || !result.is_complete();
         if let Some(why) = entries.open.filter(|why| why.is_outside() && !explained && !spec.is_guess) {
             let unknowns = vec![(why.span.or(spec.site), why.to_string())];
@@ -208,7 +214,23 @@ impl<'e, 'a> Checker<'e, 'a> {
         Ok(Some(result))
     }
 
-    /// The policies that are applied to the jobs of `plan` as they come.
+    /// Notes `job` as an importer of the files that were imported for their value since the last call.
+    pub(super) fn note_importer(&self, job: Option<&str>, result: &mut ConfigurationResult) {
+        for file in self.ev.take_used_as_values() {
+            self.used_as_values.borrow_mut().insert(file);
+            let importers = result.importers.entry(file).or_default();
+            if importers.len() < MOST_IMPORTERS {
+                importers.push(job.map(str::to_owned));
+            }
+        }
+    }
+
+    /// The files that were imported for their value, rather than loaded as modules.
+    pub(super) fn take_used_as_values(&self) -> FxHashSet<FileId> {
+        self.used_as_values.take().into_iter().chain(self.ev.take_used_as_values()).collect()
+    }
+
+    /// The policies that are applied to the jobs of `spec` as they come.
     fn policies_of(&self, spec: &ConfigurationSpec<'a>) -> Policies<'a> {
         match spec {
             _ if is_open_by_guess(spec) => Policies::default(),
@@ -260,7 +282,7 @@ impl<'e, 'a> Checker<'e, 'a> {
         let (findings, has_comments) = texts.entry(source.id).or_insert_with(|| {
             let findings =
                 self.findings(&source.lowered().problems).chain(rules::silent_interpolations(source));
-            (findings.collect(), source.text.contains(suppression::PREFIX))
+            (findings.collect(), source.text.contains(SUPPRESSION_PREFIX))
         });
         result.in_text.extend((!findings.is_empty()).then(|| (source.id, findings.clone())));
         result.commented.extend(has_comments.then_some(source.id));
@@ -368,7 +390,7 @@ impl<'e, 'a> Checker<'e, 'a> {
         self.ev.set_budget(if self.has_reduced_budget() { Budget::REDUCED } else { Budget::FULL });
     }
 
-    /// One broken helper makes every job run away, and a full budget for each would take minutes and all the memory.
+    /// One broken helper takes every job past a limit, and a full budget for each would take minutes and all the memory.
     fn has_reduced_budget(&self) -> bool {
         self.jobs_past_limit.get() >= limits::JOBS_PAST_LIMIT
     }

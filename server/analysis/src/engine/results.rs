@@ -6,7 +6,7 @@ use schema::Dialect;
 
 use crate::{
     base::RawFinding,
-    project::{Scanned, UnlistedFile},
+    project::{ConfigurationSpec, Configurations, Scanned, UnlistedFile},
 };
 
 #[derive(Default)]
@@ -14,7 +14,7 @@ pub(crate) struct ConfigurationResult {
     pub(crate) name: Option<String>,
     /// The file that makes the configuration.
     pub(crate) made_in: Option<FileId>,
-    /// The position of its plan among the project's.
+    /// The position of its spec among the project's.
     pub(crate) spec: usize,
     /// Set if it is made up for a file that no configuration is known to load.
     pub(crate) unlisted: Option<UnlistedFile>,
@@ -26,6 +26,8 @@ pub(crate) struct ConfigurationResult {
     pub(crate) files: FxHashSet<FileId>,
     /// Those of them that have suppression comments.
     pub(crate) commented: FxHashSet<FileId>,
+    /// For each file that is imported for its value, a few of the jobs that import it. `None` is the listing of jobs.
+    pub(super) importers: FxHashMap<FileId, Vec<Option<String>>>,
     /// Sorted by name.
     pub(crate) jobs: Vec<JobResult>,
     /// What the text of a file shows without being evaluated, for the files in which it shows any.
@@ -64,11 +66,32 @@ impl ConfigurationResult {
         self.jobs.iter().all(|job| job.unknowns.is_empty())
     }
 
+    /// Whether it matters to the findings that some job imports `helper`, whatever the job does with it.
+    pub(super) fn shows_by_itself(&self, helper: FileId) -> bool {
+        self.commented.contains(&helper) || self.in_text.contains_key(&helper)
+    }
+
+    /// The configuration that gave this result.
+    pub(super) fn spec_among<'a>(&self, all: &Configurations<'_, 'a>) -> Option<ConfigurationSpec<'a>> {
+        if let Some(unlisted) = &self.unlisted {
+            return all.unlisted(unlisted);
+        }
+        // A half-typed flake may have other configurations than the saved one.
+        let is_same = |spec: &&ConfigurationSpec<'a>| {
+            spec.name == self.name.as_deref() && Some(spec.site.file) == self.made_in
+        };
+        all.specs.get(self.spec).filter(is_same).or_else(|| all.specs.iter().find(is_same)).cloned()
+    }
+
     /// Adds what another thread found in other jobs of the same configuration.
     pub(crate) fn absorb(&mut self, other: ConfigurationResult) {
         self.files.extend(other.files);
         self.commented.extend(other.commented);
         self.in_text.extend(other.in_text);
+        other
+            .importers
+            .into_iter()
+            .for_each(|(file, jobs)| self.importers.entry(file).or_default().extend(jobs));
         self.findings.extend(other.findings);
         self.jobs_interact |= other.jobs_interact;
         self.jobs.extend(other.jobs);

@@ -22,7 +22,7 @@ impl<'a> Usage<'a> {
         self.take_imported(ev);
     }
 
-    /// The files that were imported since [`begin`](Self::begin), that are `defining` jobs or give the plan its
+    /// The files that were imported since [`begin`](Self::begin), that are `defining` jobs or give `spec` its
     /// modules and arguments, and the loaded ones that those name.
     pub(super) fn end(
         &mut self,

@@ -1,25 +1,19 @@
 //! Gives the JSON that nix-nomad would, or says why it cannot.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::atomic::AtomicBool,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
-use nix::{
-    EntryKind, Files, Span,
-    eval::{Eval, Heap, Stop},
-};
+use nix::{EntryKind, Files, Span, eval::Stop};
 use serde_json::Value as Json;
 
-use super::report::{Dependents, Report};
+use super::report::Report;
 use crate::{
     base::{
         Finding, RawFinding,
         files::path::{is_within, join},
     },
-    engine::{Checker, ConfigurationResult},
+    engine::{Checker, ConfigurationResult, Dependents, Engine, Evaluation, Focus},
     job,
-    project::{ConfigurationSpec, Configurations, FileSummary, Loader, Project},
+    project::{ConfigurationSpec, FileSummary, Loader},
     rules,
 };
 
@@ -41,29 +35,32 @@ pub enum RenderError {
     Refused(Vec<Finding>),
 }
 
+/// Only a check tells which configurations load a module, and which files have jobs.
+pub(crate) fn needs_check(engine: &Engine, path: &str) -> bool {
+    engine.project.summary(path).is_some_and(|summary| !summary.words.may_call_entry_point())
+        || engine.evaluate(Vec::new(), Focus::File, |Evaluation { configurations, .. }| {
+            configurations.specs.is_empty() || configurations.specs.iter().any(|spec| spec.is_guess)
+        })
+}
+
 pub(crate) fn render(
-    project: &mut Project,
+    engine: &Engine,
     path: &str,
     selection: &Selection,
 ) -> Result<BTreeMap<String, Json>, RenderError> {
-    project.summarize_changes();
-    let is_module = project.summary(path).is_some_and(|summary| !summary.words.may_call_entry_point());
-    let is_wired = |project: &Project| {
-        let heap = Heap::default();
-        let ev = Eval::new(&heap, &*project.vfs);
-        let specs = Configurations::new(&ev, project).specs;
-        !specs.is_empty() && specs.iter().all(|spec| !spec.is_guess)
-    };
-    // Only a check tells which configurations load a module, and which files have jobs.
-    if is_module || !is_wired(project) {
-        _ = project.refresh(&AtomicBool::new(false));
-    }
-    let (project, vfs) = (&*project, &*project.vfs);
-    let heap = Heap::default();
-    let ev = Eval::new(&heap, vfs);
-    let configurations = Configurations::new(&ev, project);
-    let mut checker = Checker::new(&ev, project);
-    let Candidate { mut spec, only } = choose(candidates(project, &configurations, path), selection)?;
+    engine.evaluate(Vec::new(), Focus::File, |evaluation| {
+        let candidate = choose(candidates(engine, evaluation, path), selection)?;
+        render_candidate(engine, evaluation, candidate, selection)
+    })
+}
+
+fn render_candidate<'a>(
+    engine: &Engine,
+    Evaluation { ev, configurations, checker }: &mut Evaluation<'_, 'a>,
+    Candidate { mut spec, only }: Candidate<'a>,
+    selection: &Selection,
+) -> Result<BTreeMap<String, Json>, RenderError> {
+    let (project, vfs) = (&engine.project, engine.vfs());
     spec.unseen.definitions = None;
 
     let mut findings = configurations.wiring_failures();
@@ -93,7 +90,7 @@ pub(crate) fn render(
         match checked
             .value
             .map_err(|stop| vec![(entry.key(), stop)])
-            .and_then(|value| job::to_json(&ev, spec.flavor, value))
+            .and_then(|value| job::to_json(ev, spec.flavor, value))
         {
             Ok(json) => _ = jobs.insert(entry.name.to_owned(), json),
             Err(more) => stops.extend(more),
@@ -110,7 +107,7 @@ pub(crate) fn render(
     if findings.is_empty() && stops.is_empty() {
         return Ok(jobs);
     }
-    findings.extend(stops.into_iter().filter_map(|(span, stop)| obstacle(span, stop, &checker)));
+    findings.extend(stops.into_iter().filter_map(|(span, stop)| obstacle(span, stop, checker)));
     let findings =
         findings.into_iter().filter_map(|finding| finding.resolve(|span| vfs.locate(span))).collect();
     Err(RenderError::Refused(Report { findings, ..Report::default() }.sorted().findings))
@@ -134,17 +131,13 @@ struct Candidate<'a> {
 
 /// A module stands for the configurations that load it. A folder stands for its project's configurations, or else
 /// for its `default.nix` or its job files.
-fn candidates<'a>(
-    project: &Project,
-    configurations: &Configurations<'_, 'a>,
-    path: &str,
-) -> Vec<Candidate<'a>> {
-    let vfs = &*project.vfs;
+fn candidates<'a>(engine: &Engine, evaluation: &Evaluation<'_, 'a>, path: &str) -> Vec<Candidate<'a>> {
+    let (project, vfs, configurations) = (&engine.project, engine.vfs(), &evaluation.configurations);
     let whole = |spec| Candidate { spec, only: None };
     let rooted = |path: &str| configurations.rooted(path, vfs.start_of(path));
     let is_genuine = |(index, spec): &(usize, &ConfigurationSpec<'a>)| {
         !spec.is_guess
-            || project.results().iter().any(|result| result.unlisted.is_none() && result.spec == *index)
+            || engine.results().iter().any(|result| result.unlisted.is_none() && result.spec == *index)
     };
     let is_folder = vfs.kind(path) == Some(EntryKind::Directory);
     let made_here = |(_, spec): &(usize, &ConfigurationSpec<'a>)| {
@@ -156,14 +149,14 @@ fn candidates<'a>(
         return specs;
     }
     if !is_folder {
-        let loaders = loaders(project, configurations, path);
+        let loaders = loaders(engine, evaluation, path);
         return if loaders.is_empty() { vec![whole(rooted(path))] } else { loaders };
     }
     let default = join(path, "default.nix");
     if vfs.read(&default).is_ok_and(|source| FileSummary::of(&source).is_module()) {
         return vec![whole(rooted(&default))];
     }
-    let unlisted_files = project.results().iter().filter_map(|result| result.unlisted.as_ref());
+    let unlisted_files = engine.results().iter().filter_map(|result| result.unlisted.as_ref());
     let files = unlisted_files
         .map(|unlisted| &unlisted.path)
         .filter(|file| is_within(file, path) && !project.settings.excludes(file));
@@ -175,18 +168,18 @@ fn candidates<'a>(
 }
 
 /// The configurations that load the module at `path`, or may, each with the jobs that it helps to define.
-fn loaders<'a>(project: &Project, configurations: &Configurations<'_, 'a>, path: &str) -> Vec<Candidate<'a>> {
-    let file = project.vfs.start_of(path).file;
+fn loaders<'a>(engine: &Engine, evaluation: &Evaluation<'_, 'a>, path: &str) -> Vec<Candidate<'a>> {
+    let file = engine.vfs().start_of(path).file;
     let is_loader = |result: &&ConfigurationResult| {
         result.files.contains(&file)
             && result.unlisted.as_ref().is_none_or(|unlisted| matches!(unlisted.loader, Loader::Scan(_)))
     };
     let candidate = |result| {
-        let dependents = Dependents::of_file(project, result, path);
+        let dependents = Dependents::of_file(&engine.project, result, path);
         let only = result.jobs.iter().filter(|job| dependents.has(job)).filter_map(|job| job.name.clone());
-        Some(Candidate { spec: configurations.spec_of(result)?, only: Some(only.collect()) })
+        Some(Candidate { spec: evaluation.spec_of(result)?, only: Some(only.collect()) })
     };
-    project.results().iter().filter(is_loader).filter_map(candidate).collect()
+    engine.results().iter().filter(is_loader).filter_map(candidate).collect()
 }
 
 fn choose<'a>(mut all: Vec<Candidate<'a>>, selection: &Selection) -> Result<Candidate<'a>, RenderError> {

@@ -11,8 +11,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use schema::Dialect;
 
 use super::{hcl, models::model};
-use crate::base::{Flavor, files::NIX_NOMAD_PATH, flavor::Pin};
-use crate::job::time;
+use crate::{
+    base::{Flavor, files::NIX_NOMAD_PATH, flavor::Pin},
+    job::time,
+};
 
 /// A function of nix-nomad that makes a configuration.
 pub(super) struct EntryPoint {

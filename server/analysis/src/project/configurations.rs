@@ -1,4 +1,4 @@
-//! Turns settings, entry points and stray job files into the configurations that are to be checked.
+//! Turns settings, entry points and unlisted job files into the configurations that are to be checked.
 
 use std::cell::RefCell;
 
@@ -21,7 +21,6 @@ use crate::{
         RawFinding,
         flavor::{Flavor, Pin},
     },
-    engine::ConfigurationResult,
     rules,
 };
 
@@ -90,24 +89,6 @@ impl<'e, 'a> Configurations<'e, 'a> {
         configurations
     }
 
-    /// The plan that gave `outcome`.
-    pub(crate) fn spec_of(&self, result: &ConfigurationResult) -> Option<ConfigurationSpec<'a>> {
-        match &result.unlisted {
-            Some(unlisted) => self.unlisted(unlisted),
-            // A half-typed flake may have other configurations than the saved one.
-            None => {
-                let is_same = |spec: &&ConfigurationSpec<'a>| {
-                    spec.name == result.name.as_deref() && Some(spec.site.file) == result.made_in
-                };
-                self.specs
-                    .get(result.spec)
-                    .filter(is_same)
-                    .or_else(|| self.specs.iter().find(is_same))
-                    .cloned()
-            }
-        }
-    }
-
     /// Where Nix fails on the way to nix-nomad, or on what that gives.
     pub(crate) fn wiring_failures(&self) -> Vec<RawFinding> {
         let source = |file| self.project.vfs.code(file);
@@ -119,7 +100,7 @@ impl<'e, 'a> Configurations<'e, 'a> {
     }
 
     /// Whether the configurations come from a flake, which sees only what Git tracks.
-    pub(super) fn is_flake(&self) -> bool {
+    pub(crate) fn is_flake(&self) -> bool {
         !self.found.input_names.is_empty()
     }
 

@@ -9,12 +9,8 @@ mod discovery;
 mod flake;
 mod hcl;
 mod inputs;
-mod live;
 mod models;
-mod parallel;
-mod reach;
 mod roots;
-mod run;
 mod scan;
 mod search;
 mod settings;
@@ -24,33 +20,31 @@ mod wiring;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    sync::{Arc, atomic::AtomicBool},
+    sync::Arc,
 };
 
-use nix::{FileError, FileId, Files, Source, Span};
+use nix::{FileError, Files, Source, Span};
 use rustc_hash::FxHashSet;
 use schema::Dialect;
 
-use self::run::Results;
 pub(crate) use self::{
-    classify::{Evidence, FileSummary, Tool},
+    classify::{Evidence, FileSummary, Tool, job_bindings},
     configurations::{ConfigurationSpec, Configurations},
-    live::Live,
-    reach::{Loader, Reach, UnlistedFile},
     roots::{Root, Roots},
     scan::Scanned,
-    untracked::paths_in,
+    unlisted::{Loader, Scan, UnlistedFile},
+    untracked::{paths_in, untracked_findings},
 };
 use crate::{
     base::{
-        Cancelled, Finding, RawFinding,
+        Finding, RawFinding,
         files::{
             Boundary, DiskChange, FileCache, Named, Vfs,
             path::{is_within, join},
         },
+        parallel,
         settings::Settings,
     },
-    engine::ConfigurationResult,
     rules,
 };
 
@@ -59,16 +53,13 @@ pub(crate) struct Project {
     pub(crate) settings: Settings,
     pub(crate) vfs: Arc<Vfs>,
     files: BTreeMap<String, File>,
-    /// The files whose survey may be outdated, until the next [`summarize_changes`](Self::summarize_changes).
+    /// The files whose summary may be outdated, until the next [`summarize_changes`](Self::summarize_changes).
     unsummarized: BTreeSet<String>,
     declares_options: bool,
     /// The files that add to nix-nomad's types.
     type_extensions: Vec<String>,
-    results: Results,
-    /// The files that changed since `results` were made. `None` when there are no results worth keeping.
+    /// The files that changed since [`track_changes`](Self::track_changes). `None` when anything may have.
     changed: Option<BTreeSet<String>>,
-    /// How many full runs there have been.
-    runs: u64,
 }
 
 struct File {
@@ -99,9 +90,7 @@ impl Project {
             unsummarized: BTreeSet::new(),
             declares_options: false,
             type_extensions: Vec::new(),
-            results: Results::default(),
             changed: None,
-            runs: 0,
         }
     }
 
@@ -208,7 +197,7 @@ impl Project {
     }
 
     /// The module at `path`, and then those that its `imports` lead to by their text.
-    fn imported_by(&self, path: &str) -> Vec<&str> {
+    pub(crate) fn imported_by(&self, path: &str) -> Vec<&str> {
         let listed = |path: &str| {
             self.files
                 .get_key_value(path)
@@ -232,7 +221,7 @@ impl Project {
     }
 
     /// The files that seem to call nix-nomad but do not parse.
-    fn broken_callers(&self) -> Vec<Arc<Source>> {
+    pub(crate) fn broken_callers(&self) -> Vec<Arc<Source>> {
         let uses_nix_nomad = self.summaries().any(|(_, summary)| summary.words.nix_nomad);
         let callers = self.summaries().filter(|(path, FileSummary { words, .. })| {
             words.nix_nomad && (words.may_call_entry_point() || path.ends_with("/flake.nix"))
@@ -247,56 +236,19 @@ impl Project {
         if self.settings.lies_in(self.root.path()) { &self.settings.roots } else { &[] }
     }
 
-    /// The results of the last [`refresh`](Self::refresh). Empty before the first.
-    pub(crate) fn results(&self) -> &[ConfigurationResult] {
-        &self.results.results
-    }
-
-    pub(crate) fn reach(&self) -> &Reach {
-        &self.results.reach
-    }
-
-    /// The findings about the project as a whole: its wiring, its policies and its files.
-    pub(crate) fn own_findings(&self) -> impl Iterator<Item = &RawFinding> {
-        self.results.findings.iter().chain(&self.results.untracked)
-    }
-
-    pub(crate) fn policy_names(&self) -> &[String] {
-        &self.results.policy_names
-    }
-
-    /// Checks every configuration, unless the outcomes are up to date.
-    pub(crate) fn refresh(&mut self, cancel: &AtomicBool) -> Result<(), Cancelled> {
+    /// The files that have changed, unless anything may have. From here on, anything may have.
+    pub(crate) fn take_changes(&mut self) -> Option<BTreeSet<String>> {
         self.summarize_changes();
-        if !self.changed.take().is_some_and(|changed| changed.is_empty()) {
-            self.vfs.forget_uses();
-            self.results = run::check_all(self, cancel)?;
-            self.runs += 1;
-        }
+        self.changed.take()
+    }
+
+    /// Takes the project as it is now for unchanged.
+    pub(crate) fn track_changes(&mut self) {
         self.changed = Some(BTreeSet::new());
-        Ok(())
     }
 
-    /// Whether [`outcomes`](Self::outcomes) has anything to go by.
-    pub(crate) fn has_run(&self) -> bool {
-        self.runs > 0
-    }
-
-    /// Brings the outcomes up to date if that takes only the jobs of one changed file, and says whether it did.
-    /// `live` is kept from one call to the next.
-    pub(crate) fn refresh_locally(&mut self, live: &mut Option<Live>) -> bool {
-        self.summarize_changes();
-        // Whatever goes wrong from here on, a full run follows.
-        let Some(changed) = self.changed.take().filter(|changed| changed.len() <= 1) else { return false };
-        let mut results = std::mem::take(&mut self.results);
-        let is_done = changed.iter().all(|path| live::recheck(self, live, &mut results, path).is_some());
-        (self.results, self.changed) = (results, is_done.then(BTreeSet::new));
-        is_done
-    }
-
-    /// The outcomes of the few jobs that most likely have findings in `file`, if checking all would take a while.
-    pub(crate) fn sample(&self, file: FileId, cancel: &AtomicBool) -> Option<Vec<ConfigurationResult>> {
-        run::check_sample(self, file, cancel)
+    pub(crate) fn is_unchanged(&self) -> bool {
+        self.changed.as_ref().is_some_and(BTreeSet::is_empty) && self.unsummarized.is_empty()
     }
 
     /// Why the file at `path` does not parse, if it has jobs of any tool. For a file that is asked for by name, that
@@ -313,7 +265,7 @@ impl Project {
 fn summary_of(vfs: &Vfs, path: &str) -> FileSummary {
     let summary = match vfs.peek_code(path) {
         Ok(source) if *source.path == *path => FileSummary::of(&source),
-        // What a link leads to is surveyed under its own path.
+        // What a link leads to is summarized under its own path.
         Ok(_) | Err(FileError::IsDirectory) => FileSummary::default(),
         Err(error) => FileSummary::unreadable(error),
     };

@@ -8,14 +8,14 @@ use crate::base::files::path::is_within;
 #[derive(Debug, Default, Clone, PartialEq)]
 pub(crate) struct Scanned {
     /// The files and folders that are given to a function, as in `lib.scan ./jobs`.
-    pub(super) paths: Vec<String>,
+    pub(crate) paths: Vec<String>,
     /// Whether a computed part names no path, and yet may have one.
-    pub(super) is_anywhere: bool,
+    pub(crate) is_anywhere: bool,
 }
 
 impl Scanned {
     /// Adds what the list `modules` may load. A flake input cannot load the project's files unless it is given them.
-    pub(super) fn add(&mut self, modules: &Expr, is_input: &dyn Fn(&str) -> bool) {
+    pub(crate) fn add(&mut self, modules: &Expr, is_input: &dyn Fn(&str) -> bool) {
         match &modules.kind {
             ExprKind::List(items) => items.iter().for_each(|item| self.add_module(item, is_input)),
             ExprKind::Binary(Operator::Concat, sides) => {
@@ -48,12 +48,12 @@ impl Scanned {
         self.is_anywhere |= self.paths.len() == before && !uses_only_inputs(expr, is_input);
     }
 
-    pub(super) fn extend(&mut self, other: &Scanned) {
+    pub(crate) fn extend(&mut self, other: &Scanned) {
         self.paths.extend(other.paths.iter().cloned());
         self.is_anywhere |= other.is_anywhere;
     }
 
-    pub(super) fn may_load(&self, path: &str) -> bool {
+    pub(crate) fn may_load(&self, path: &str) -> bool {
         self.is_anywhere || self.paths.iter().any(|scanned| is_within(path, scanned))
     }
 }

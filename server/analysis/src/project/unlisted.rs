@@ -1,4 +1,6 @@
-//! Plans for the job files that no configuration is known to load.
+//! Makes up configurations for the job files that no configuration is known to load.
+
+use std::sync::Arc;
 
 use nix::{
     Source, Span,
@@ -8,10 +10,52 @@ use nix::{
 };
 use schema::Dialect;
 
-use super::{
-    ConfigurationSpec, Configurations,
-    reach::{Loader, Scan, UnlistedFile},
-};
+use super::{ConfigurationSpec, Configurations, Scanned};
+use crate::base::files::path::is_within;
+
+/// A configuration whose list of modules may go on.
+#[derive(Debug)]
+pub(crate) struct Scan {
+    /// Its position among the project's configurations.
+    pub(crate) spec: usize,
+    pub(crate) dialect: Dialect,
+    pub(crate) scanned: Scanned,
+    /// The folders among those. The project's own holds too much else to count.
+    pub(crate) folders: Vec<String>,
+    /// The files that give its modules their arguments and types.
+    pub(crate) providers: Vec<String>,
+}
+
+/// A file with jobs that no configuration is known to load.
+#[derive(Debug, Clone)]
+pub(crate) struct UnlistedFile {
+    pub(crate) path: String,
+    pub(crate) dialect: Dialect,
+    pub(crate) loader: Loader,
+    /// Whether another such file defines one of its jobs.
+    pub(crate) shares_a_job: bool,
+    pub(crate) is_beside_wiring: bool,
+    /// Whether it takes an argument that only the project's configurations give.
+    pub(crate) takes_own_argument: bool,
+    /// Whether its syntax shows no job, and it is only evaluated so that none gets past a policy.
+    pub(crate) is_only_tried: bool,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum Loader {
+    /// This configuration may load it.
+    Scan(Arc<Scan>),
+    /// Something out of sight may.
+    Unknown,
+    /// The project has configurations, and none of them can.
+    Nothing,
+}
+
+impl Scan {
+    pub(crate) fn names_folder_of(&self, path: &str) -> bool {
+        self.folders.iter().any(|folder| is_within(path, folder))
+    }
+}
 
 impl<'a> Configurations<'_, 'a> {
     /// A configuration in which to check the file. It costs what the file costs, however large the project is.
@@ -76,7 +120,7 @@ impl<'a> Configurations<'_, 'a> {
             nested_options: extension,
         };
         let named = project.settings.dialect.filter(|_| !unlisted.is_only_tried);
-        // The settings can vouch for `job`, but `jobs` is also Hydra's and GitHub's, whatever they say.
+        // The settings can speak for `job`, but `jobs` is also Hydra's and GitHub's, whatever they say.
         let is_guess = (named, unlisted.dialect) != (Some(Dialect::Legacy), Dialect::Legacy);
         let mut spec =
             ConfigurationSpec { unseen, is_guess, ..self.unwired(named.unwrap_or(unlisted.dialect), site) };
@@ -92,7 +136,7 @@ impl<'a> Configurations<'_, 'a> {
     }
 }
 
-/// A stray file as a module. It may be a function that is called by hand to give one.
+/// An unlisted file as a module. It may be a function that is called by hand to give one.
 fn as_module<'a>(ev: &Eval<'a>, source: &'a Source) -> Res<'a> {
     let mut value = ev.force(ev.import_lazily(&source.path, Span::NONE)?.1)?;
     let mut module = Kind::Path(&source.path).into();

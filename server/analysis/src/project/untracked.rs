@@ -20,7 +20,11 @@ use crate::{
 };
 
 /// `used` are the Nix files of the flake's configurations, and `callers` those among them that make one.
-pub(super) fn findings(vfs: &Vfs, used: &FxHashSet<FileId>, callers: &FxHashSet<FileId>) -> Vec<RawFinding> {
+pub(crate) fn untracked_findings(
+    vfs: &Vfs,
+    used: &FxHashSet<FileId>,
+    callers: &FxHashSet<FileId>,
+) -> Vec<RawFinding> {
     let untracked = vfs.untracked();
     if untracked.is_empty() {
         return Vec::new();

@@ -38,13 +38,13 @@ impl Workspace {
         // While the text is broken, evaluation goes on using the last one that parsed. An open file may be read
         // even where a closed one may not.
         let seen = |workspace: &Workspace| {
-            let is_readable = workspace.projects.values().map(|project| project.vfs.resolve(path).is_ok());
+            let is_readable = workspace.projects().map(|project| project.vfs.resolve(path).is_ok());
             (workspace.files.read_code(path).ok(), is_readable.collect::<Vec<_>>())
         };
         let ((old, was_readable), had_buffer) = (seen(self), self.files.has_buffer(path));
         change(self);
         let (new, is_readable) = seen(self);
-        let is_listed = self.projects.values().any(|project| project.lists(path));
+        let is_listed = self.projects().any(|project| project.lists(path));
         let is_walked = || is_listed && self.files.has_buffer(path) || !path.ends_with(".nix");
         if had_buffer != self.files.has_buffer(path) && !is_walked() {
             self.forget_layout();
@@ -76,13 +76,13 @@ impl Workspace {
             changes.push(DiskChange::Contents(path.as_str().into()));
         }
         let is_affected = changes.iter().filter(|change| self.note(change)).count() > 0;
+        tracing::debug!(path, is_affected, "changed on disk");
         if Roots::is_ignore_file(path) {
             self.files.forget_repositories();
             self.forget_projects();
             return true;
         }
-        let is_unlisted =
-            path.ends_with(".nix") && !self.projects.values().any(|project| project.lists(path));
+        let is_unlisted = path.ends_with(".nix") && !self.projects().any(|project| project.lists(path));
         let may_add_files = (is_unlisted || self.files.kind(path) == Some(EntryKind::Directory))
             && self.files.git_status(path) != Some(GitStatus::Ignored);
         if may_add_files {
@@ -110,7 +110,7 @@ impl Workspace {
     fn note(&mut self, change: &DiskChange) -> bool {
         let is_settings = |path: &str| {
             let file = Some(self.files.start_of(path).file);
-            self.projects.values().any(|project| project.settings.file == file)
+            self.projects().any(|project| project.settings.file == file)
         };
         let moves_files = match change {
             DiskChange::Contents(path) | DiskChange::Presence(path)
@@ -121,13 +121,17 @@ impl Workspace {
                 return true;
             }
             DiskChange::Contents(_) => false,
-            DiskChange::Presence(path) => self.projects.values().any(|project| project.lists(path)),
+            DiskChange::Presence(path) => self.projects().any(|project| project.lists(path)),
             DiskChange::Link => true,
         };
         if moves_files {
             self.forget_layout();
         }
-        self.projects.values_mut().filter_map(|project| project.note_change(change).then_some(())).count() > 0
+        self.engines
+            .values_mut()
+            .filter_map(|engine| engine.project.note_change(change).then_some(()))
+            .count()
+            > 0
             || moves_files
     }
 }

@@ -1,6 +1,6 @@
 //! Applies the safe fixes, round after round.
 
-use std::{collections::BTreeMap, sync::atomic::AtomicBool};
+use std::collections::BTreeMap;
 
 use super::Workspace;
 use crate::features::fixing::{self, Fixed, FixedFile};
@@ -19,13 +19,13 @@ impl Workspace {
     pub fn fix_selected(&mut self, paths: &[String], select: &[String], ignore: &[String]) -> Fixed {
         let (mut fixed, mut buffers) = (Fixed::default(), BTreeMap::new());
         for _ in 0..MOST_ROUNDS {
-            let mut report = self.check(paths, &AtomicBool::new(false)).unwrap_or_default();
+            let mut report = self.check(paths).unwrap_or_default();
             report.filter(select, ignore);
             let mut findings = report.findings;
             let (roots, scope) = self.cover(paths);
             findings.retain(|finding| scope.covers(&finding.at.source.path));
-            let projects = self.projects.iter_mut().filter(|(root, _)| roots.contains(root));
-            let files = fixing::round(&findings, projects.map(|(_, project)| project).collect());
+            let engines = self.engines.iter().filter(|(root, _)| roots.contains(root));
+            let files = fixing::round(&findings, engines.map(|(_, engine)| engine).collect());
             if files.is_empty() {
                 break;
             }
@@ -41,6 +41,7 @@ impl Workspace {
         for (path, buffer) in buffers {
             self.restore_buffer(&path, buffer);
         }
-        fixed
+        // Jobs that were cut short all look alike.
+        if self.cancel.is_set() { Fixed::default() } else { fixed }
     }
 }

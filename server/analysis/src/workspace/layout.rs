@@ -7,7 +7,7 @@ use nix::EntryKind;
 use super::Workspace;
 use crate::{
     base::files::path::{is_within, parent},
-    features::report::Scope,
+    engine::{Engine, Scope},
     project::{Membership, Project, Root, Roots},
 };
 
@@ -108,15 +108,26 @@ impl Workspace {
         self.layout.roots_of_folders.entry(folder.to_owned()).or_insert_with(find).clone()
     }
 
-    pub(super) fn project(&mut self, root: Root) -> &mut Project {
+    pub(super) fn engine_of_folder(&mut self, folder: &str) -> &mut Engine {
+        let root = self.root_of_folder(folder);
+        self.engine(root)
+    }
+
+    pub(super) fn engine(&mut self, root: Root) -> &mut Engine {
         let is_unwalked = !self.layout.walked.contains(&root) && self.layout.walked.insert(root.clone());
-        let project = self.projects.entry(root).or_insert_with_key(|root| {
-            Project::new(&self.files, root, &self.named, self.settings_file.as_deref())
+        let engine = self.engines.entry(root).or_insert_with_key(|root| {
+            Engine::new(Project::new(&self.files, root, &self.named, self.settings_file.as_deref()))
         });
         if is_unwalked {
-            project.set_walked_files(Roots::new(&self.files, &self.folders).files_of(&project.root));
+            let files = Roots::new(&self.files, &self.folders).files_of(&engine.project.root);
+            engine.project.set_walked_files(files);
         }
-        project
+        engine.cancel = self.cancel.clone();
+        engine
+    }
+
+    fn project(&mut self, root: Root) -> &mut Project {
+        &mut self.engine(root).project
     }
 
     /// Has the next question walk the folders again. Results stay for each project that has the same files.
@@ -125,8 +136,7 @@ impl Workspace {
     }
 
     pub(super) fn forget_projects(&mut self) {
-        self.projects.clear();
-        self.live.clear();
+        self.engines.clear();
         self.forget_layout();
     }
 }

@@ -3,28 +3,24 @@
 mod changes;
 mod fix;
 mod layout;
+mod requests;
 
-use std::{
-    collections::BTreeMap,
-    ops::Range,
-    sync::{Arc, atomic::AtomicBool},
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 use nix::{EntryKind, Source};
 
 use self::layout::Layout;
 use crate::{
-    base::Cancelled,
     base::{
-        Edit, Finding, Location,
+        Cancel, Cancelled, Finding,
         files::{Disk, FileCache, Named, path::parent},
     },
+    engine::{Engine, Scope},
     features::{
-        ide::{self, Completions, Hover, InlayHint, Refusal, RenderedJob, Symbol, SymbolMatch},
         render::{self, RenderError, Selection},
-        report::{self, Report, Scope},
+        report::{self, Report},
     },
-    project::{Live, Membership, Project, Root},
+    project::{Membership, Project, Root},
     rules,
 };
 
@@ -36,9 +32,8 @@ pub struct Workspace {
     folders: Vec<String>,
     named: Named,
     settings_file: Option<String>,
-    projects: BTreeMap<Root, Project>,
-    /// Apart from the projects, which threads share.
-    live: BTreeMap<Root, Option<Live>>,
+    engines: BTreeMap<Root, Engine>,
+    cancel: Cancel,
     layout: Layout,
 }
 
@@ -49,8 +44,8 @@ impl Workspace {
             folders: Vec::new(),
             named: Named::default(),
             settings_file: None,
-            projects: BTreeMap::new(),
-            live: BTreeMap::new(),
+            engines: BTreeMap::new(),
+            cancel: Cancel::default(),
             layout: Layout::default(),
         }
     }
@@ -70,52 +65,57 @@ impl Workspace {
         self.forget_projects();
     }
 
+    /// Has `cancel` end whatever is asked from now on. A request that it ends has no answer.
+    pub fn set_cancel(&mut self, cancel: Cancel) {
+        self.cancel = cancel;
+    }
+
     /// Judges each of `paths` within its project. Gives the findings that lie in them, every error of a job that a
     /// file there helps to define, and the jobs' counts.
-    pub fn check(&mut self, paths: &[String], cancel: &AtomicBool) -> Result<Report, Cancelled> {
-        let mut report = Report { findings: self.findings(paths, cancel)?, ..Report::default() };
+    pub fn check(&mut self, paths: &[String]) -> Result<Report, Cancelled> {
+        let mut report = Report { findings: self.findings(paths)?, ..Report::default() };
         let (roots, scope) = self.cover(paths);
         for root in roots {
-            let project = self.project(root);
-            report.add_summary(project, &scope);
-            report.findings.extend(paths.iter().filter_map(|path| project.syntax_error(path)));
+            let engine = self.engine(root);
+            report.add_summary(engine, &scope);
+            report.findings.extend(paths.iter().filter_map(|path| engine.project.syntax_error(path)));
         }
         Ok(report.sorted())
     }
 
     /// The findings of a [`check`](Self::check). After a local edit, this takes no longer in a large project.
-    pub fn findings(&mut self, paths: &[String], cancel: &AtomicBool) -> Result<Vec<Finding>, Cancelled> {
+    pub fn findings(&mut self, paths: &[String]) -> Result<Vec<Finding>, Cancelled> {
         let mut findings = Vec::new();
         let (roots, scope) = self.cover(paths);
         for root in roots {
-            self.refresh_locally(&root);
-            let project = self.project(root);
-            project.refresh(cancel)?;
-            findings.extend(report::findings(project, project.results(), &scope));
+            let engine = self.engine(root);
+            engine.refresh()?;
+            findings.extend(report::findings(engine, engine.results(), &scope));
         }
         Ok(Report { findings, ..Report::default() }.sorted().findings)
     }
 
     /// The likely findings of the file at `path`, from a few of the jobs that use it. `None` unless the file was
     /// edited and so many jobs use it that the real ones will take a while.
-    pub fn preview(&mut self, path: &str, cancel: &AtomicBool) -> Option<Vec<Finding>> {
-        let root = self.root_of_folder(parent(path));
-        if self.refresh_locally(&root) {
+    pub fn preview(&mut self, path: &str) -> Option<Vec<Finding>> {
+        let engine = self.engine_of_folder(parent(path));
+        if engine.refresh_locally() {
             return None;
         }
-        let project = self.projects.get(&root)?;
-        let results = project.sample(self.files.start_of(path).file, cancel)?;
-        let mut findings = report::findings(project, &results, &Scope::of(path));
+        let results = engine.sample(engine.vfs().start_of(path).file)?;
+        let mut findings = report::findings(engine, &results, &Scope::of(path));
         findings.retain(|finding| {
             *finding.at.source.path == *path && finding.code != rules::UNUSED_SUPPRESSION.code
         });
         Some(Report { findings, ..Report::default() }.sorted().findings)
     }
 
-    fn refresh_locally(&mut self, root: &Root) -> bool {
-        self.project(root.clone());
-        let live = self.live.entry(root.clone()).or_default();
-        self.projects.get_mut(root).is_some_and(|project| project.refresh_locally(live))
+    /// Does what the first edit or request after a check would otherwise wait for. It is work for idle time.
+    pub fn warm_up(&mut self) {
+        for engine in self.engines.values_mut() {
+            engine.cancel = self.cancel.clone();
+            engine.warm_up();
+        }
     }
 
     /// The current text of the file at `path`.
@@ -138,100 +138,18 @@ impl Workspace {
         selection: &Selection,
     ) -> Result<BTreeMap<String, serde_json::Value>, RenderError> {
         let is_folder = self.files.kind(path) == Some(EntryKind::Directory);
-        let root = self.root_of_folder(if is_folder { path } else { parent(path) });
-        let project = self.project(root);
+        let engine = self.engine_of_folder(if is_folder { path } else { parent(path) });
         if !is_folder {
-            project.adopt(path, Membership::Asked);
+            engine.project.adopt(path, Membership::Asked);
         }
-        render::render(project, path, selection)
-    }
-
-    pub fn complete(&mut self, path: &str, offset: usize) -> Option<Completions> {
-        let (project, vfs) = self.project_of_file(path);
-        ide::complete(project, &vfs, path, offset)
-    }
-
-    pub fn hover(&mut self, path: &str, offset: usize) -> Option<Hover> {
-        let (project, vfs) = self.project_of_file(path);
-        ide::hover(project, &vfs, path, offset)
-    }
-
-    pub fn definition(&mut self, path: &str, offset: usize) -> Vec<Location> {
-        let (project, vfs) = self.project_of_file(path);
-        ide::definition(project, &vfs, path, offset)
-    }
-
-    pub fn inlay_hints(&mut self, path: &str) -> Vec<InlayHint> {
-        let (project, vfs) = self.project_of_file(path);
-        ide::inlay_hints(project, &vfs, path)
-    }
-
-    pub fn document_symbols(&mut self, path: &str) -> Vec<Symbol> {
-        let (project, vfs) = self.project_of_file(path);
-        ide::document_symbols(project, &vfs, path)
-    }
-
-    /// The jobs, groups and tasks of the projects at `paths` whose names match `query`, the shortest name first.
-    pub fn search_symbols(&mut self, paths: &[String], query: &str) -> Vec<SymbolMatch> {
-        let mut found = Vec::new();
-        for root in self.cover(paths).0 {
-            let project = self.project(root);
-            let vfs = project.vfs.clone();
-            found.extend(ide::project_symbols(project, &vfs, query));
+        engine.project.summarize_changes();
+        if render::needs_check(engine, path) {
+            engine.refresh().map_err(|Cancelled| RenderError::NoConfiguration)?;
         }
-        found.sort_by_cached_key(|symbol| (symbol.path.last().map(String::len), symbol.path.clone()));
-        found
+        render::render(engine, path, selection)
     }
 
-    /// The name of the job whose text holds `offset`.
-    pub fn job_at(&mut self, path: &str, offset: usize) -> Option<String> {
-        let (project, vfs) = self.project_of_file(path);
-        ide::job_at(project, &vfs, path, offset)
-    }
-
-    /// The JSON of the job at `offset`, or of the file's only job. The error is a sentence for the user.
-    pub fn render_job(&mut self, path: &str, offset: Option<usize>) -> Result<RenderedJob, String> {
-        let (project, vfs) = self.project_of_file(path);
-        ide::render_job(project, &vfs, path, offset)
-    }
-
-    /// Like [`complete`](Self::complete), for only the names that Nomad reads inside a string.
-    pub fn complete_in_string(&mut self, path: &str, offset: usize) -> Option<Completions> {
-        let (project, vfs) = self.project_of_file(path);
-        ide::complete_in_string(project, &vfs, path, offset)
-    }
-
-    /// Where the port, volume, task, upstream or variable at `offset` occurs. `None` on anything else.
-    pub fn references(&mut self, path: &str, offset: usize, with_definitions: bool) -> Option<Vec<Location>> {
-        let (project, vfs) = self.project_of_file(path);
-        ide::references(project, &vfs, path, offset, with_definitions)
-    }
-
-    /// The text that stands for the port, volume, task or upstream at `offset`, and its name.
-    pub fn prepare_rename(
-        &mut self,
-        path: &str,
-        offset: usize,
-    ) -> Option<Result<(Range<usize>, String), Refusal>> {
-        let (project, vfs) = self.project_of_file(path);
-        ide::prepare_rename(project, &vfs, path, offset)
-    }
-
-    pub fn rename(&mut self, path: &str, offset: usize, new: &str) -> Option<Result<Vec<Edit>, Refusal>> {
-        let (project, vfs) = self.project_of_file(path);
-        ide::rename(project, &vfs, path, offset, new)
-    }
-
-    /// The edits that turn the HCL block at `offset` into Nix.
-    pub fn convert_pasted(&mut self, path: &str, offset: usize) -> Option<crate::base::Fix> {
-        let (project, vfs) = self.project_of_file(path);
-        ide::convert_pasted(project, &vfs, path, offset)
-    }
-
-    fn project_of_file(&mut self, path: &str) -> (&mut Project, Arc<crate::base::files::Vfs>) {
-        let root = self.root_of_folder(parent(path));
-        let project = self.project(root);
-        let vfs = project.vfs.clone();
-        (project, vfs)
+    fn projects(&self) -> impl Iterator<Item = &Project> {
+        self.engines.values().map(|engine| &engine.project)
     }
 }

@@ -3,7 +3,7 @@
 //! A line `//- name` starts a file, and text before the first such line is `job.nix`. `$0` marks the cursor.
 //! A comment `# ^^^ error: code` expects that finding on the text above its carets.
 
-use std::{fmt::Write, sync::atomic::AtomicBool};
+use std::fmt::Write;
 
 use nix_nomad_ls_analysis::{Edit, Finding, Location, MemoryDisk, Report, Workspace, splice};
 
@@ -73,7 +73,7 @@ impl Fixture {
     }
 
     pub(crate) fn report(&mut self) -> Report {
-        self.workspace.check(&[ROOT.to_owned()], &AtomicBool::new(false)).unwrap()
+        self.workspace.check(&[ROOT.to_owned()]).unwrap()
     }
 
     fn marked(&self) -> Vec<String> {

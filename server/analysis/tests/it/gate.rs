@@ -1,7 +1,5 @@
 //! Which errors a narrowed check shows, what becomes of files that nothing loads, and policies as a gate.
 
-use std::sync::atomic::AtomicBool;
-
 use nix_nomad_ls_analysis::Selection;
 
 use crate::{
@@ -11,9 +9,7 @@ use crate::{
 
 fn found_in(project: &str, path: &str) -> Vec<String> {
     let paths = [format!("{ROOT}/{path}")];
-    brief(&Fixture::with(project, |fixture| {
-        fixture.workspace.check(&paths, &AtomicBool::new(false)).unwrap()
-    }))
+    brief(&Fixture::with(project, |fixture| fixture.workspace.check(&paths).unwrap()))
 }
 
 const NONE: [&str; 0] = [];

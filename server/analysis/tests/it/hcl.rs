@@ -1,6 +1,6 @@
 //! Converted and imported HCL jobs, against the JSON that Nomad's own parser gave for them.
 
-use std::{fs, sync::atomic::AtomicBool};
+use std::fs;
 
 use expect_test::expect_file;
 use nix_nomad_ls_analysis::Selection;
@@ -119,7 +119,7 @@ fn a_fault_in_an_imported_job_is_on_its_line_whichever_path_is_checked() {
         let [inside] = &fixture.report().findings[..] else { panic!("one finding is wanted") };
         assert_eq!((&*inside.at.source.path, inside.at.text()), ("/project/old.hcl", "comand"));
         assert!(inside.fixes.is_empty());
-        let alone = fixture.workspace.check(&[format!("{ROOT}/job.nix")], &AtomicBool::new(false)).unwrap();
+        let alone = fixture.workspace.check(&[format!("{ROOT}/job.nix")]).unwrap();
         assert_eq!(alone.findings, std::slice::from_ref(inside));
     });
 }

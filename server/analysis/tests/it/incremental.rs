@@ -1,6 +1,6 @@
 //! What is kept from one check to the next never shows.
 
-use std::sync::atomic::AtomicBool;
+use nix_nomad_ls_analysis::Cancel;
 
 use crate::fixture::{self, Fixture, ROOT, describe};
 
@@ -139,16 +139,23 @@ fn many_jobs(memory: &str) -> String {
     (0..120).map(job).collect::<String>() + kit + &fixture::FLAKE.replace("./job.nix", &modules)
 }
 
+fn cancelled() -> Cancel {
+    let cancel = Cancel::default();
+    cancel.set(true);
+    cancel
+}
+
 #[test]
 fn a_local_edit_checks_no_other_job() {
     Fixture::with(&many_jobs("\"x\""), |fixture| {
         let report = fixture.report();
         assert_eq!((report.jobs_checked, report.findings.len()), (120, 1));
         let (path, text) = fixture.files[0].clone();
+        fixture.workspace.set_cancel(cancelled());
         for memory in ["true", "nul", "64"] {
             fixture.workspace.set_buffer(&path, text.replace("64", memory), None);
             // A full run would give up at once.
-            let findings = fixture.workspace.findings(&[ROOT.to_owned()], &AtomicBool::new(true)).unwrap();
+            let findings = fixture.workspace.findings(&[ROOT.to_owned()]).unwrap();
             let wanted = [memory, "\"x\""].into_iter().filter(|text| *text != "64");
             assert!(findings.iter().map(|finding| finding.at.text()).eq(wanted), "{memory}");
         }
@@ -161,9 +168,118 @@ fn an_edit_of_a_shared_helper_has_a_preview_and_can_be_cancelled() {
         fixture.report();
         let (path, text) = fixture.files[120].clone();
         fixture.workspace.set_buffer(&path, text.replace("\"x\"", "1"), None);
-        let preview = fixture.workspace.preview(&path, &AtomicBool::new(false)).unwrap();
-        assert!(fixture.workspace.findings(&[ROOT.to_owned()], &AtomicBool::new(true)).is_err());
+        let preview = fixture.workspace.preview(&path).unwrap();
+        fixture.workspace.set_cancel(cancelled());
+        assert!(fixture.workspace.findings(&[ROOT.to_owned()]).is_err());
+        fixture.workspace.set_cancel(Cancel::default());
         assert_eq!(preview.iter().map(|finding| finding.at.text()).collect::<Vec<_>>(), ["1"]);
         assert_eq!(preview[0].message, fixture.report().findings[0].message);
+    });
+}
+
+/// Whether the findings can be had without a full run, which would give up at once.
+fn is_checked_locally(fixture: &mut Fixture) -> bool {
+    fixture.workspace.set_cancel(cancelled());
+    let findings = fixture.workspace.findings(&[ROOT.to_owned()]);
+    fixture.workspace.set_cancel(Cancel::default());
+    findings.is_ok()
+}
+
+#[test]
+fn a_comment_in_a_helper_leaves_edits_local() {
+    let commented = many_jobs("64").replace("memory: {", "# nix-nomad-ls: ignore[unknown-option]\nmemory: {");
+    Fixture::with(&commented, |fixture| {
+        assert!(!fixture.report().findings.is_empty());
+        for index in [0, 0, 1, 77] {
+            let (path, text) = fixture.files[index].clone();
+            for memory in ["128", "true"] {
+                fixture.workspace.set_buffer(&path, text.replace("64", memory), None);
+                assert!(is_checked_locally(fixture), "{path} with {memory}");
+            }
+        }
+    });
+}
+
+#[test]
+fn a_comment_in_a_helper_goes_unreported_once_no_job_imports_the_helper() {
+    let files = r#"
+//- job.nix
+let task = import ./kit.nix; in { jobs.web.group.g.task.t = task; }
+//- kit.nix
+# nix-nomad-ls: ignore[unknown-option]
+{ driver = "docker"; config.image = "a:1"; }"#;
+    Fixture::with(&(files.to_owned() + fixture::FLAKE), |fixture| {
+        let codes =
+            |fixture: &mut Fixture| Vec::from_iter(fixture.report().findings.into_iter().map(|it| it.code));
+        assert_eq!(codes(fixture), ["unused-suppression"]);
+        let (path, text) = fixture.files[0].clone();
+        let own = text.replace("t = task", "t = { driver = \"docker\"; config.image = \"a:1\"; }");
+        for (text, wanted) in [(text.replace("t = task", "t =  task"), 1), (own, 0), (text, 1)] {
+            fixture.workspace.set_buffer(&path, text, None);
+            assert_eq!(codes(fixture).len(), wanted);
+        }
+    });
+}
+
+#[test]
+fn a_change_to_a_file_that_no_job_read_costs_no_evaluation() {
+    Fixture::with(&(many_jobs("64") + "\n//- README.md\nOld"), |fixture| {
+        fixture.report();
+        let path = format!("{ROOT}/README.md");
+        assert!(!fixture.workspace.disk_changed(&path));
+        fixture.workspace.set_buffer(&path, "New".to_owned(), None);
+        assert!(is_checked_locally(fixture));
+    });
+}
+
+const TWO_JOBS: &str = r#"
+//- job.nix
+{ imports = [ ./web.nix ./api.nix ]; }
+//- web.nix
+{ jobs.web.group.g = { networks = [ { port.http = { }; } ]; task.t = import ./task.nix; }; }
+//- task.nix
+{ driver = "docker"; config = { image = "a:1"; ports = [ "http" ]; };
+  templates = [ { destination = "local/a"; data = builtins.readFile ./a.tpl; } ]; }
+//- a.tpl
+{{ env "NOMAD_PORT_http" }}
+//- api.nix
+{ jobs.api.group.g = { networks = [ { port.http = { }; } ]; task.t = { driver = "exec"; config.command = "a"; }; }; }"#;
+
+#[test]
+fn requests_leave_nothing_behind_in_the_kept_heap() {
+    Fixture::with(&(TWO_JOBS.to_owned() + fixture::FLAKE), |fixture| {
+        let (path, text) = fixture.files[1].clone();
+        let offset = text.find("http").unwrap();
+        for new in ["www", "main", "www"] {
+            let edits = fixture.workspace.rename(&path, offset, new).unwrap().unwrap();
+            let files: Vec<_> = edits.iter().map(|edit| edit.at.source.file_name()).collect();
+            assert_eq!(files.len(), 3, "{files:?}");
+            assert!(!files.contains(&"api.nix"));
+            assert_eq!(fixture.workspace.references(&path, offset, true).unwrap().len(), 3);
+            fixture.workspace.set_buffer(&path, format!("{text} # {new}"), None);
+            assert!(is_checked_locally(fixture));
+            assert_eq!(fixture.report().findings.len(), 0);
+        }
+    });
+}
+
+#[test]
+fn a_cancelled_request_has_no_answer_and_does_not_spoil_the_next() {
+    Fixture::with(&(TWO_JOBS.to_owned() + fixture::FLAKE), |fixture| {
+        fixture.report();
+        let (path, text) = fixture.files[1].clone();
+        let (workspace, port) = (&mut fixture.workspace, text.find("http").unwrap());
+        for (cancel, is_answered) in [(cancelled(), false), (Cancel::default(), true)] {
+            workspace.set_cancel(cancel);
+            let answers = [
+                workspace.references(&path, port, true).is_some(),
+                workspace.rename(&path, port, "www").is_some_and(|edits| edits.is_ok()),
+                workspace.hover(&path, text.find("networks").unwrap()).is_some(),
+                workspace.render_job(&path, None).is_ok(),
+                !workspace.document_symbols(&path).is_empty(),
+                !workspace.search_symbols(&[ROOT.to_owned()], "web").is_empty(),
+            ];
+            assert_eq!(answers, [is_answered; 6]);
+        }
     });
 }

@@ -1,7 +1,5 @@
 //! The ways in which projects reach nix-nomad. Each is clean as written, and faults put at its `SEED` are found.
 
-use std::sync::atomic::AtomicBool;
-
 use nix_nomad_ls_analysis::Report;
 
 use crate::fixture::{self, Fixture, ROOT};
@@ -501,9 +499,8 @@ fn one_path_is_judged_in_its_project() {
     let project = configuration(r#"modules = [ ./web.nix ./other.nix ]; extraSpecialArgs.site.memory = 64;"#)
         + &needs_site("jobs").replace("SEED", "count = site.size;")
         + &job("other.nix", "jobs.other", "restrat = { };");
-    let report = Fixture::with(&project, |fixture| {
-        fixture.workspace.check(&[format!("{ROOT}/web.nix")], &AtomicBool::new(false)).unwrap()
-    });
+    let report =
+        Fixture::with(&project, |fixture| fixture.workspace.check(&[format!("{ROOT}/web.nix")]).unwrap());
     assert_eq!(
         (brief(&report), report.jobs_checked),
         (vec!["web.nix `size` error missing-attribute".to_owned()], 1)

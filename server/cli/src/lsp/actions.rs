@@ -1,6 +1,6 @@
 //! Code actions: the quick fixes in a range, all of a file's safe fixes at once, and showing a job's JSON.
 
-use std::{collections::HashMap, ops, sync::atomic::AtomicBool};
+use std::{collections::HashMap, ops};
 
 use analysis::{Finding, Fix};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
@@ -18,8 +18,7 @@ pub(super) fn code_actions(session: &mut Session, params: CodeActionParams) -> O
     let CodeActionParams { text_document, range, context, .. } = params;
     let cursor = |position| session.cursor(&TextDocumentPositionParams::new(text_document.clone(), position));
     let ((path, start), (_, end)) = (cursor(range.start)?, cursor(range.end)?);
-    let mut findings =
-        session.workspace.check(std::slice::from_ref(&path), &AtomicBool::new(false)).ok()?.findings;
+    let mut findings = session.workspace.check(std::slice::from_ref(&path)).ok()?.findings;
     findings.retain(|finding| *finding.at.source.path == path);
 
     let mut actions = Vec::new();

@@ -1,11 +1,8 @@
 //! Sends each file's diagnostics when they differ from what the client has.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::atomic::{AtomicBool, Ordering},
-};
+use std::collections::{BTreeMap, BTreeSet};
 
-use analysis::{Cancelled, Finding};
+use analysis::{Cancel, Cancelled, Finding};
 use futures::executor::block_on;
 use tower_lsp::{
     Client,
@@ -46,7 +43,7 @@ impl Publisher {
         findings: &[Finding],
         open: &OpenFiles,
         mut places: Places<'_>,
-        cancel: &AtomicBool,
+        cancel: &Cancel,
     ) -> Result<(), Cancelled> {
         let known = self.shown.keys().chain(&self.edited);
         let mut files: BTreeMap<String, Vec<&Finding>> =
@@ -57,7 +54,7 @@ impl Publisher {
         let mut files = Vec::from_iter(files);
         files.sort_by_key(|(path, _)| (!self.edited.contains(path), !open.contains_key(path)));
         for (path, findings) in files {
-            if cancel.load(Ordering::Relaxed) {
+            if cancel.is_set() {
                 return Err(Cancelled);
             }
             self.publish_file(path, findings, open, &mut places);

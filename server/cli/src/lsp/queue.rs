@@ -1,15 +1,13 @@
 //! The analysis thread, and the way to it.
 
 use std::{
+    any::type_name,
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-        mpsc::{self, Receiver, RecvTimeoutError, Sender, TryRecvError},
-    },
+    sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, TryRecvError},
     time::{Duration, Instant},
 };
 
+use analysis::Cancel;
 use tokio::{runtime::Handle, sync::oneshot};
 use tower_lsp::{Client, jsonrpc};
 
@@ -21,19 +19,22 @@ const LEAST_PAUSE: Duration = Duration::from_millis(500);
 /// In a large project it waits longer, so that looking takes about a hundredth of its time.
 const PAUSE_PER_POLL: u32 = 100;
 
+/// How long the thread is idle after a check before it gets ready for the next edit or request.
+const WARM_UP_PAUSE: Duration = Duration::from_millis(5);
+
 type Task = Box<dyn FnOnce(&mut Session) + Send>;
 
 #[derive(Clone)]
 pub(super) struct Queue {
     tasks: Sender<Task>,
     /// Tells a running check that a task is waiting.
-    cancel: Arc<AtomicBool>,
+    cancel: Cancel,
 }
 
 impl Queue {
     pub(super) fn start(client: Client, runtime: Handle) -> Queue {
         let (tasks, receiver) = mpsc::channel();
-        let queue = Queue { tasks, cancel: Arc::default() };
+        let queue = Queue { tasks, cancel: Cancel::default() };
         let cancel = queue.cancel.clone();
         let progress = Progress::new(client.clone(), runtime);
         nix::limits::thread()
@@ -45,43 +46,66 @@ impl Queue {
 
     pub(super) fn push(&self, task: impl FnOnce(&mut Session) + Send + 'static) {
         if self.tasks.send(Box::new(task)).is_ok() {
-            self.cancel.store(true, Ordering::SeqCst);
+            self.cancel.set(true);
         }
     }
 
-    /// Queues a request at once. It sees every edit before it, and is skipped if it is cancelled while it waits.
+    /// Queues a request at once. It sees every edit before it, and ends when its future is dropped.
     pub(super) fn ask<P: Send + 'static, R: Send + 'static>(
         &self,
         answer: fn(&mut Session, P) -> R,
         params: P,
     ) -> impl Future<Output = jsonrpc::Result<R>> {
         let (reply, replied) = oneshot::channel();
+        let cancel = Cancel::default();
+        let on_drop = CancelOnDrop(cancel.clone());
         self.push(move |session| {
-            if !reply.is_closed() {
+            let _span = tracing::debug_span!("request", params = type_name::<P>()).entered();
+            if !cancel.is_set() {
                 session.flush_edits();
-                let _ = reply.send(answer(session, params));
+                session.workspace.set_cancel(cancel.clone());
+                let answer = answer(session, params);
+                tracing::debug!(is_cancelled = cancel.is_set(), "answered");
+                let _ = reply.send(answer);
             }
         });
-        // A panic drops the sender.
-        async { replied.await.map_err(|_| jsonrpc::Error::internal_error()) }
+        async {
+            let _on_drop = on_drop;
+            // A panic drops the sender.
+            replied.await.map_err(|_| jsonrpc::Error::internal_error())
+        }
     }
 }
 
-fn work(mut session: Session, tasks: &Receiver<Task>, cancel: &AtomicBool) {
-    let mut pause = LEAST_PAUSE;
+/// `$/cancelRequest` drops a request's future, and this with it.
+struct CancelOnDrop(Cancel);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.set(true);
+    }
+}
+
+fn work(mut session: Session, tasks: &Receiver<Task>, cancel: &Cancel) {
+    let (mut pause, mut is_warm) = (LEAST_PAUSE, true);
     loop {
         // Cleared before the queue is looked at, so that no task waits behind a check that it did not cancel.
-        cancel.store(false, Ordering::SeqCst);
+        cancel.set(false);
         let task = match tasks.try_recv() {
             Err(TryRecvError::Empty) if session.needs_check() => {
                 survive(|| session.check(cancel));
+                is_warm = false;
                 continue;
             }
-            Err(_) => tasks.recv_timeout(pause),
+            Err(_) => tasks.recv_timeout(if is_warm { pause } else { WARM_UP_PAUSE }),
             Ok(task) => Ok(task),
         };
         match task {
             Ok(task) => _ = survive(|| task(&mut session)),
+            Err(RecvTimeoutError::Timeout) if !is_warm => {
+                survive(|| session.warm_up(cancel));
+                is_warm = !cancel.is_set();
+            }
             Err(RecvTimeoutError::Timeout) => {
                 let start = Instant::now();
                 survive(|| session.poll());
@@ -102,7 +126,7 @@ async fn a_task_that_panics_gives_an_error_and_leaves_the_session_to_the_next() 
     let mut queue = None;
     let _service = tower_lsp::LspService::new(|client| {
         queue = Some(Queue::start(client.clone(), Handle::current()));
-        super::Handlers::new(client, Handle::current(), Arc::default())
+        super::Handlers::new(client, Handle::current(), Default::default())
     });
     let queue = queue.unwrap();
     queue.push(|session| session.workspace.set_buffer("/job.nix", "{ }".to_owned(), None));

@@ -3,10 +3,9 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::Path,
-    sync::atomic::AtomicBool,
 };
 
-use analysis::{Finding, Workspace};
+use analysis::{Cancel, Finding, Workspace};
 use nix::syntax::{self, Document};
 use tower_lsp::{Client, lsp_types::*};
 
@@ -205,7 +204,7 @@ impl Session {
     }
 
     /// Brings the client's diagnostics up to date. If it is cancelled, the check is still needed.
-    pub(super) fn check(&mut self, cancel: &AtomicBool) {
+    pub(super) fn check(&mut self, cancel: &Cancel) {
         // Cleared first, so that a check that panics is not tried again until something changes.
         self.needs_check = false;
         self.flush_edits();
@@ -213,9 +212,10 @@ impl Session {
             self.progress.begin();
         }
         let paths = self.paths_to_check();
-        self.preview(cancel);
+        self.workspace.set_cancel(cancel.clone());
+        self.preview();
         // After a panic, no findings are better than ones that no longer follow the text.
-        let findings = survive(|| self.workspace.findings(&paths, cancel)).unwrap_or_else(|| Ok(Vec::new()));
+        let findings = survive(|| self.workspace.findings(&paths)).unwrap_or_else(|| Ok(Vec::new()));
         let published = findings.and_then(|mut findings| {
             self.is_loading = false;
             self.progress.end();
@@ -226,10 +226,15 @@ impl Session {
         self.needs_check = published.is_err();
     }
 
+    pub(super) fn warm_up(&mut self, cancel: &Cancel) {
+        self.workspace.set_cancel(cancel.clone());
+        self.workspace.warm_up();
+    }
+
     /// Shows an edited helper's own findings before the many jobs that use it are checked.
-    fn preview(&mut self, cancel: &AtomicBool) {
+    fn preview(&mut self) {
         for path in self.publisher.edited() {
-            if let Some(findings) = survive(|| self.workspace.preview(&path, cancel)).flatten() {
+            if let Some(findings) = survive(|| self.workspace.preview(&path)).flatten() {
                 let findings = findings.iter().filter(|finding| self.shows(finding)).collect();
                 let mut places = Places::new(&self.open, &self.folders, self.features.encoding);
                 self.publisher.publish_file(path, findings, &self.open, &mut places);

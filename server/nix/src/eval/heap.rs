@@ -3,10 +3,7 @@
 use std::{
     cell::{Cell, OnceCell, RefCell},
     rc::Rc,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
+    sync::Arc,
 };
 
 use bumpalo::Bump;
@@ -16,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Attrs, Cause, Env, Failure, Kind, List, Res, Stop, Unknown, Value};
 use crate::{
     Fault, FileId, Files, Problem, Source, Span,
-    limits::{self, Budget, Limit},
+    limits::{self, Budget, Cancel, Limit},
     modules::Journal,
     syntax::ir::{Expr, Pattern},
 };
@@ -41,7 +38,7 @@ pub struct Eval<'a> {
     heap: &'a Heap,
     pub files: &'a dyn Files,
     /// Set from another thread to end the run early.
-    pub cancel: Option<&'a AtomicBool>,
+    pub cancel: Cancel,
     /// The place that an editor asks about. Conditions give way so that evaluation reaches it.
     pub probe: Option<Span>,
     /// Keeps conditions from giving way to the probe, so that values are the real ones.
@@ -136,7 +133,7 @@ impl<'a> Eval<'a> {
         Eval {
             heap,
             files,
-            cancel: None,
+            cancel: Cancel::default(),
             probe: None,
             only_watches: false,
             is_foreign: Cell::new(|_| false),
@@ -212,7 +209,7 @@ impl<'a> Eval<'a> {
 
     #[cold]
     fn poll(&self, span: Span) -> Res<'a, ()> {
-        let limit = if self.cancel.is_some_and(|cancel| cancel.load(Ordering::Relaxed)) {
+        let limit = if self.cancel.is_set() {
             Limit::Cancelled
         } else if self.steps.get() > limits::STEPS {
             Limit::Steps
@@ -227,7 +224,7 @@ impl<'a> Eval<'a> {
         Err(Stop::Limit(limit, span))
     }
 
-    /// Starts a fresh budget, so that one runaway job does not starve the next.
+    /// Starts a fresh budget, so that a job that uses up its own does not starve the next.
     pub fn reset_budget(&self) {
         self.set_budget(Budget::FULL);
     }

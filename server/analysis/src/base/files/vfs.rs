@@ -94,11 +94,6 @@ impl Vfs {
         self.linked.iter().map(|source| source.id).collect()
     }
 
-    /// The `.nix` files that a walk of `folder` finds.
-    pub(crate) fn nix_files(&self, folder: &str) -> Vec<String> {
-        self.resolve(folder).map(|folder| self.cache.nix_files(&folder)).unwrap_or_default()
-    }
-
     /// Every `.nix` file that Git tracks in and below `folder`, resolved, however hidden or linked it is. Outside a
     /// repository, every one that there is.
     pub(crate) fn tracked_nix_files(&self, folder: &str) -> Vec<String> {

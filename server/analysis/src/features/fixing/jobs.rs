@@ -1,6 +1,6 @@
 //! The values of a project's jobs, as plain data that outlives their evaluation.
 
-use std::{ops::ControlFlow, sync::Arc};
+use std::sync::Arc;
 
 use nix::{
     FileId, Source, Span,
@@ -8,7 +8,7 @@ use nix::{
     modules::Detail,
 };
 
-use crate::{features::ide::visit::visit_edited_project, project::Project};
+use crate::engine::Engine;
 
 /// Options of no fixed type can hold cyclic values, so a job is only copied this deep, and up to this many values.
 const DEPTH: u32 = 48;
@@ -63,9 +63,9 @@ pub(super) enum Scalar {
 }
 
 /// Every job of every configuration, with `edited` in place of the real files.
-pub(super) fn evaluate(project: &mut Project, edited: &[Arc<Source>]) -> Vec<Job> {
-    let (mut jobs, vfs) = (Vec::new(), project.vfs.clone());
-    visit_edited_project(project, &vfs, edited.to_vec(), |visit| {
+pub(super) fn evaluate(engine: &Engine, edited: &[Arc<Source>]) -> Vec<Job> {
+    let mut jobs = Vec::new();
+    engine.visit(&engine.all_jobs(), edited, |visit| {
         let (ev, key) = (visit.ev, visit.entry.key());
         let value = match visit.value.kind {
             Kind::Null => Node { key, content: Content::Failed },
@@ -87,7 +87,6 @@ pub(super) fn evaluate(project: &mut Project, edited: &[Arc<Source>]) -> Vec<Job
             value,
             undeclared: undeclared.collect(),
         });
-        ControlFlow::<()>::Continue(())
     });
     jobs
 }

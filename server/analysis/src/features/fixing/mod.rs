@@ -12,7 +12,7 @@ use nix::Source;
 use self::{batch::Batch, trial::Trial};
 use crate::{
     base::{Edit, Finding, Fix, Location},
-    project::Project,
+    engine::Engine,
 };
 
 /// What the safe fixes come to.
@@ -45,17 +45,17 @@ struct Repair<'f> {
     fix: &'f Fix,
 }
 
-/// One round: the files with those safe fixes that do not overlap, and that leave the jobs of `projects` otherwise
+/// One round: the files with those safe fixes that do not overlap, and that leave the jobs of `engines` otherwise
 /// as they are.
-pub(crate) fn round(findings: &[Finding], projects: Vec<&mut Project>) -> Vec<FixedFile> {
+pub(crate) fn round(findings: &[Finding], engines: Vec<&Engine>) -> Vec<FixedFile> {
     let repairs = findings.iter().filter_map(|it| Some(Repair { at: &it.at, fix: it.safe_fix()? }));
     let (mut pending, in_broken): (Vec<_>, Vec<_>) = repairs.partition(|it| parses(&it.at.source));
     // A file that does not parse has no jobs to compare, and its fix only changes white space.
-    let mended = Batch::of(in_broken.into_iter().filter(is_of_syntax)).0.files();
-    if !mended.is_empty() || pending.is_empty() {
-        return mended;
+    let reparsed = Batch::of(in_broken.into_iter().filter(is_of_syntax)).0.files();
+    if !reparsed.is_empty() || pending.is_empty() {
+        return reparsed;
     }
-    let mut trial = Trial::new(projects);
+    let trial = Trial::new(engines);
     while !pending.is_empty() {
         let (batch, overlapping) = Batch::of(pending);
         let harmless =

@@ -14,7 +14,7 @@ use super::{
     batch::{Batch, Shifts},
     jobs::{self, ConfigurationId, Content, Job, Node},
 };
-use crate::{base::RawFinding, project::Project};
+use crate::{base::RawFinding, engine::Engine};
 
 /// Stands for the place of an unwanted change, and is the same in each trial.
 pub(super) type Change = u64;
@@ -23,7 +23,7 @@ pub(super) type Change = u64;
 type Position = (FileId, usize);
 
 pub(super) struct Trial<'p> {
-    projects: Vec<(&'p mut Project, Before)>,
+    engines: Vec<(&'p Engine, Before)>,
 }
 
 /// A project without the fixes.
@@ -34,15 +34,15 @@ struct Before {
 }
 
 impl<'p> Trial<'p> {
-    pub(super) fn new(projects: Vec<&'p mut Project>) -> Trial<'p> {
-        let projects = projects.into_iter().map(|project| {
-            let before = Before::of(project);
-            (project, before)
+    pub(super) fn new(engines: Vec<&'p Engine>) -> Trial<'p> {
+        let engines = engines.into_iter().map(|engine| {
+            let before = Before::of(engine);
+            (engine, before)
         });
-        Trial { projects: projects.collect() }
+        Trial { engines: engines.collect() }
     }
 
-    pub(super) fn changes(&mut self, batch: &Batch<'_>) -> FxHashSet<Change> {
+    pub(super) fn changes(&self, batch: &Batch<'_>) -> FxHashSet<Change> {
         let (mut changes, mut edited) = (FxHashSet::default(), Vec::new());
         for file in batch.files() {
             let (before, id) = (&file.before, file.before.id);
@@ -63,8 +63,8 @@ impl<'p> Trial<'p> {
                 .extend(subject_of(repair));
         }
         let shifts = batch.shifts();
-        for (project, before) in &mut self.projects {
-            let after = jobs::evaluate(project, &edited);
+        for (engine, before) in &self.engines {
+            let after = jobs::evaluate(engine, &edited);
             before.compare(&after, &subjects, &shifts, &mut changes);
         }
         changes
@@ -86,10 +86,10 @@ fn subject_of(repair: &Repair<'_>) -> Vec<Range<usize>> {
 }
 
 impl Before {
-    fn of(project: &mut Project) -> Before {
-        let jobs = jobs::evaluate(project, &[]);
+    fn of(engine: &Engine) -> Before {
+        let jobs = jobs::evaluate(engine, &[]);
         let mut fixable = FxHashMap::<_, Vec<_>>::default();
-        for result in project.results() {
+        for result in engine.results() {
             let Some(made_in) = result.made_in else { continue };
             let of_jobs = result.jobs.iter().map(|job| (job.name.clone(), &job.findings));
             for (job, findings) in of_jobs.chain([(None, &result.findings)]) {

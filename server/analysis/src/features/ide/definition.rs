@@ -7,39 +7,35 @@ use nix::{
     modules::{Hit, Step},
 };
 
-use super::{
-    cursor::Cursor,
-    probe::probe,
-    visit::{Focus, visit_jobs},
-};
+use super::{cursor::Cursor, probe::probe};
 use crate::{
-    base::{Location, files::Vfs},
-    project::Project,
+    base::Location,
+    engine::{Engine, Focus},
 };
 
 /// Gives the definitions of one kind of name, the main one first, or none if the cursor is on something else.
-type Finder = fn(&mut Project, &Vfs, &Cursor) -> Vec<Span>;
+type Finder = fn(&Engine, &Cursor) -> Vec<Span>;
 
 /// The first that finds anything decides.
 const FINDERS: &[Finder] = &[of_option, crate::features::ide::references::definitions];
 
-pub(crate) fn definition(project: &mut Project, vfs: &Vfs, path: &str, offset: usize) -> Vec<Location> {
-    let Some(cursor) = Cursor::new(vfs, path, offset) else { return Vec::new() };
-    let found = FINDERS.iter().map(|find| find(project, vfs, &cursor)).find(|spans| !spans.is_empty());
+pub(crate) fn definition(engine: &Engine, path: &str, offset: usize) -> Vec<Location> {
+    let Some(cursor) = Cursor::new(engine.vfs(), path, offset) else { return Vec::new() };
+    let found = FINDERS.iter().map(|find| find(engine, &cursor)).find(|spans| !spans.is_empty());
     let (mut spans, mut seen) = (found.unwrap_or_default(), rustc_hash::FxHashSet::default());
     spans.retain(|span| seen.insert(*span));
-    spans.into_iter().filter_map(|span| cursor.locate(vfs, span)).collect()
+    spans.into_iter().filter_map(|span| cursor.locate(engine.vfs(), span)).collect()
 }
 
 /// The user's declaration of an option, and its other definitions in every job that this one reaches.
-fn of_option(project: &mut Project, vfs: &Vfs, cursor: &Cursor) -> Vec<Span> {
+fn of_option(engine: &Engine, cursor: &Cursor) -> Vec<Span> {
     let Some((_, key)) = cursor.key() else { return Vec::new() };
     let source = || cursor.source.clone();
     // The probe also finds an option outside the jobs, and one under a false condition.
-    let Some(mut spans) = probe(project, vfs, source(), key, |found| found.hit.map(places)) else {
+    let Some(mut spans) = probe(engine, source(), key, |found| found.hit.map(places)) else {
         return Vec::new();
     };
-    visit_jobs(project, vfs, source(), Focus::Watch(key), |visit| {
+    engine.visit_users(source(), Focus::Watch(key), |visit| {
         if visit.is_past_own_jobs {
             return ControlFlow::Break(());
         }

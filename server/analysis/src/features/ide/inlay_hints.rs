@@ -8,14 +8,10 @@ use nix::{
 };
 use schema::{Dialect, Schema, TIME_UNITS, Type};
 
-use super::{
-    cursor::binding_of,
-    visit::{Focus, visit_jobs},
-};
+use super::cursor::binding_of;
 use crate::{
-    base::files::Vfs,
+    engine::{Engine, Focus},
     job::{At, Duration, Node, View},
-    project::Project,
 };
 
 #[derive(Debug)]
@@ -25,13 +21,13 @@ pub struct InlayHint {
     pub label: String,
 }
 
-pub(crate) fn inlay_hints(project: &mut Project, vfs: &Vfs, path: &str) -> Vec<InlayHint> {
-    let Some(source) = vfs.read_code(path).ok().filter(|source| may_hold_durations(source)) else {
+pub(crate) fn inlay_hints(engine: &Engine, path: &str) -> Vec<InlayHint> {
+    let Some(source) = engine.vfs().read_code(path).ok().filter(|source| may_hold_durations(source)) else {
         return Vec::new();
     };
     // By where they end. `None` for an expression that gives different durations, as one in a helper may.
     let mut expressions: BTreeMap<u32, (Span, Option<Duration>)> = BTreeMap::new();
-    visit_jobs(project, vfs, source.clone(), Focus::File, |visit| {
+    engine.visit_users(source.clone(), Focus::File, |visit| {
         if visit.is_past_own_jobs {
             return ControlFlow::Break(());
         }
@@ -52,7 +48,7 @@ pub(crate) fn inlay_hints(project: &mut Project, vfs: &Vfs, path: &str) -> Vec<I
         ControlFlow::Continue(())
     });
     let hints = expressions.into_values().filter_map(|(span, duration)| {
-        let (at, duration) = (vfs.locate(span)?, duration?);
+        let (at, duration) = (engine.vfs().locate(span)?, duration?);
         let is_needed = duration != Duration::ZERO && !at.text().split('+').all(is_readable);
         is_needed.then(|| InlayHint { offset: at.range.end, label: duration.to_string() })
     });

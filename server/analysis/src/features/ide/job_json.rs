@@ -4,14 +4,11 @@ use std::{collections::BTreeSet, ops::ControlFlow};
 
 use nix::FileId;
 
-use super::{
-    cursor::{Cursor, syntax},
-    visit::{Focus, visit_jobs},
-};
+use super::cursor::{Cursor, syntax};
 use crate::{
-    base::{Finding, files::Vfs},
+    base::Finding,
+    engine::{Engine, Focus},
     features::render::{RenderError, Selection, render},
-    project::Project,
 };
 
 const MOST_REASONS: usize = 3;
@@ -30,22 +27,17 @@ struct Candidate {
 }
 
 /// The name of the job whose text holds `offset`.
-pub(crate) fn job_at(project: &mut Project, vfs: &Vfs, path: &str, offset: usize) -> Option<String> {
-    let jobs = candidates(project, vfs, &Cursor::new(vfs, path, offset)?);
+pub(crate) fn job_at(engine: &Engine, path: &str, offset: usize) -> Option<String> {
+    let jobs = candidates(engine, &Cursor::new(engine.vfs(), path, offset)?);
     jobs.into_iter().find(|job| job.is_at_cursor).map(|job| job.name)
 }
 
 /// The job at `offset`, or the file's only one, as the configuration `default` or else the first has it.
 /// The error is a sentence for the user.
-pub(crate) fn render_job(
-    project: &mut Project,
-    vfs: &Vfs,
-    path: &str,
-    offset: Option<usize>,
-) -> Result<RenderedJob, String> {
-    let cursor = Cursor::new(vfs, path, offset.unwrap_or(0)).filter(Cursor::is_in_real_text);
-    let cursor = cursor.ok_or("This file cannot be read as Nix. Mend its syntax first.")?;
-    let mut jobs = candidates(project, vfs, &cursor);
+pub(crate) fn render_job(engine: &Engine, path: &str, offset: Option<usize>) -> Result<RenderedJob, String> {
+    let cursor = Cursor::new(engine.vfs(), path, offset.unwrap_or(0)).filter(Cursor::is_in_real_text);
+    let cursor = cursor.ok_or("This file cannot be read as Nix. Fix its syntax first.")?;
+    let mut jobs = candidates(engine, &cursor);
     if jobs.iter().any(|job| job.is_at_cursor) {
         jobs.retain(|job| job.is_at_cursor);
     }
@@ -55,7 +47,7 @@ pub(crate) fn render_job(
     let job = jobs.into_iter().min_by_key(|job| job.configuration.as_deref() != Some("default"));
     let Candidate { name, configuration, made_in, .. } = job.ok_or("This file defines no nix-nomad job.")?;
     let selection = Selection { configuration, job: Some(name.clone()) };
-    let rendered = render(project, vfs.path(made_in).as_deref().unwrap_or(path), &selection);
+    let rendered = render(engine, engine.vfs().path(made_in).as_deref().unwrap_or(path), &selection);
     match rendered.map(|mut jobs| jobs.remove(&name)) {
         Ok(Some(json)) => Ok(RenderedJob { name, json }),
         Err(RenderError::Refused(findings)) => {
@@ -66,9 +58,9 @@ pub(crate) fn render_job(
 }
 
 /// The jobs that the file defines, or all that it may help to make if it defines none.
-fn candidates(project: &mut Project, vfs: &Vfs, cursor: &Cursor) -> Vec<Candidate> {
+fn candidates(engine: &Engine, cursor: &Cursor) -> Vec<Candidate> {
     let (keys, mut jobs) = (syntax::keys_around(&cursor.source, cursor.place()), Vec::<Candidate>::new());
-    visit_jobs(project, vfs, cursor.source.clone(), Focus::Watch(cursor.place()), |visit| {
+    engine.visit_users(cursor.source.clone(), Focus::Watch(cursor.place()), |visit| {
         if visit.is_past_own_jobs {
             return ControlFlow::Break(());
         }

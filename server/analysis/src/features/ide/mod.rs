@@ -11,10 +11,7 @@ mod paste;
 mod probe;
 mod references;
 mod rename;
-mod scratch;
 mod symbols;
-mod users;
-pub(crate) mod visit;
 
 pub use self::{
     completion::{Completion, CompletionKind, Completions},

@@ -2,16 +2,16 @@
 
 use nix::Files;
 
-use super::users::flavor_of_project;
 use crate::{
-    base::{Edit, Fix, Location, files::Vfs},
-    project::{FileSummary, Project},
+    base::{Edit, Fix, Location},
+    engine::Engine,
+    project::FileSummary,
 };
 
-pub(crate) fn convert_pasted(project: &mut Project, vfs: &Vfs, path: &str, offset: usize) -> Option<Fix> {
-    let source = vfs.read(path).ok().filter(|source| source.parse().error().is_some())?;
-    let written = FileSummary::of(&*vfs.read_code(path).ok()?).dialect;
-    let dialect = written.unwrap_or_else(|| flavor_of_project(project, vfs).dialect);
+pub(crate) fn convert_pasted(engine: &Engine, path: &str, offset: usize) -> Option<Fix> {
+    let source = engine.vfs().read(path).ok().filter(|source| source.parse().error().is_some())?;
+    let written = FileSummary::of(&*engine.vfs().read_code(path).ok()?).dialect;
+    let dialect = written.unwrap_or_else(|| engine.usual_flavor().dialect);
     let paste = convert::paste(&source.text, offset, dialect)?;
     let edit = |(range, text)| Edit { at: Location { source: source.clone(), range }, text };
     let edits = paste.edits.into_iter().map(edit).collect();

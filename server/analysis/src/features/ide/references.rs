@@ -1,33 +1,29 @@
 //! Goes from a symbol to its definitions and to its uses.
 
-use std::{ops::ControlFlow, sync::Arc};
+use std::ops::ControlFlow;
 
-use nix::{Source, Span, syntax::SyntaxKind};
+use nix::{Span, syntax::SyntaxKind};
 
-use super::{
-    cursor::Cursor,
-    names::index::Index,
-    visit::{Focus, visit_edited_project, visit_jobs},
-};
+use super::{cursor::Cursor, names::index::Index};
 use crate::{
-    base::{Location, files::Vfs},
-    project::Project,
+    base::Location,
+    engine::{Engine, Focus, Involved},
 };
 
-pub(super) fn definitions(project: &mut Project, vfs: &Vfs, cursor: &Cursor) -> Vec<Span> {
-    let index = is_in_text(cursor).then(|| index_nearby(project, vfs, cursor));
+pub(super) fn definitions(engine: &Engine, cursor: &Cursor) -> Vec<Span> {
+    let index = is_in_text(cursor).then(|| index_nearby(engine, cursor));
     let found = index.as_ref().and_then(|index| index.at(cursor));
     found.into_iter().flat_map(|(symbols, _)| symbols).flat_map(|symbol| symbol.definitions()).collect()
 }
 
 pub(crate) fn references(
-    project: &mut Project,
-    vfs: &Vfs,
+    engine: &Engine,
     path: &str,
     offset: usize,
     with_definitions: bool,
 ) -> Option<Vec<Location>> {
-    let (cursor, index) = index_if_on_symbol(project, vfs, path, offset)?;
+    let (cursor, jobs) = cursor_on_symbol(engine, path, offset)?;
+    let index = Index::of(engine, &jobs, vec![cursor.source.clone()]);
     let (symbols, _) = index.at(&cursor)?;
     let mut spans = Vec::new();
     for symbol in symbols {
@@ -37,37 +33,23 @@ pub(crate) fn references(
     spans.sort_unstable();
     spans.dedup();
     let twins: std::collections::BTreeSet<_> = spans.into_iter().flat_map(|span| index.twins(span)).collect();
-    let mut found: Vec<_> = twins.into_iter().filter_map(|span| cursor.locate(vfs, span)).collect();
+    let mut found: Vec<_> = twins.into_iter().filter_map(|span| cursor.locate(engine.vfs(), span)).collect();
     found.sort_by(|a, b| a.source.path.cmp(&b.source.path));
     Some(found)
 }
 
-/// The index of the whole project, which is not built for a place that can only hold a name of Nix's.
-pub(super) fn index_if_on_symbol<'v>(
-    project: &mut Project,
-    vfs: &'v Vfs,
-    path: &str,
-    offset: usize,
-) -> Option<(Cursor, Index<'v>)> {
-    let cursor =
-        Cursor::new(vfs, path, offset).filter(|cursor| is_in_text(cursor) || cursor.key().is_some())?;
-    let index = index_project(project, vfs, vec![cursor.source.clone()]);
-    Some((cursor, index))
-}
-
-fn index_project<'v>(project: &mut Project, vfs: &'v Vfs, overlay: Vec<Arc<Source>>) -> Index<'v> {
-    let mut index = Index::new(vfs, overlay.clone());
-    visit_edited_project(project, vfs, overlay, |visit| {
-        index.add(visit);
-        ControlFlow::<()>::Continue(())
-    });
-    index
+/// The cursor, and the jobs that may hold the text there. `None` for a place that can only hold a name of Nix's.
+pub(super) fn cursor_on_symbol(engine: &Engine, path: &str, offset: usize) -> Option<(Cursor, Involved)> {
+    let cursor = Cursor::new(engine.vfs(), path, offset).filter(|it| is_in_text(it) || it.key().is_some())?;
+    let mut jobs = Involved::default();
+    engine.involve(&mut jobs, cursor.source.id);
+    Some((cursor, jobs))
 }
 
 /// The jobs that the file defines, or if there are none, those that it may help to make.
-fn index_nearby<'v>(project: &mut Project, vfs: &'v Vfs, cursor: &Cursor) -> Index<'v> {
-    let mut index = Index::new(vfs, vec![cursor.source.clone()]);
-    visit_jobs(project, vfs, cursor.source.clone(), Focus::File, |visit| match visit.is_past_own_jobs {
+fn index_nearby<'v>(engine: &'v Engine, cursor: &Cursor) -> Index<'v> {
+    let mut index = Index::new(engine.vfs(), vec![cursor.source.clone()]);
+    engine.visit_users(cursor.source.clone(), Focus::File, |visit| match visit.is_past_own_jobs {
         true => ControlFlow::Break(()),
         false => {
             index.add(visit);

@@ -8,13 +8,10 @@ use nix::{
 };
 use rustc_hash::FxHashMap;
 
-use super::{
-    cursor::binding_of,
-    visit::{Focus, Visit, visit_jobs, visit_project},
-};
+use super::cursor::binding_of;
 use crate::{
     base::{Location, files::Vfs},
-    project::Project,
+    engine::{Engine, Focus, Visit},
 };
 
 /// How far into `mkIf`, `mkMerge` and priorities to look for a definition.
@@ -51,26 +48,25 @@ pub struct SymbolMatch {
 #[derive(Default)]
 struct Outline(FxHashMap<String, (Vec<Span>, Outline)>);
 
-pub(crate) fn document_symbols(project: &mut Project, vfs: &Vfs, path: &str) -> Vec<Symbol> {
-    let (Ok(source), mut jobs) = (vfs.read_code(path), Outline::default()) else { return Vec::new() };
-    visit_jobs(project, vfs, source.clone(), Focus::File, |visit| {
+pub(crate) fn document_symbols(engine: &Engine, path: &str) -> Vec<Symbol> {
+    let (Ok(source), mut jobs) = (engine.vfs().read_code(path), Outline::default()) else {
+        return Vec::new();
+    };
+    engine.visit_users(source.clone(), Focus::File, |visit| {
         if visit.is_past_own_jobs {
             return ControlFlow::Break(());
         }
         jobs.add_job(visit);
         ControlFlow::Continue(())
     });
-    jobs.written_in(vfs, &source, SymbolKind::Job)
+    jobs.written_in(engine.vfs(), &source, SymbolKind::Job)
 }
 
 /// The symbols whose names hold the letters of `query` in order, in any case.
-pub(crate) fn project_symbols(project: &mut Project, vfs: &Vfs, query: &str) -> Vec<SymbolMatch> {
+pub(crate) fn project_symbols(engine: &Engine, query: &str) -> Vec<SymbolMatch> {
     let (mut jobs, mut found) = (Outline::default(), Vec::new());
-    visit_project(project, vfs, |visit| {
-        jobs.add_job(visit);
-        ControlFlow::<()>::Continue(())
-    });
-    jobs.search(vfs, &query.to_lowercase(), SymbolKind::Job, &[], &mut found);
+    engine.visit(&engine.all_jobs(), &[], |visit| jobs.add_job(visit));
+    jobs.search(engine.vfs(), &query.to_lowercase(), SymbolKind::Job, &[], &mut found);
     found
 }
 

@@ -1,7 +1,5 @@
 //! Gathers what the configurations of a project found into one list without repeats.
 
-mod dependents;
-mod scope;
 pub(crate) mod suppression;
 
 use std::{
@@ -13,10 +11,9 @@ use std::{
 use nix::{FileError, FileId, Source, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(crate) use self::{dependents::Dependents, scope::Scope};
 use crate::{
     base::{Finding, Location, RawFinding, Severity},
-    engine::ConfigurationResult,
+    engine::{ConfigurationResult, Dependents, Engine, Scope},
     project::{Loader, Project, paths_in},
     rules,
 };
@@ -56,13 +53,14 @@ enum Extent {
 }
 
 impl Extent {
-    fn of(project: &Project, scope: &Scope, result: &ConfigurationResult) -> Extent {
+    fn of(engine: &Engine, scope: &Scope, result: &ConfigurationResult) -> Extent {
+        let project = &engine.project;
         let path = |file: &FileId| project.vfs.path(*file);
         let is_named = || {
             result
                 .files
                 .iter()
-                .filter(|file| !project.reach().has(**file))
+                .filter(|file| !engine.is_loaded(**file))
                 .filter_map(path)
                 .any(|it| scope.names(&it))
         };
@@ -83,16 +81,17 @@ impl Extent {
     }
 }
 
-/// The findings of a project's `outcomes` that lie in `scope`, and every error of a job that a file there helps to
+/// The findings of a project's `results` that lie in `scope`, and every error of a job that a file there helps to
 /// define.
-pub(crate) fn findings(project: &Project, results: &[ConfigurationResult], scope: &Scope) -> Vec<Finding> {
+pub(crate) fn findings(engine: &Engine, results: &[ConfigurationResult], scope: &Scope) -> Vec<Finding> {
+    let project = &engine.project;
     let (vfs, settings) = (&*project.vfs, &project.settings);
     let is_asked =
         |at: Span| vfs.path(at.file).is_some_and(|path| scope.covers(&path) && !settings.excludes(&path));
     let mut shown_elsewhere = FxHashSet::default();
     let mut gathered = Vec::new();
     for result in results.iter().filter(|result| result.all_findings().next().is_some()) {
-        let extent = Extent::of(project, scope, result);
+        let extent = Extent::of(engine, scope, result);
         let dependents = LazyCell::new(|| Dependents::in_scope(project, result, scope, false));
         let under_policies = LazyCell::new(|| Dependents::in_scope(project, result, scope, true));
         let of_jobs =
@@ -123,7 +122,7 @@ pub(crate) fn findings(project: &Project, results: &[ConfigurationResult], scope
     let has_asked_job = LazyCell::new(|| {
         project.summaries().any(|(path, summary)| summary.is_module() && scope.covers(path))
     });
-    for finding in project.own_findings() {
+    for finding in engine.own_findings() {
         let severity = settings.severity_of(finding).unwrap_or(Severity::Info);
         let is_of_file = finding.code == rules::LIMIT_EXCEEDED.code;
         let is_gated = || {
@@ -143,7 +142,7 @@ pub(crate) fn findings(project: &Project, results: &[ConfigurationResult], scope
     // Where a job is incomplete, the finding that a comment is there for may be out of sight.
     let undecided = LazyCell::new(|| {
         let is_partial = |result: &&ConfigurationResult| {
-            !result.is_complete() || Extent::of(project, scope, result) == Extent::Mandatory
+            !result.is_complete() || Extent::of(engine, scope, result) == Extent::Mandatory
         };
         results.iter().filter(is_partial).flat_map(|result| &result.commented).collect::<FxHashSet<_>>()
     });
@@ -189,10 +188,11 @@ pub(crate) fn findings(project: &Project, results: &[ConfigurationResult], scope
 }
 
 impl Report {
-    /// Adds what there is to say of `project` besides its findings.
-    pub(crate) fn add_summary(&mut self, project: &Project, scope: &Scope) {
-        self.count_jobs(project, scope);
-        let codes = project.policy_names().iter().map(|name| format!("{}{name}", rules::policy::CODE_PREFIX));
+    /// Adds what there is to say of a project besides its findings.
+    pub(crate) fn add_summary(&mut self, engine: &Engine, scope: &Scope) {
+        let project = &engine.project;
+        self.count_jobs(engine, scope);
+        let codes = engine.policy_names().iter().map(|name| format!("{}{name}", rules::policy::CODE_PREFIX));
         self.policies.extend(codes);
         for (path, summary) in project.summaries() {
             let is_asked =
@@ -210,13 +210,13 @@ impl Report {
     }
 
     /// Counts the jobs that the files in `scope` help to define.
-    fn count_jobs(&mut self, project: &Project, scope: &Scope) {
-        let results = project.results();
+    fn count_jobs(&mut self, engine: &Engine, scope: &Scope) {
+        let (project, results) = (&engine.project, engine.results());
         let several =
             results.iter().filter_map(|result| result.name.as_ref()).collect::<BTreeSet<_>>().len() > 1;
         let mut jobs = BTreeMap::new();
         for (index, result) in results.iter().enumerate() {
-            let extent = Extent::of(project, scope, result);
+            let extent = Extent::of(engine, scope, result);
             let dependents = Dependents::in_scope(project, result, scope, extent == Extent::Mandatory);
             for job in result.jobs.iter().filter(|job| dependents.has(job)) {
                 // What is never built need not be known in full.

@@ -8,11 +8,9 @@ use nix::{
 };
 
 use crate::{
-    base::{Edit, Finding, Fix, Location, RawFinding},
+    base::{Edit, Finding, Fix, Location, RawFinding, SUPPRESSION_PREFIX as PREFIX},
     rules::{self, UNUSED_SUPPRESSION},
 };
-
-pub(crate) const PREFIX: &str = "nix-nomad-ls:";
 
 struct Suppression<'s> {
     comment: Range<usize>,

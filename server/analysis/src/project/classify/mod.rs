@@ -28,19 +28,21 @@ pub(crate) struct FileSummary {
     pub(crate) has_root_option: bool,
     /// The jobs whose names are written out.
     pub(crate) jobs: Vec<String>,
+    /// Whether it has nothing but jobs, and computes the name of one.
+    pub(crate) has_computed_jobs: bool,
     /// The arguments that it takes, if it is a function that could be a module.
-    pub(super) arguments: Vec<String>,
+    pub(crate) arguments: Vec<String>,
     /// The paths that are written out in its `imports`.
     pub(crate) imports: Vec<String>,
     pub(crate) has_imports: bool,
     /// What its `imports` may load if they cannot be evaluated.
-    pub(super) scanned: Scanned,
+    pub(crate) scanned: Scanned,
     /// Whether it has keys at the top other than its jobs and `imports`.
     pub(crate) has_other_keys: bool,
     /// Whether some of the keys at the top are not written out.
     pub(crate) has_computed_keys: bool,
     /// Whether it is a module with [nothing but jobs](job_bindings).
-    pub(super) only_defines_jobs: bool,
+    pub(crate) only_defines_jobs: bool,
     pub(crate) words: Words,
     pub(crate) unreadable: Option<FileError>,
 }
@@ -87,11 +89,13 @@ impl FileSummary {
         }
         summary.tool = Tool::of(&summary.words, summary.dialect);
         summary.has_root_option = summary.dialect.is_some();
-        summary.only_defines_jobs = summary.dialect.is_some() && job_bindings(source).is_some();
+        let jobs = job_bindings(source).filter(|_| summary.dialect.is_some());
+        summary.only_defines_jobs = jobs.is_some();
+        summary.has_computed_jobs = jobs.is_some_and(|jobs| !jobs.dynamic.is_empty());
         summary
     }
 
-    pub(super) fn unreadable(error: FileError) -> FileSummary {
+    pub(crate) fn unreadable(error: FileError) -> FileSummary {
         FileSummary { unreadable: Some(error), ..FileSummary::default() }
     }
 
@@ -122,13 +126,13 @@ impl FileSummary {
 
     /// The dialect in which to try the file by itself. Unlike [`dialect`](Self::dialect), this also covers a module
     /// whose jobs are put together out of sight, as in `let module = { jobs = …; }; in module`.
-    pub(super) fn likely_dialect(&self) -> Option<Dialect> {
+    pub(crate) fn likely_dialect(&self) -> Option<Dialect> {
         self.dialect
             .or(self.words.root.filter(|_| self.has_computed_keys && self.words.has_task_with_driver()))
     }
 
     /// How many jobs it defines at the least.
-    pub(super) fn least_jobs(&self) -> usize {
+    pub(crate) fn least_jobs(&self) -> usize {
         self.jobs.len().max(usize::from(self.dialect.is_some()))
     }
 
@@ -137,7 +141,7 @@ impl FileSummary {
     }
 
     /// Whether it gives other modules arguments or types, and has no jobs or wiring of its own.
-    pub(super) fn only_provides_arguments(&self) -> bool {
+    pub(crate) fn only_provides_arguments(&self) -> bool {
         self.words.module_internals && self.dialect.is_none() && !self.words.may_call_entry_point()
     }
 
@@ -150,7 +154,7 @@ impl FileSummary {
 
 /// The set of jobs, if the module is `{ jobs = { … }; }` and no more, apart from its arguments, `let` and `with`.
 /// Then nothing else in the file can refer to a job.
-pub(super) fn job_bindings(source: &Source) -> Option<&Bindings> {
+pub(crate) fn job_bindings(source: &Source) -> Option<&Bindings> {
     let mut expr = source.lowered().root.as_ref().ok()?;
     if let ExprKind::Lambda(lambda) = &expr.kind {
         expr = lambda.pattern.as_ref().is_none_or(|pattern| pattern.ellipsis).then_some(&lambda.body)?;
@@ -192,7 +196,7 @@ fn top_level(expr: &Expr, visit: &mut dyn FnMut(&Binding)) -> bool {
     }
 }
 
-pub(super) fn literal_paths(expr: &Expr, paths: &mut Vec<String>) {
+pub(crate) fn literal_paths(expr: &Expr, paths: &mut Vec<String>) {
     match &expr.kind {
         ExprKind::Path(path) => paths.push(path.to_string()),
         _ => expr.for_each_child(|child| literal_paths(child, paths)),

@@ -24,10 +24,12 @@ use super::{
         half_typed::{Repaired, Role, open_brackets, repair},
         owner::{self, NameAt, Owner},
     },
-    probe::{Found, probe},
-    users::flavor_for_new_file,
+    probe::probe,
 };
-use crate::{base::files::Vfs, features::describe, project::Project};
+use crate::{
+    engine::{Engine, Found},
+    features::describe,
+};
 
 const WHOLE_JOB: &str = "a whole job";
 
@@ -64,8 +66,9 @@ pub enum CompletionKind {
     Value,
 }
 
-pub(crate) fn complete(project: &mut Project, vfs: &Vfs, path: &str, offset: usize) -> Option<Completions> {
-    if let Some(found) = names::complete_in_string(project, vfs, path, offset) {
+pub(crate) fn complete(engine: &Engine, path: &str, offset: usize) -> Option<Completions> {
+    let vfs = engine.vfs();
+    if let Some(found) = names::complete_in_string(engine, path, offset) {
         return Some(found);
     }
     let real = vfs.read(path).ok()?;
@@ -73,21 +76,21 @@ pub(crate) fn complete(project: &mut Project, vfs: &Vfs, path: &str, offset: usi
     let Repaired { source, marker, replaced, role } = repair(&real, &clean, offset, &open)?;
     let (source, typed) = (Arc::new(source), &real.text[replaced.start..offset]);
     let is_new = !real.text.contains('=') && !path.ends_with("/flake.nix");
-    if let Some(items) = units::attributes(project, vfs, &source, marker) {
+    if let Some(items) = units::attributes(engine, &source, marker) {
         return Some(Completions { range: replaced, items });
     }
-    let from_job = (role == Role::Value).then(|| names::values(project, vfs, source.clone(), marker));
+    let from_job = (role == Role::Value).then(|| names::values(engine, source.clone(), marker));
     if let Some(items) = from_job.filter(|items| !items.is_empty()) {
         return Some(Completions { range: replaced, items });
     }
     let mut items = match role {
         Role::Module if is_new => {
-            let dialect = flavor_for_new_file(project, vfs, path)?.dialect;
+            let dialect = engine.flavor_for_new_file(path)?.dialect;
             let header = if real.text[..replaced.start].contains(':') { "" } else { &module_header(dialect) };
             root_items(dialect).into_iter().map(|item| in_braces(header, item)).collect()
         }
         Role::Module | Role::Selected => return None,
-        Role::Key { .. } => probe(project, vfs, source.clone(), marker, |found| {
+        Role::Key { .. } => probe(engine, source.clone(), marker, |found| {
             let parameters = parameters::missing(&found, vfs, &source, marker);
             // A function may also pass its argument on, as in `args@{ name, ... }: defaults // args`.
             let site =
@@ -101,10 +104,10 @@ pub(crate) fn complete(project: &mut Project, vfs: &Vfs, path: &str, offset: usi
         })
         .or_else(|| {
             let is_outermost = !source.text[..marker.start as usize].ends_with('.');
-            let flavor = (is_new && is_outermost).then(|| flavor_for_new_file(project, vfs, path))??;
+            let flavor = (is_new && is_outermost).then(|| engine.flavor_for_new_file(path))??;
             Some(root_items(flavor.dialect))
         })?,
-        Role::Value | Role::InString => probe(project, vfs, source.clone(), marker, |found| {
+        Role::Value | Role::InString => probe(engine, source.clone(), marker, |found| {
             let site = owner::find(&found, &source, marker);
             let mut items =
                 site.as_ref().map_or(Vec::new(), |site| values(&found, site, role == Role::InString));

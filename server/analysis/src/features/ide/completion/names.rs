@@ -9,7 +9,8 @@ use rustc_hash::FxHashSet;
 
 use crate::{
     Completion, CompletionKind,
-    base::{files::Vfs, splice},
+    base::splice,
+    engine::{Engine, Focus},
     features::ide::{
         Completions,
         cursor::half_typed::{FENCE, MARKER, Role, open_brackets, repair},
@@ -17,22 +18,15 @@ use crate::{
             fields::{self, Field, Kind, Usage},
             mentions::{is_in_name, is_in_shell_name},
         },
-        visit::{Focus, visit_jobs},
     },
     job::{
         runtime::{self, Phase, Variables, catalog, template},
         views::Template,
     },
-    project::Project,
 };
 
-pub(crate) fn complete_in_string(
-    project: &mut Project,
-    vfs: &Vfs,
-    path: &str,
-    offset: usize,
-) -> Option<Completions> {
-    let real = vfs.read(path).ok()?;
+pub(crate) fn complete_in_string(engine: &Engine, path: &str, offset: usize) -> Option<Completions> {
+    let real = engine.vfs().read(path).ok()?;
     let (before, after) = real.text.split_at_checked(offset)?;
     let (mut before, after) = (before.trim_end_matches(is_in_name), after.trim_start_matches(is_in_name));
     let typed = &real.text[before.len()..offset];
@@ -60,11 +54,11 @@ pub(crate) fn complete_in_string(
     let finding = Source::new(real.id, real.path.clone(), [&head, MARKER, FENCE, after].concat());
     let (source, marker) = match quoting {
         Quoting::None => (finding, Span::of(real.id, head.len()..head.len() + MARKER.len())),
-        _ => repair(&finding, &*vfs.read_code(&real.path).ok()?, head.len(), &open)
+        _ => repair(&finding, &*engine.vfs().read_code(&real.path).ok()?, head.len(), &open)
             .filter(|fixed| fixed.role == Role::InString)
             .map(|fixed| (fixed.source, fixed.marker))?,
     };
-    let mut offer = offer(project, vfs, Arc::new(source), marker, FENCE)?;
+    let mut offer = offer(engine, Arc::new(source), marker, FENCE)?;
     offer.names.retain(|name| !lacks_escape || name.text.starts_with(typed));
     let item = |name: Name| {
         let closing = if name.text.ends_with('.') { String::new() } else { quoting.escape(offer.closing) };
@@ -77,8 +71,8 @@ pub(crate) fn complete_in_string(
 }
 
 /// The strings that can stand where `source` has one with only the marker in it.
-pub(super) fn values(project: &mut Project, vfs: &Vfs, source: Arc<Source>, marker: Span) -> Vec<Completion> {
-    let Some(Offer { names, opening, closing }) = offer(project, vfs, source, marker, "") else {
+pub(super) fn values(engine: &Engine, source: Arc<Source>, marker: Span) -> Vec<Completion> {
+    let Some(Offer { names, opening, closing }) = offer(engine, source, marker, "") else {
         return Vec::new();
     };
     let item = |name: Name| {
@@ -132,10 +126,10 @@ impl Name {
     }
 }
 
-fn offer(project: &mut Project, vfs: &Vfs, source: Arc<Source>, marker: Span, fence: &str) -> Option<Offer> {
+fn offer(engine: &Engine, source: Arc<Source>, marker: Span, fence: &str) -> Option<Offer> {
     let needle = [fence, MARKER].concat();
     let (source, marker) = with_conditions_met(source, marker);
-    let mut offer = visit_jobs(project, vfs, source, Focus::Reach(marker), |visit| {
+    let mut offer = engine.visit_users(source, Focus::Reach(marker), |visit| {
         if visit.is_past_own_jobs {
             return ControlFlow::Break(None);
         }

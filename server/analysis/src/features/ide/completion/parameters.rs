@@ -12,12 +12,12 @@ use schema::Schema;
 use super::plain_name;
 use crate::{
     base::files::Vfs,
+    engine::Found,
     features::{
         describe,
         ide::{
             Completion,
             cursor::{owner::Owner, syntax},
-            probe::Found,
         },
     },
 };

@@ -9,28 +9,21 @@ use nix::{
 use schema::{Dialect, TIME_UNITS, Type};
 
 use crate::{
-    base::files::Vfs,
+    engine::{Engine, Focus},
     features::ide::{
         Completion, CompletionKind,
         cursor::{
             owner::{NameAt, Owner},
             syntax::name_of,
         },
-        visit::{Focus, visit_jobs},
     },
     job::Duration,
-    project::Project,
 };
 
 const EXAMPLES: [(i64, &str); 4] = [(30, "second"), (5, "minute"), (1, "hour"), (500, "millisecond")];
 
 /// The units, if `marker` is an attribute of `time`, as in `time.…` and `inherit (time) …`.
-pub(super) fn attributes(
-    project: &mut Project,
-    vfs: &Vfs,
-    source: &Arc<Source>,
-    marker: Span,
-) -> Option<Vec<Completion>> {
+pub(super) fn attributes(engine: &Engine, source: &Arc<Source>, marker: Span) -> Option<Vec<Completion>> {
     let parent = node_at(source, marker)?.parent()?;
     let set = match parent.kind() {
         SyntaxKind::NODE_INHERIT => {
@@ -43,8 +36,7 @@ pub(super) fn attributes(
             before.strip_suffix('.')?.to_owned()
         }
     };
-    is_time(&set)
-        .then(|| visit_jobs(project, vfs, source.clone(), Focus::File, |_| ControlFlow::Break(())))??;
+    is_time(&set).then(|| engine.visit_users(source.clone(), Focus::File, |_| ControlFlow::Break(())))??;
     Some(units(|unit| Some(unit.to_owned())))
 }
 

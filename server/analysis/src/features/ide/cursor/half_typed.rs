@@ -9,9 +9,7 @@ use nix::{
 
 use super::recovery::PatchedText;
 use crate::base::change::Change;
-
-/// A name that nobody uses.
-pub(crate) const MARKER: &str = "nixNomadLsCursor";
+pub(crate) use crate::engine::MARKER;
 
 /// On both sides of a marker in a longer string, it keeps the text beside it from being taken for the same word.
 pub(crate) const FENCE: &str = "\u{2063}";

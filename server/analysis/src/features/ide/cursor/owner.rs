@@ -9,7 +9,7 @@ use nix::{
 use schema::{Block, Driver, Key, Type};
 
 use super::syntax;
-use crate::features::ide::probe::Found;
+use crate::engine::Found;
 
 /// A name, and the set that it is written in.
 pub(crate) struct NameAt<'a> {

@@ -12,16 +12,12 @@ use rustc_hash::FxHashSet;
 use schema::{Field, Type};
 
 use crate::{
-    base::files::Vfs,
+    engine::{Engine, Focus, Visit},
     features::{
         describe::{code, plain, short_value},
-        ide::{
-            cursor::Cursor,
-            visit::{Focus, Visit, visit_jobs},
-        },
+        ide::cursor::Cursor,
     },
     job::Duration,
-    project::Project,
 };
 
 const MOST_USES: usize = 100;
@@ -36,15 +32,9 @@ struct Use {
 }
 
 /// Markdown for the option whose name is at `key`. `None` for a block, and for a definition that takes no part.
-pub(super) fn summary(
-    project: &mut Project,
-    vfs: &Vfs,
-    cursor: &Cursor,
-    key: Span,
-    is_in_job: bool,
-) -> Option<String> {
-    let root = format!("{}/", project.root.path());
-    let place = |span: Span| match cursor.locate(vfs, span) {
+pub(super) fn summary(engine: &Engine, cursor: &Cursor, key: Span, is_in_job: bool) -> Option<String> {
+    let root = format!("{}/", engine.project.root.path());
+    let place = |span: Span| match cursor.locate(engine.vfs(), span) {
         Some(_) if span.contains(key) => Some("here".to_owned()),
         at => at.map(|at| {
             let path = at.source.path.strip_prefix(&root).unwrap_or(&at.source.path);
@@ -52,7 +42,7 @@ pub(super) fn summary(
         }),
     };
     let (mut uses, mut was_around, mut seen) = (Vec::new(), false, FxHashSet::default());
-    visit_jobs(project, vfs, cursor.source.clone(), Focus::Watch(key), |visit| {
+    engine.visit_users(cursor.source.clone(), Focus::Watch(key), |visit| {
         if uses.len() >= MOST_USES || is_in_job && (visit.is_past_own_jobs || was_around && !visit.is_around)
         {
             return ControlFlow::Break(());

@@ -14,9 +14,12 @@ use super::{
         owner::{self, Owner},
         syntax,
     },
-    probe::{Found, probe},
+    probe::probe,
 };
-use crate::{base::files::Vfs, features::describe, project::Project};
+use crate::{
+    engine::{Engine, Found},
+    features::describe,
+};
 
 #[derive(Debug)]
 pub struct Hover {
@@ -24,22 +27,22 @@ pub struct Hover {
     pub markdown: String,
 }
 
-pub(crate) fn hover(project: &mut Project, vfs: &Vfs, path: &str, offset: usize) -> Option<Hover> {
-    let cursor = Cursor::new(vfs, path, offset)?;
-    of_option(project, vfs, &cursor)
-        .or_else(|| names::hover(project, vfs, &cursor))
-        .or_else(|| schedule::hover(project, vfs, &cursor))
+pub(crate) fn hover(engine: &Engine, path: &str, offset: usize) -> Option<Hover> {
+    let cursor = Cursor::new(engine.vfs(), path, offset)?;
+    of_option(engine, &cursor)
+        .or_else(|| names::hover(engine, &cursor))
+        .or_else(|| schedule::hover(engine, &cursor))
 }
 
-fn of_option(project: &mut Project, vfs: &Vfs, cursor: &Cursor) -> Option<Hover> {
+fn of_option(engine: &Engine, cursor: &Cursor) -> Option<Hover> {
     let (source, (key, place)) = (&cursor.source, cursor.key()?);
     let name = syntax::name_of(&key);
-    let (page, is_in_job) = probe(project, vfs, source.clone(), place, |found| {
+    let (page, is_in_job) = probe(engine, source.clone(), place, |found| {
         let outermost =
             found.hit.and_then(|hit| hit.place().outwards().filter_map(|place| place.name()).last());
         Some((page(&found, source, place, &name), outermost.map(|name| name == found.flavor.dialect.root())))
     })?;
-    let value = is_in_job.and_then(|is_in_job| merged::summary(project, vfs, cursor, place, is_in_job));
+    let value = is_in_job.and_then(|is_in_job| merged::summary(engine, cursor, place, is_in_job));
     let markdown = match (page, value) {
         (Some(page), Some(value)) => {
             let (title, rest) = page.split_once("\n\n").unwrap_or((&page, ""));

@@ -6,6 +6,7 @@ use nix::Span;
 
 use crate::{
     base::files::Vfs,
+    engine::{Engine, Focus},
     features::{
         describe::code,
         ide::{
@@ -17,27 +18,27 @@ use crate::{
             },
             references::is_in_text,
             rename::place,
-            visit::{Focus, visit_jobs},
         },
     },
     job::runtime::{catalog, template},
-    project::Project,
 };
 
-pub(super) fn hover(project: &mut Project, vfs: &Vfs, cursor: &Cursor) -> Option<Hover> {
+pub(super) fn hover(engine: &Engine, cursor: &Cursor) -> Option<Hover> {
     if !is_in_text(cursor) {
         return None;
     }
     let focus = Focus::Reach(cursor.place());
-    let (span, markdown) = visit_jobs(project, vfs, cursor.source.clone(), focus, |visit| {
+    let (span, markdown) = engine.visit_users(cursor.source.clone(), focus, |visit| {
         if visit.is_past_own_jobs {
             return ControlFlow::Break(None);
         }
         let mut found = None;
         if let Some(job) = visit.job() {
             fields::each(visit.flavor.schema, job, &mut |field| {
-                found =
-                    found.take().or_else(|| variable(vfs, cursor, field)).or_else(|| function(cursor, field));
+                found = found
+                    .take()
+                    .or_else(|| variable(engine.vfs(), cursor, field))
+                    .or_else(|| function(cursor, field));
             });
         }
         if found.is_some() { ControlFlow::Break(found) } else { ControlFlow::Continue(()) }

@@ -3,7 +3,7 @@
 use nix::{Span, eval::Value, spelling, syntax::SyntaxKind};
 
 use crate::{
-    base::files::Vfs,
+    engine::Engine,
     features::{
         describe::code,
         ide::{
@@ -16,20 +16,19 @@ use crate::{
         },
     },
     job::cron::{Cron, Field, MONTHS, Term, WEEKDAYS},
-    project::Project,
 };
 
 /// Beyond this, hours and minutes read better apart.
 const MOST_CLOCK_TIMES: usize = 6;
 
-pub(super) fn hover(project: &mut Project, vfs: &Vfs, cursor: &Cursor) -> Option<Hover> {
+pub(super) fn hover(engine: &Engine, cursor: &Cursor) -> Option<Hover> {
     let source = &cursor.source;
     let mut tokens = source.parse().root().token_at_offset((cursor.offset as u32).into());
     let content = tokens.find(|token| token.kind() == SyntaxKind::TOKEN_STRING_CONTENT)?;
     let is_whole = content.parent()?.first_child().is_none();
     let cron = Cron::parse(content.text()).ok().filter(|_| is_whole)?;
     let place = Span::new(source.id, content.text_range());
-    let zone = probe(project, vfs, source.clone(), place, |found| {
+    let zone = probe(engine, source.clone(), place, |found| {
         let site =
             owner::find(&found, source, place).filter(|site| matches!(&*site.name, "cron" | "crons"))?;
         let Owner::Options(Some(_), level) = site.owner else { return None };

@@ -12,7 +12,8 @@ use super::{
 };
 use crate::{
     base::files::Vfs,
-    features::ide::{cursor::Cursor, visit::Visit},
+    engine::{Engine, Involved, Visit},
+    features::ide::cursor::Cursor,
     job::{
         View,
         effective::Group,
@@ -81,6 +82,13 @@ impl<'v> Index<'v> {
     pub(crate) fn new(vfs: &'v Vfs, overlay: Vec<Arc<Source>>) -> Index<'v> {
         let (jobs, symbols, values, by_identity) = Default::default();
         Index { vfs, overlay, jobs, symbols, values, by_identity }
+    }
+
+    /// The index of `jobs`, with `overlay` in place of the real files.
+    pub(crate) fn of(engine: &'v Engine, jobs: &Involved, overlay: Vec<Arc<Source>>) -> Index<'v> {
+        let mut index = Index::new(engine.vfs(), overlay.clone());
+        engine.visit(jobs, &overlay, |visit| index.add(visit));
+        index
     }
 
     pub(crate) fn add(&mut self, visit: &Visit<'_, '_>) {

@@ -1,7 +1,7 @@
 //! Renames a symbol.
 //!
-//! Nix can do anything with a name, so no edit is trusted: the project is evaluated with it, and has to give the
-//! same jobs with only the symbol's occurrences changed. Then it is searched for [what is left](crate::features::ide::rename::missed).
+//! Nix can do anything with a name, so no edit is trusted: the jobs that it may reach are evaluated with it, and have to be the
+//! same with only the symbol's occurrences changed. Then they are searched for [what is left](missed).
 
 mod missed;
 
@@ -24,33 +24,37 @@ use super::{
         keys,
         mentions::{is_in_name, is_in_shell_name},
     },
-    references::index_if_on_symbol,
+    references::cursor_on_symbol,
 };
 use crate::{
     base::{Edit, files::Vfs, splice},
+    engine::{Engine, Involved},
     job::runtime::clean,
-    project::Project,
 };
 
 /// Why a symbol cannot be renamed, in plain text.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Refusal(String);
+pub struct Refusal {
+    message: String,
+    /// The file in which the old name seems to be left.
+    missed_in: Option<FileId>,
+}
 
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
+        f.write_str(&self.message)
     }
 }
 
 /// The text at the cursor that stands for a symbol, and the symbol's own name.
 pub(crate) fn prepare_rename(
-    project: &mut Project,
-    vfs: &Vfs,
+    engine: &Engine,
     path: &str,
     offset: usize,
 ) -> Option<Result<(Range<usize>, String), Refusal>> {
-    let (cursor, index) = index_if_on_symbol(project, vfs, path, offset)?;
-    let (renaming, name) = Renaming::at(vfs, &index, &cursor)?;
+    let (cursor, mut jobs) = cursor_on_symbol(engine, path, offset)?;
+    let index = index_with_sharers(engine, &cursor, &mut jobs)?;
+    let (renaming, name) = Renaming::at(engine.vfs(), &index, &cursor)?;
     // Editors refuse a range that does not hold the cursor, which may be on the `NOMAD_PORT_` before the name.
     let place = cursor.place();
     let range = cursor.real_range(Span {
@@ -62,14 +66,34 @@ pub(crate) fn prepare_rename(
 }
 
 pub(crate) fn rename(
-    project: &mut Project,
-    vfs: &Vfs,
+    engine: &Engine,
     path: &str,
     offset: usize,
     new: &str,
 ) -> Option<Result<Vec<Edit>, Refusal>> {
-    let (cursor, index) = index_if_on_symbol(project, vfs, path, offset)?;
-    Some(Renaming::at(vfs, &index, &cursor)?.0.to(project, new))
+    let (cursor, mut jobs) = cursor_on_symbol(engine, path, offset)?;
+    loop {
+        let index = index_with_sharers(engine, &cursor, &mut jobs)?;
+        let (renaming, _) = Renaming::at(engine.vfs(), &index, &cursor)?;
+        match renaming.to(engine, &jobs, new) {
+            // What looks like a missed use may be the own name of a job that was not looked at.
+            Err(Refusal { missed_in: Some(file), .. }) if engine.involve(&mut jobs, file) => {}
+            result => return Some(result),
+        }
+    }
+}
+
+/// The index of `jobs`, which grow until they are all that may hold the text of the symbol at the cursor.
+fn index_with_sharers<'e>(engine: &'e Engine, cursor: &Cursor, jobs: &mut Involved) -> Option<Index<'e>> {
+    let mut files = BTreeSet::from([cursor.source.id]);
+    loop {
+        let index = Index::of(engine, jobs, vec![cursor.source.clone()]);
+        let symbols = Renaming::at(engine.vfs(), &index, cursor)?.0.symbols;
+        let written = symbols.into_iter().flat_map(Symbol::written).map(|span| span.file);
+        if written.filter(|&file| files.insert(file) && engine.involve(jobs, file)).count() == 0 {
+            return Some(index);
+        }
+    }
 }
 
 struct Renaming<'i> {
@@ -98,7 +122,7 @@ impl<'i> Renaming<'i> {
         Some((Renaming { vfs, index, symbols, kind, noun, old }, name))
     }
 
-    fn to(&self, project: &mut Project, new: &str) -> Result<Vec<Edit>, Refusal> {
+    fn to(&self, engine: &Engine, jobs: &Involved, new: &str) -> Result<Vec<Edit>, Refusal> {
         self.check_definitions()?;
         if new == self.old {
             return Ok(Vec::new());
@@ -124,18 +148,17 @@ impl<'i> Renaming<'i> {
                 .locate(self.vfs.start_of(&source.path))
                 .is_none_or(|now| now.source.text != source.text)
             {
-                return Err(
-                    self.refuse(format!("{} has a syntax error; mend that first", source.file_name()))
-                );
+                return Err(self.refuse(format!("{} has a syntax error; fix that first", source.file_name())));
             }
             edited.push(Arc::new(Source::new(source.id, source.path.clone(), splice(&source.text, edits))));
         }
         let symbols = self.symbols.iter().map(|symbol| &symbol.id).collect();
         let target = Target { kind: self.kind, old: self.old, new, symbols };
-        let mut renamed = Renamed::evaluate(project, self.vfs, edited, target);
-        self.check_outcome(&renamed.index, new)?;
-        if let Some(missed_use) = renamed.missed_use(project) {
-            return Err(self.refuse(explain(&missed_use, &renamed.index)));
+        let mut renamed = Renamed::evaluate(engine, jobs, edited, target);
+        self.check_values(&renamed.index, new)?;
+        if let Some(missed_use) = renamed.missed_use(jobs) {
+            let refusal = self.refuse(explain(&missed_use, &renamed.index));
+            return Err(Refusal { missed_in: Some(missed_use.span.file), ..refusal });
         }
         Ok(edits
             .into_iter()
@@ -231,7 +254,7 @@ impl<'i> Renaming<'i> {
         }
     }
 
-    fn check_outcome(&self, after: &Index<'_>, new: &str) -> Result<(), Refusal> {
+    fn check_values(&self, after: &Index<'_>, new: &str) -> Result<(), Refusal> {
         let mut changes = FxHashMap::<_, Vec<_>>::default();
         for occurrence in self.symbols.iter().flat_map(|symbol| &symbol.occurrences) {
             if let Some((value, range)) = occurrence.in_value.clone() {
@@ -273,7 +296,7 @@ impl<'i> Renaming<'i> {
 
     fn refuse(&self, reason: String) -> Refusal {
         let message = format!("Cannot rename the {} `{}`: {reason}.", self.noun, self.old);
-        Refusal(message.replace(char::is_control, " "))
+        Refusal { message: message.replace(char::is_control, " "), missed_in: None }
     }
 
     fn group(&self, symbol: &Symbol) -> String {
@@ -311,7 +334,7 @@ fn explain(MissedUse { span, reason }: &MissedUse, index: &Index<'_>) -> String 
         Reason::SyntaxError => {
             let source = index.source(span.file);
             format!(
-                "{} has a syntax error; mend that first",
+                "{} has a syntax error; fix that first",
                 source.as_deref().map_or("a file", Source::file_name)
             )
         }

@@ -11,12 +11,10 @@ use super::{
     unseen,
 };
 use crate::{
-    features::ide::{
-        names::{
-            fields::{self, Field, Kind},
-            index::Index,
-        },
-        visit::Visit,
+    engine::Visit,
+    features::ide::names::{
+        fields::{self, Field, Kind},
+        index::Index,
     },
     job::{View, views::Job},
 };

@@ -13,21 +13,18 @@ mod reach;
 mod texts;
 mod unseen;
 
-use std::{ops::ControlFlow, sync::Arc};
+use std::sync::Arc;
 
 use nix::{Source, Span};
 
 use self::{jobs::Jobs, texts::Patterns};
 use crate::{
     base::files::Vfs,
-    features::ide::{
-        names::{
-            fields::Kind,
-            index::{Identity, Index},
-        },
-        visit::visit_edited_project,
+    engine::{Engine, Involved},
+    features::ide::names::{
+        fields::Kind,
+        index::{Identity, Index},
     },
-    project::Project,
 };
 
 /// A place that keeps a rename from being complete.
@@ -52,9 +49,10 @@ pub(super) enum Reason {
     SyntaxError,
 }
 
-/// The project with a rename's edits.
+/// The jobs with a rename's edits.
 pub(super) struct Renamed<'r> {
     pub(super) index: Index<'r>,
+    engine: &'r Engine,
     vfs: &'r Vfs,
     target: Target<'r>,
     jobs: Jobs,
@@ -71,27 +69,26 @@ pub(super) struct Target<'r> {
 
 impl<'r> Renamed<'r> {
     pub(super) fn evaluate(
-        project: &mut Project,
-        vfs: &'r Vfs,
+        engine: &'r Engine,
+        involved: &Involved,
         edited: Vec<Arc<Source>>,
         target: Target<'r>,
     ) -> Renamed<'r> {
-        let (mut index, mut jobs) = (Index::new(vfs, edited.clone()), Jobs::default());
-        visit_edited_project(project, vfs, edited, |visit| {
+        let (mut index, mut jobs) = (Index::new(engine.vfs(), edited.clone()), Jobs::default());
+        engine.visit(involved, &edited, |visit| {
             jobs.add(visit, index.jobs.len(), &target, &index);
             index.add(visit);
-            ControlFlow::<()>::Continue(())
         });
-        Renamed { index, vfs, target, jobs }
+        Renamed { index, engine, vfs: engine.vfs(), target, jobs }
     }
 
-    /// Places that can be mended come before unknown values, which often cannot.
-    pub(super) fn missed_use(&mut self, project: &Project) -> Option<MissedUse> {
+    /// Places that can be changed come before unknown values, which often cannot.
+    pub(super) fn missed_use(&mut self, involved: &Involved) -> Option<MissedUse> {
         let patterns = Patterns::new(&self.target, &self.index, &self.jobs.names);
         if let Some(found) = self.jobs.missed_use(&patterns, &self.target) {
             return Some(found);
         }
-        let reached = reach::from(self, project);
+        let reached = reach::from(self, involved);
         let in_files = || reached.files.iter().find_map(|file| code::in_file(self, &patterns, file));
         let found = code::in_nix(self, &patterns, &reached.nodes).or_else(in_files);
         found.or(reached.unreadable).or_else(|| self.jobs.unseen.take())

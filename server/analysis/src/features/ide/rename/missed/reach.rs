@@ -23,12 +23,11 @@ use super::{
 };
 use crate::{
     base::files::path::join,
-    engine::ConfigurationResult,
+    engine::{ConfigurationResult, Involved},
     features::ide::{
         cursor::syntax::name_of,
         names::{keys, mentions::is_in_name},
     },
-    project::Project,
 };
 
 #[derive(Default)]
@@ -47,13 +46,20 @@ enum Mode {
     Skim,
 }
 
-pub(super) fn from(renamed: &Renamed<'_>, project: &Project) -> Reached {
-    let mut walk = Walk { renamed, others: Others::of(renamed), state: State::default() };
+pub(super) fn from(renamed: &Renamed<'_>, involved: &Involved) -> Reached {
+    let Renamed { engine, index, target, .. } = renamed;
     let jobs = || renamed.jobs.all.iter().filter(|job| job.is_renamed);
     let is_own = |result: &&ConfigurationResult| {
         jobs().any(|job| (&job.configuration, Some(job.made_in)) == (&result.name, result.made_in))
     };
-    walk.state.loaded.extend(project.results().iter().filter(is_own).flat_map(|result| &result.files));
+    let names: BTreeSet<_> = target.symbols.iter().map(|id| &*index.jobs[id.job]).collect();
+    let mut walk = Walk {
+        renamed,
+        names: Vec::from_iter(names),
+        configurations: engine.results_of(involved).filter(is_own).collect(),
+        others: Others::of(renamed),
+        state: State::default(),
+    };
     let written: BTreeSet<_> = renamed.jobs.written.iter().map(|span| span.file).collect();
     for file in jobs().flat_map(|job| job.files.iter().copied()).chain(written) {
         renamed.index.source(file).inspect(|source| walk.enter(source, Mode::Search));
@@ -64,8 +70,10 @@ pub(super) fn from(renamed: &Renamed<'_>, project: &Project) -> Reached {
     }
     // Without a configuration, any job file may hold a part of the job.
     if jobs().any(|job| job.configuration.is_none()) {
-        let siblings = project.summaries().filter(|(_, summary)| summary.dialect.is_some());
-        siblings.for_each(|(path, _)| walk.file(path, Mode::Skim, Span::NONE));
+        let has_jobs = |path: &Arc<str>| engine.project.summary(path).is_some_and(|it| it.dialect.is_some());
+        let siblings =
+            engine.files_about(engine.project.root.path(), &walk.names).into_iter().filter(has_jobs);
+        siblings.for_each(|path| walk.file(&path, Mode::Skim, Span::NONE));
     }
     loop {
         while let Some(((source, node), mode)) = walk.state.pending.pop_front() {
@@ -79,6 +87,9 @@ pub(super) fn from(renamed: &Renamed<'_>, project: &Project) -> Reached {
 
 struct Walk<'w> {
     renamed: &'w Renamed<'w>,
+    /// Those of the renamed jobs.
+    names: Vec<&'w str>,
+    configurations: Vec<&'w ConfigurationResult>,
     others: Others,
     state: State,
 }
@@ -89,8 +100,7 @@ struct State {
     pending: VecDeque<(Code, Mode)>,
     seen: FxHashSet<(FileId, SyntaxNode, Mode)>,
     file_ids: FxHashSet<FileId>,
-    /// The files that are searched or that the configurations load. No other can supply a name.
-    loaded: FxHashSet<FileId>,
+    searched: FxHashSet<FileId>,
     /// One tree of each file, so that its nodes compare equal.
     trees: FxHashMap<FileId, SyntaxNode>,
     /// The attributes and arguments that searched code asks for.
@@ -110,7 +120,7 @@ struct State {
 impl Walk<'_> {
     fn enter(&mut self, source: &Arc<Source>, mode: Mode) {
         if source.path.ends_with(".nix") {
-            self.state.loaded.extend((mode == Mode::Search).then_some(source.id));
+            self.state.searched.extend((mode == Mode::Search).then_some(source.id));
             let root = self.state.trees.entry(source.id).or_insert_with(|| source.parse().root()).clone();
             if !self.state.seen.contains(&(source.id, root.clone(), mode)) {
                 self.push(source, root, mode);
@@ -288,7 +298,10 @@ impl Walk<'_> {
         let Some((name, outer)) = path.split_last() else { return };
         // Names such as `config` and `meta` are asked for everywhere, and mostly mean something else.
         let is_argument = outer.last().is_some_and(|key| key == "args" || key.ends_with("Args"));
-        if self.is_option(name) && !is_argument || !self.state.loaded.contains(&source.id) {
+        // No other file can supply a name.
+        let is_loaded = self.state.searched.contains(&source.id)
+            || self.configurations.iter().any(|result| result.files.contains(&source.id));
+        if self.is_option(name) && !is_argument || !is_loaded {
             return;
         }
         match self.state.names.contains(name) {
@@ -315,7 +328,9 @@ impl Walk<'_> {
                 if is_module {
                     self.module(&module, mode, is_listed, span);
                 } else if mode == Mode::Skim || is_listed {
-                    vfs.nix_files(&path).iter().for_each(|file| self.file(file, Mode::Skim, span));
+                    let files =
+                        self.renamed.engine.files_about(&vfs.resolve(&path).unwrap_or_default(), &self.names);
+                    files.iter().for_each(|file| self.file(file, Mode::Skim, span));
                 }
                 let is_imported = node
                     .parent()
@@ -333,12 +348,15 @@ impl Walk<'_> {
 
     /// A module that is listed beside a renamed job may be another job.
     fn module(&mut self, path: &str, mode: Mode, is_listed: bool, named_at: Span) {
-        let is_others = is_listed && self.others.files.contains_key(&self.renamed.vfs.start_of(path).file);
+        let file = self.renamed.vfs.start_of(path).file;
+        let is_others = is_listed
+            && (self.others.files.contains_key(&file)
+                || self.renamed.engine.is_about_other_jobs(file, &self.names));
         self.file(path, if is_others { Mode::Skim } else { mode }, named_at);
     }
 
     fn file(&mut self, path: &str, mode: Mode, named_at: Span) {
-        let (Renamed { vfs, index, target, .. }, is_nix) = (self.renamed, path.ends_with(".nix"));
+        let (Renamed { vfs, index, .. }, is_nix) = (self.renamed, path.ends_with(".nix"));
         if !is_nix && mode == Mode::Skim {
             return;
         }
@@ -354,12 +372,10 @@ impl Walk<'_> {
             Err(_) => return,
         };
         let is_wanted = match self.others.files.get(&source.id) {
-            None => true,
+            None => mode == Mode::Search || !self.renamed.engine.is_about_other_jobs(source.id, &self.names),
             Some(_) if mode == Mode::Search => is_nix,
             // Most files of other jobs need not be parsed.
-            Some(&is_beside) => {
-                is_beside && target.symbols.iter().any(|id| has_key(&source.text, &index.jobs[id.job]))
-            }
+            Some(&is_beside) => is_beside && self.names.iter().any(|name| has_key(&source.text, name)),
         };
         if is_wanted {
             self.enter(&source, mode);

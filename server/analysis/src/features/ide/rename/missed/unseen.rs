@@ -11,10 +11,12 @@ use nix::{
 use schema::{Block, Field, Schema, Type};
 
 use super::{MissedUse, Reason, Target, folding};
-use crate::features::ide::{
-    cursor::syntax::name_of,
-    names::{fields::Kind, index::Index},
-    visit::Visit,
+use crate::{
+    engine::Visit,
+    features::ide::{
+        cursor::syntax::name_of,
+        names::{fields::Kind, index::Index},
+    },
 };
 
 pub(super) fn in_group(

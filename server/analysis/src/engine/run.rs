@@ -1,29 +1,19 @@
-//! Checks all of a project. Each thread has a heap of its own, plans the same configurations in it, and takes its
+//! Checks all of a project. Each thread has a heap of its own, finds the same configurations in it, and takes its
 //! share of their jobs.
 
-use std::{
-    collections::BTreeMap,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-};
+use std::{collections::BTreeMap, sync::Arc};
 
-use nix::{
-    FileError, FileId, Source,
-    eval::{Eval, Heap},
-    modules::Entry,
-};
+use nix::{FileError, FileId, Source, modules::Entry};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{
-    ConfigurationSpec, Configurations, Project, Reach, UnlistedFile,
-    parallel::{self, Shard},
-    untracked,
-};
+use super::{Checker, ConfigurationResult, Evaluation, Focus, evaluation, reach::Reach};
 use crate::{
-    base::{Cancelled, RawFinding, files::Vfs},
-    engine::{Checker, ConfigurationResult},
+    base::{
+        Cancel, Cancelled, RawFinding,
+        files::Vfs,
+        parallel::{self, Shard},
+    },
+    project::{ConfigurationSpec, Configurations, Project, UnlistedFile, untracked_findings},
     rules,
 };
 
@@ -35,7 +25,7 @@ const SAMPLE_JOBS: usize = 4;
 
 #[derive(Default)]
 pub(super) struct Results {
-    pub(super) results: Vec<ConfigurationResult>,
+    pub(super) configurations: Vec<ConfigurationResult>,
     /// What is wrong with the wiring or the policies, or keeps a file from being read.
     pub(super) findings: Vec<RawFinding>,
     pub(super) untracked: Vec<RawFinding>,
@@ -52,7 +42,7 @@ pub(super) struct Results {
 impl Results {
     pub(super) fn find_untracked(&mut self, vfs: &Vfs) {
         if !self.flake_callers.is_empty() {
-            self.untracked = untracked::findings(vfs, &self.reach.files, &self.flake_callers);
+            self.untracked = untracked_findings(vfs, &self.reach.files, &self.flake_callers);
         }
     }
 }
@@ -69,9 +59,13 @@ struct Share {
     is_flake: bool,
 }
 
-pub(super) fn check_all(project: &Project, cancel: &AtomicBool) -> Result<Results, Cancelled> {
+pub(super) fn check_all(
+    project: &Project,
+    previous: &[ConfigurationResult],
+    cancel: &Cancel,
+) -> Result<Results, Cancelled> {
     let written_jobs = project.summaries().map(|(_, summary)| summary.least_jobs()).sum();
-    let size = project.results().iter().map(|result| result.jobs.len()).sum::<usize>().max(written_jobs);
+    let size = previous.iter().map(|result| result.jobs.len()).sum::<usize>().max(written_jobs);
     let mut all = gather(parallel::shards(size, |shard| {
         with_checker(project, cancel, |configurations, checker| {
             check_shard(checker, &configurations.specs, shard)
@@ -103,7 +97,7 @@ pub(super) fn check_all(project: &Project, cancel: &AtomicBool) -> Result<Result
     let used_as_values = all.used_as_values.into_iter().collect();
     let isolated = isolated(project, &mut all.results, &used_as_values);
     let mut results = Results {
-        results: all.results,
+        configurations: all.results,
         findings,
         untracked: Vec::new(),
         policy_names: all.policy_names,
@@ -129,7 +123,7 @@ fn check_unlisted(
     project: &Project,
     unlisted_files: &[UnlistedFile],
     reach: &Reach,
-    cancel: &AtomicBool,
+    cancel: &Cancel,
 ) -> Result<Share, Cancelled> {
     if unlisted_files.is_empty() {
         return Ok(Share::default());
@@ -151,10 +145,11 @@ fn check_unlisted(
 /// The jobs that `file` defines, those that had findings in it, and the first few.
 pub(super) fn check_sample(
     project: &Project,
+    previous: &[ConfigurationResult],
     file: FileId,
-    cancel: &AtomicBool,
+    cancel: &Cancel,
 ) -> Option<Vec<ConfigurationResult>> {
-    let users: Vec<_> = project.results().iter().filter(|result| result.files.contains(&file)).collect();
+    let users: Vec<_> = previous.iter().filter(|result| result.files.contains(&file)).collect();
     let jobs = || users.iter().flat_map(|result| &result.jobs);
     let own = jobs().filter(|job| job.defined_in.contains(&file)).count();
     if jobs().count() < own + MANY_JOBS {
@@ -184,31 +179,34 @@ pub(super) fn check_sample(
 
 fn with_checker(
     project: &Project,
-    cancel: &AtomicBool,
+    cancel: &Cancel,
     work: impl for<'a> FnOnce(
         &Configurations<'_, 'a>,
         &mut Checker<'_, 'a>,
     ) -> Result<Vec<ConfigurationResult>, Cancelled>,
 ) -> Result<Share, Cancelled> {
-    let heap = Heap::default();
-    let mut ev = Eval::new(&heap, &*project.vfs);
-    ev.cancel = Some(cancel);
-    let configurations = Configurations::new(&ev, project);
-    let mut checker = Checker::new(&ev, project);
-    let policy_mistakes = checker.load_policies();
-    let results = work(&configurations, &mut checker)?;
-    // Discovery gives up quietly on a cancellation, so getting here proves nothing.
-    if cancel.load(Ordering::Relaxed) {
-        return Err(Cancelled);
-    }
-    Ok(Share {
-        results,
-        policy_mistakes,
-        used_as_values: ev.take_used_as_values().collect(),
-        policy_names: checker.policy_names(),
-        wiring_failures: configurations.wiring_failures(),
-        is_flake: configurations.is_flake(),
-    })
+    evaluation::with(
+        project,
+        cancel,
+        Vec::new(),
+        Focus::File,
+        |Evaluation { configurations, checker, .. }| {
+            let policy_mistakes = checker.load_policies();
+            let results = work(configurations, checker)?;
+            // Discovery gives up quietly on a cancellation, so getting here proves nothing.
+            if cancel.is_set() {
+                return Err(Cancelled);
+            }
+            Ok(Share {
+                results,
+                policy_mistakes,
+                used_as_values: checker.take_used_as_values().into_iter().collect(),
+                policy_names: checker.policy_names(),
+                wiring_failures: configurations.wiring_failures(),
+                is_flake: configurations.is_flake(),
+            })
+        },
+    )
 }
 
 fn check_shard<'a>(
@@ -230,20 +228,20 @@ fn check_shard<'a>(
 }
 
 fn gather(shares: Vec<Result<Share, Cancelled>>) -> Result<Share, Cancelled> {
-    let (mut all, mut by_plan) = (Share::default(), BTreeMap::<usize, ConfigurationResult>::new());
+    let (mut all, mut by_spec) = (Share::default(), BTreeMap::<usize, ConfigurationResult>::new());
     for share in shares {
         let mut share = share?;
         share.used_as_values.append(&mut all.used_as_values);
         let results = std::mem::take(&mut share.results);
         all = share;
         for result in results {
-            match by_plan.get_mut(&result.spec) {
+            match by_spec.get_mut(&result.spec) {
                 Some(known) => known.absorb(result),
-                None => _ = by_plan.insert(result.spec, result),
+                None => _ = by_spec.insert(result.spec, result),
             }
         }
     }
-    Ok(Share { results: by_plan.into_values().collect(), ..all })
+    Ok(Share { results: by_spec.into_values().collect(), ..all })
 }
 
 /// See [`Results::isolated`].
@@ -253,17 +251,11 @@ fn isolated(
     values: &FxHashSet<FileId>,
 ) -> FxHashMap<FileId, Arc<Source>> {
     let (vfs, linked) = (&project.vfs, project.vfs.linked());
-    // An edit can make a job stop importing a helper, which matters if the helper has anything to show by itself.
+    // An edit can make a job stop importing a helper, which matters if it has jobs or findings outside any job.
     let has_jobs = |file: &FileId| vfs.path(*file).and_then(|path| project.summary(&path)?.dialect).is_some();
     let with_jobs: FxHashSet<_> = values.iter().copied().filter(has_jobs).collect();
     for result in results {
-        let mut showing = result
-            .findings
-            .iter()
-            .map(|finding| &finding.at.file)
-            .chain(result.in_text.keys())
-            .chain(&result.commented);
-        result.jobs_interact |= showing.any(|file| values.contains(file))
+        result.jobs_interact |= result.findings.iter().any(|finding| values.contains(&finding.at.file))
             || result.files.iter().any(|file| with_jobs.contains(file));
     }
     let plain = project.summaries().filter(|(_, summary)| summary.only_defines_jobs);

@@ -41,15 +41,15 @@ impl Scope {
         with_ancestors(path).any(|path| self.paths.contains(path))
     }
 
-    pub(super) fn covers_for_policies(&self, path: &str) -> bool {
+    pub(crate) fn covers_for_policies(&self, path: &str) -> bool {
         self.covers(path) || self.behind_links.contains(path)
     }
 
-    pub(super) fn has_part_of(&self, folder: &str) -> bool {
+    pub(crate) fn has_part_of(&self, folder: &str) -> bool {
         self.around.contains(folder)
     }
 
-    pub(super) fn names(&self, file: &str) -> bool {
+    pub(crate) fn names(&self, file: &str) -> bool {
         self.named.contains(file)
     }
 }

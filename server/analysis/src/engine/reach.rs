@@ -6,16 +6,13 @@ use nix::FileId;
 use rustc_hash::{FxHashMap, FxHashSet};
 use schema::Dialect;
 
-use super::{FileSummary, Project, scan::Scanned};
-use crate::{
-    base::files::path::is_within,
-    engine::{ConfigurationResult, HiddenModules},
-};
+use super::{ConfigurationResult, results::HiddenModules};
+use crate::project::{FileSummary, Loader, Project, Scan, Scanned, UnlistedFile};
 
 const COMMON_ARGUMENTS: [&str; 7] = ["config", "inputs", "lib", "nixpkgs", "pkgs", "self", "system"];
 
 #[derive(Default)]
-pub(crate) struct Reach {
+pub(super) struct Reach {
     /// The files that a configuration uses.
     pub(super) files: FxHashSet<FileId>,
     paths: FxHashSet<Arc<str>>,
@@ -30,52 +27,8 @@ pub(crate) struct Reach {
     named_by_wiring: FxHashSet<Box<str>>,
 }
 
-/// A configuration whose list of modules may go on.
-#[derive(Debug)]
-pub(crate) struct Scan {
-    /// Its position among the project's plans.
-    pub(super) spec: usize,
-    dialect: Dialect,
-    scanned: Scanned,
-    /// The folders among those. The project's own holds too much else to count.
-    folders: Vec<String>,
-    /// The files that give its modules their arguments and types.
-    pub(super) providers: Vec<String>,
-}
-
-/// A file with jobs that no configuration is known to load.
-#[derive(Debug, Clone)]
-pub(crate) struct UnlistedFile {
-    pub(crate) path: String,
-    pub(super) dialect: Dialect,
-    pub(crate) loader: Loader,
-    /// Whether another such file defines one of its jobs.
-    pub(super) shares_a_job: bool,
-    pub(super) is_beside_wiring: bool,
-    /// Whether it takes an argument that only the project's configurations give.
-    pub(crate) takes_own_argument: bool,
-    /// Whether its syntax shows no job, and it is only evaluated so that none gets past a policy.
-    pub(crate) is_only_tried: bool,
-}
-
-#[derive(Debug, Clone)]
-pub(crate) enum Loader {
-    /// This configuration may load it.
-    Scan(Arc<Scan>),
-    /// Something out of sight may.
-    Unknown,
-    /// The project has configurations, and none of them can.
-    Nothing,
-}
-
-impl Scan {
-    pub(super) fn names_folder_of(&self, path: &str) -> bool {
-        self.folders.iter().any(|folder| is_within(path, folder))
-    }
-}
-
 impl Reach {
-    /// `outcomes` are those of the configurations that the project's own code or settings make.
+    /// `results` are those of the configurations that the project's own code or settings make.
     pub(super) fn new(project: &Project, results: &[ConfigurationResult], has_broken_wiring: bool) -> Reach {
         let files: FxHashSet<_> = results.iter().flat_map(|result| &result.files).copied().collect();
         let paths: FxHashSet<_> = files.iter().filter_map(|&file| project.vfs.path(file)).collect();
@@ -106,13 +59,8 @@ impl Reach {
         }
     }
 
-    /// Whether a configuration uses `file`.
-    pub(crate) fn has(&self, file: FileId) -> bool {
-        self.files.contains(&file)
-    }
-
     /// The ways in which to check the file at `path`, the likeliest first.
-    pub(crate) fn unlisted_at(&self, path: &str, dialect: Dialect) -> Vec<UnlistedFile> {
+    pub(super) fn unlisted_at(&self, path: &str, dialect: Dialect) -> Vec<UnlistedFile> {
         let scans = || self.scans.iter().filter(|scan| scan.scanned.may_load(path));
         let mut loaders: Vec<_> =
             scans().filter(|scan| scan.dialect == dialect).cloned().map(Loader::Scan).collect();
@@ -150,7 +98,7 @@ impl Reach {
         self.unlisted_among(project, &tops)
     }
 
-    /// What is left once the [`strays`](Self::strays) gave `outcomes`: files that are imported in a circle or under a
+    /// What is left once the [unlisted files](Self::unlisted_files) gave `results`: files that are imported in a circle or under a
     /// false condition, and where policies are a gate, any file that could turn out to have jobs.
     pub(super) fn remaining(
         &self,

@@ -10,19 +10,19 @@ const MOST_THREADS: usize = 8;
 
 /// One thread's part of the work.
 #[derive(Clone, Copy)]
-pub(super) struct Shard {
+pub(crate) struct Shard {
     index: usize,
     count: usize,
 }
 
 impl Shard {
-    pub(super) fn has(self, position: usize) -> bool {
+    pub(crate) fn has(self, position: usize) -> bool {
         position % self.count == self.index
     }
 }
 
 /// Runs `work` once for each shard of `size` pieces of work. The first runs on this thread.
-pub(super) fn shards<T: Send>(size: usize, work: impl Fn(Shard) -> T + Sync) -> Vec<T> {
+pub(crate) fn shards<T: Send>(size: usize, work: impl Fn(Shard) -> T + Sync) -> Vec<T> {
     let wanted = (size / LEAST_SHARE).min(MOST_THREADS);
     let count =
         if wanted < 2 { 1 } else { thread::available_parallelism().map_or(1, NonZero::get).min(wanted) };
@@ -53,7 +53,7 @@ fn has_room_for(threads: usize) -> bool {
     has_room
 }
 
-pub(super) fn for_each<T: Send>(items: &mut [T], work: impl Fn(&mut T) + Sync) {
+pub(crate) fn for_each<T: Send>(items: &mut [T], work: impl Fn(&mut T) + Sync) {
     let size = items.len();
     let batches = Mutex::new(items.chunks_mut(8));
     let next = || batches.lock().ok()?.next();

@@ -1,0 +1,142 @@
+//! Checks an edit of a job file in the [kept heap](super::live), without touching the other jobs.
+//!
+//! Whenever the result might differ from a full run's, the answer is `None` and a full run follows.
+
+use nix::{FileId, Files, Source, Span, syntax::ir::Bound};
+use rustc_hash::FxHashSet;
+
+use super::{
+    Checker, ConfigurationResult, Engine,
+    live::{self, Listing},
+};
+use crate::{
+    base::{Cancel, change::Change},
+    project::{ConfigurationSpec, FileSummary, job_bindings},
+};
+
+impl Engine {
+    /// Brings the results up to date with the file at `path`.
+    pub(super) fn recheck(&mut self, path: &str) -> Option<()> {
+        let Engine { project, results, file_users, live, .. } = self;
+        let new = project.vfs.read_code(path).ok()?;
+        let old = results.isolated.insert(new.id, new.clone())?;
+        if FileSummary::of(&old) != *project.summary(path)? {
+            return None;
+        }
+        if old.lowered().paths != new.lowered().paths {
+            file_users.take();
+        }
+        // The next keystroke would cancel it, and with that drop the heap. It is short, so it runs to its end.
+        live::with(live.get_mut(), project, &Cancel::default(), |store, checker, loaded| {
+            checker.ev.forget_import(&new.path);
+            checker.load_policies();
+            let all = results.configurations.iter_mut().enumerate();
+            let mut users = all.filter(|(_, result)| result.files.contains(&new.id)).peekable();
+            users.peek()?;
+            for (position, result) in users {
+                let (spec, listing) = loaded.get(checker, position, result)?;
+                let before = store.heap.bytes();
+                match listing {
+                    Some(listing) => redefine(checker, spec, listing, result, &old, &new)?,
+                    None => check_whole(checker, spec, result, &results.reach.files)?,
+                }
+                loaded.add_garbage(store.heap.bytes() - before, [&*new]);
+            }
+            // Whether a new helper has anything to show by itself is only known to a full run.
+            checker.take_used_as_values().is_subset(&results.used_as_values).then_some(())
+        })?;
+        results.find_untracked(&project.vfs);
+        Some(())
+    }
+}
+
+/// For a file that stands alone, whose configuration is no larger than itself.
+fn check_whole<'a>(
+    checker: &mut Checker<'_, 'a>,
+    spec: &ConfigurationSpec<'a>,
+    result: &mut ConfigurationResult,
+    reached: &FxHashSet<FileId>,
+) -> Option<()> {
+    let new = checker.check(spec, reached, &|_, _| true).ok()??;
+    if result.jobs_interact || new.jobs_interact || new.files != result.files {
+        return None;
+    }
+    let is_still_imported = |helper| new.importers.contains_key(helper);
+    if !result.importers.keys().filter(|&&helper| result.shows_by_itself(helper)).all(is_still_imported) {
+        return None;
+    }
+    *result = ConfigurationResult { spec: result.spec, ..new };
+    Some(())
+}
+
+fn redefine<'a>(
+    checker: &Checker<'_, 'a>,
+    spec: &ConfigurationSpec<'a>,
+    listing: &mut Listing<'a>,
+    result: &mut ConfigurationResult,
+    old: &Source,
+    new: &Source,
+) -> Option<()> {
+    let (ev, file) = (checker.ev, new.id);
+    if !listing.is_closed || result.jobs_interact || result.findings.iter().any(|it| it.at.file == file) {
+        return None;
+    }
+    result.in_text.remove(&file);
+    result.commented.remove(&file);
+    checker.check_text(new, result);
+
+    let jobs = listing.reload(ev, spec, new)?;
+    // The listing may be newer than the result, and a computed name is not in the file's summary.
+    let has_computed_names =
+        [old, new].into_iter().any(|source| job_bindings(source).is_none_or(|jobs| !jobs.dynamic.is_empty()));
+    let is_kept = |name: &str| jobs.iter().any(|(_, job)| job.name == name);
+    let mut known = result.jobs.iter().filter(|job| job.defined_in.contains(&file));
+    if has_computed_names && known.any(|job| !job.name.as_deref().is_some_and(is_kept)) {
+        return None;
+    }
+
+    let change = Change::between(&old.text, &new.text);
+    let edited = edited_job(old, new, &change);
+    for (position, attr) in jobs {
+        let (entry, known) = (&mut listing.jobs[position], result.find_job(attr.name));
+        *entry = live::redefined(ev, entry, file, attr)?;
+        if edited.is_some_and(|edited| edited != attr.name) {
+            let Ok(known) = known else { continue };
+            let job = &mut result.jobs[known];
+            let in_findings = job.findings.iter_mut().flat_map(|finding| finding.spans_mut());
+            let spans = in_findings.chain(job.unknowns.iter_mut().map(|(span, _)| span));
+            spans.filter(|span| span.file == file).for_each(|span| shift(span, &change));
+            continue;
+        }
+        match (checker.recheck(spec, entry).ok()?, known) {
+            (Some(job), Ok(known)) => result.jobs[known] = job,
+            (Some(job), Err(place)) => result.jobs.insert(place, job),
+            (None, Ok(known)) => _ = result.jobs.remove(known),
+            (None, Err(_)) => {}
+        }
+        result.importers.values_mut().for_each(|jobs| jobs.retain(|job| job.as_deref() != Some(attr.name)));
+        checker.note_importer(Some(attr.name), result);
+    }
+    let has_lost_helper =
+        result.importers.iter().any(|(&helper, jobs)| jobs.is_empty() && result.shows_by_itself(helper));
+    (!has_lost_helper && !checker.jobs_interact(spec, listing.configuration)).then_some(())
+}
+
+/// The job whose expression holds the whole change, both before and after it.
+fn edited_job<'s>(old: &Source, new: &'s Source, change: &Change) -> Option<&'s str> {
+    let pairs = job_bindings(old)?.named.iter().zip(&job_bindings(new)?.named);
+    pairs.into_iter().find_map(|(before, after)| {
+        let (Bound::Expr(was), Bound::Expr(is)) = (&before.value, &after.value) else { return None };
+        let (was, is) = (was.span.range(), is.span.range());
+        let is_inside = was.start < change.deleted.start && change.deleted.end < was.end;
+        (is_inside && is == (was.start..change.shift(was.end))).then_some(&*after.name)
+    })
+}
+
+fn shift(span: &mut Span, change: &Change) {
+    for offset in
+        [&mut span.start, &mut span.end].into_iter().filter(|offset| **offset as usize > change.deleted.end)
+    {
+        *offset = change.shift(*offset as usize) as u32;
+    }
+}
