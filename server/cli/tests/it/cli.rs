@@ -57,7 +57,7 @@ impl Folder {
     }
 }
 
-fn command(folder: &Path, words: &str) -> Command {
+pub(crate) fn command(folder: &Path, words: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_nix-nomad-ls"));
     command.current_dir(folder).args(words.split(' ')).env_remove("CLICOLOR_FORCE");
     command
@@ -67,7 +67,7 @@ pub(crate) fn run_in(folder: &Path, words: &str) -> Run {
     finish(&mut command(folder, words))
 }
 
-fn finish(command: &mut Command) -> Run {
+pub(crate) fn finish(command: &mut Command) -> Run {
     let output = command.output().unwrap();
     let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     Run { status: output.status.code().unwrap(), stdout, stderr }
