@@ -1,0 +1,16 @@
+{
+  jobs.web = {
+    group.app = {
+      task.server = {
+        driver = "docker";
+        config.image = "nginx:1.27";
+        artifacts = [
+          {
+            source = "https://example.com/site.tar.gz";
+            destination = "local/../../../site"; # <- here
+          }
+        ];
+      };
+    };
+  };
+}

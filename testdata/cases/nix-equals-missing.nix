@@ -1,0 +1,11 @@
+{
+  jobs.web = {
+    group.app = {
+      count 2; # <- here
+      task.server = {
+        driver = "docker";
+        config.image = "nginx:1.27";
+      };
+    };
+  };
+}
