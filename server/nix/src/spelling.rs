@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 const KEYWORDS: [&str; 9] = ["assert", "else", "if", "in", "inherit", "let", "rec", "then", "with"];
 
-/// The candidate that differs least from `name`, if it is close enough to be a slip.
+/// The candidate that differs least from `name`, if it is close enough to be a typo.
 pub fn closest<'c>(name: &str, candidates: impl IntoIterator<Item = &'c str>) -> Option<&'c str> {
     if name.len() > 100 {
         return None;

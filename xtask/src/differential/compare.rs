@@ -27,7 +27,7 @@ const PRIORITY: &str = "job priority must be between";
 const NEWER_RULE: &str = "unusable-max-run-duration";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum ConfigurationResult {
+pub(super) enum Outcome {
     Agreed,
     SetAside,
     MissedRejection,
@@ -38,7 +38,7 @@ pub(super) enum ConfigurationResult {
     Panicked,
 }
 
-impl ConfigurationResult {
+impl Outcome {
     pub(super) fn is_disagreement(self) -> bool {
         !matches!(self, Self::Agreed | Self::SetAside)
     }
@@ -58,7 +58,7 @@ impl ConfigurationResult {
 }
 
 pub(super) struct Comparison {
-    pub(super) outcome: ConfigurationResult,
+    pub(super) outcome: Outcome,
     /// The message, or the code of our rule, that the other side lacks.
     pub(super) reason: String,
     pub(super) findings: Vec<String>,
@@ -66,11 +66,7 @@ pub(super) struct Comparison {
 
 pub(super) fn compare(module: &str, real: &Verdict) -> Comparison {
     let Ok((findings, jobs)) = std::panic::catch_unwind(|| nix::limits::with_stack(|| ours(module))) else {
-        return Comparison {
-            outcome: ConfigurationResult::Panicked,
-            reason: "panic".to_owned(),
-            findings: Vec::new(),
-        };
+        return Comparison { outcome: Outcome::Panicked, reason: "panic".to_owned(), findings: Vec::new() };
     };
     let (outcome, reason) = outcome(&findings, jobs.as_ref(), real);
     let describe =
@@ -94,11 +90,7 @@ fn ours(module: &str) -> (Vec<Finding>, Option<Jobs>) {
     (report.findings, workspace.render("/project", &Selection::default()).ok())
 }
 
-fn outcome<'a>(
-    findings: &'a [Finding],
-    jobs: Option<&Jobs>,
-    real: &'a Verdict,
-) -> (ConfigurationResult, &'a str) {
+fn outcome<'a>(findings: &'a [Finding], jobs: Option<&Jobs>, real: &'a Verdict) -> (Outcome, &'a str) {
     // An error rule that is lowered to a warning speaks of something that the real tools let through.
     let found = |severity, stage| {
         let is_meant =
@@ -112,31 +104,29 @@ fn outcome<'a>(
     };
     let worst = findings.iter().map(|finding| finding.severity).max();
     let rejection = |message| match worst {
-        Some(Severity::Error) => (ConfigurationResult::Agreed, ""),
-        _ => (ConfigurationResult::MissedRejection, message),
+        Some(Severity::Error) => (Outcome::Agreed, ""),
+        _ => (Outcome::MissedRejection, message),
     };
     let Some(real_jobs) = &real.jobs else { return rejection("") };
     if let Some(code) = found(Severity::Error, Stage::Nix) {
-        return (ConfigurationResult::FalseRejection, code);
+        return (Outcome::FalseRejection, code);
     }
     if jobs != Some(real_jobs) {
-        return (ConfigurationResult::DifferentJson, "render");
+        return (Outcome::DifferentJson, "render");
     }
     if let Some(error) = real.errors.iter().find(|error| !depends_on_cluster(error, real_jobs)) {
         return rejection(error);
     }
     if !real.errors.is_empty() {
-        return (ConfigurationResult::SetAside, "");
+        return (Outcome::SetAside, "");
     }
     if let Some(code) = found(Severity::Error, Stage::Validate) {
-        return (ConfigurationResult::FalseRejection, code);
+        return (Outcome::FalseRejection, code);
     }
     match (real.warnings.first(), found(Severity::Warning, Stage::Validate)) {
-        (Some(warning), _) if worst < Some(Severity::Warning) => {
-            (ConfigurationResult::MissedWarning, warning)
-        }
-        (None, Some(code)) => (ConfigurationResult::FalseWarning, code),
-        _ => (ConfigurationResult::Agreed, ""),
+        (Some(warning), _) if worst < Some(Severity::Warning) => (Outcome::MissedWarning, warning),
+        (None, Some(code)) => (Outcome::FalseWarning, code),
+        _ => (Outcome::Agreed, ""),
     }
 }
 
@@ -146,7 +136,7 @@ fn depends_on_cluster(error: &str, jobs: &Jobs) -> bool {
 }
 
 /// A message without its names and numbers, fit to name a folder.
-pub(super) fn gist(message: &str) -> String {
+pub(super) fn slug(message: &str) -> String {
     static WORD: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#""[^"]*"|['`][^']*'|\S*\d\S*|([A-Za-z]{1,20})"#).expect("it is valid"));
     let words = WORD.captures_iter(message).filter_map(|found| Some(found.get(1)?.as_str().to_lowercase()));
@@ -160,7 +150,7 @@ mod tests {
     use super::*;
 
     /// The outcome for a job with `options`, if the real tools gave our JSON and said this.
-    fn outcome_of(options: &str, errors: &[&str], warnings: &[&str]) -> ConfigurationResult {
+    fn outcome_of(options: &str, errors: &[&str], warnings: &[&str]) -> Outcome {
         let task = r#"{ driver = "docker"; config.image = "nginx:1.27"; }"#;
         let module = format!("{{ jobs.web = {{ group.app.task.server = {task}; {options} }}; }}");
         let owned = |messages: &[&str]| messages.iter().map(ToString::to_string).collect();
@@ -170,32 +160,29 @@ mod tests {
 
     #[test]
     fn each_kind_of_disagreement_is_noticed() {
-        assert_eq!(outcome_of("", &[], &[]), ConfigurationResult::Agreed);
-        assert_eq!(outcome_of("update.canary = -1;", &["no"], &[]), ConfigurationResult::Agreed);
-        assert_eq!(outcome_of("", &["no"], &[]), ConfigurationResult::MissedRejection);
-        assert_eq!(outcome_of("update.canary = -1;", &[], &[]), ConfigurationResult::FalseRejection);
-        assert_eq!(outcome_of("tpye = 1;", &["no"], &[]), ConfigurationResult::FalseRejection);
-        assert_eq!(outcome_of("", &[], &["hm"]), ConfigurationResult::MissedWarning);
+        assert_eq!(outcome_of("", &[], &[]), Outcome::Agreed);
+        assert_eq!(outcome_of("update.canary = -1;", &["no"], &[]), Outcome::Agreed);
+        assert_eq!(outcome_of("", &["no"], &[]), Outcome::MissedRejection);
+        assert_eq!(outcome_of("update.canary = -1;", &[], &[]), Outcome::FalseRejection);
+        assert_eq!(outcome_of("tpye = 1;", &["no"], &[]), Outcome::FalseRejection);
+        assert_eq!(outcome_of("", &[], &["hm"]), Outcome::MissedWarning);
         assert_eq!(
             outcome_of("group.app.count = 2; update.maxParallel = 3;", &[], &[]),
-            ConfigurationResult::FalseWarning
+            Outcome::FalseWarning
         );
         let other = Verdict { jobs: Some(Jobs::from([("web".to_owned(), json!({}))])), ..Verdict::default() };
-        assert_eq!(compare("{ jobs.web = { }; }", &other).outcome, ConfigurationResult::DifferentJson);
+        assert_eq!(compare("{ jobs.web = { }; }", &other).outcome, Outcome::DifferentJson);
     }
 
     #[test]
     fn a_rejection_is_set_aside_only_if_all_of_it_depends_on_the_cluster() {
-        assert_eq!(outcome_of("priority = 101;", &[PRIORITY], &[]), ConfigurationResult::SetAside);
-        assert_eq!(
-            outcome_of("priority = 101;", &[PRIORITY, "no"], &[]),
-            ConfigurationResult::MissedRejection
-        );
-        assert_ne!(outcome_of("priority = -1;", &[PRIORITY], &[]), ConfigurationResult::SetAside);
+        assert_eq!(outcome_of("priority = 101;", &[PRIORITY], &[]), Outcome::SetAside);
+        assert_eq!(outcome_of("priority = 101;", &[PRIORITY, "no"], &[]), Outcome::MissedRejection);
+        assert_ne!(outcome_of("priority = -1;", &[PRIORITY], &[]), Outcome::SetAside);
     }
 
     #[test]
-    fn a_gist_has_no_names_or_numbers() {
-        assert_eq!(gist(r#"Port "../a b" is over 65535"#), "port-is-over");
+    fn a_slug_has_no_names_or_numbers() {
+        assert_eq!(slug(r#"Port "../a b" is over 65535"#), "port-is-over");
     }
 }

@@ -33,12 +33,12 @@ pub(super) struct Corpus {
 pub(super) struct Seed {
     pub(super) name: String,
     pub(super) job: Value,
-    pub(super) blocks: Vec<Site>,
+    pub(super) blocks: Vec<JobBlock>,
 }
 
 /// A block in a job.
 #[derive(Clone)]
-pub(super) struct Site {
+pub(super) struct JobBlock {
     pub(super) block: &'static Block,
     /// A JSON pointer.
     pub(super) pointer: String,
@@ -75,8 +75,8 @@ impl Corpus {
         corpus.add_routes(schema().job(), Route::new());
         for (name, mut job, is_valid) in jobs {
             drop_defaults(&mut job, &name);
-            let blocks = sites(&job);
-            for Site { block, pointer } in &blocks {
+            let blocks = blocks_of(&job);
+            for JobBlock { block, pointer } in &blocks {
                 let Some(written) = job.pointer(pointer) else { continue };
                 if is_valid {
                     add(corpus.blocks.entry(block.name).or_default(), written);
@@ -112,7 +112,7 @@ fn add(values: &mut Vec<Value>, value: &Value) {
 
 /// Leaves what a user would write: no nulls, and no label that repeats its block's name.
 fn drop_defaults(job: &mut Value, name: &str) {
-    for Site { block, pointer } in sites(job) {
+    for JobBlock { block, pointer } in blocks_of(job) {
         let key = pointer.rsplit_once('/').map_or(name, |(_, key)| key);
         let Some(Value::Object(options)) = job.pointer_mut(&pointer) else { continue };
         options.retain(|option, value| {
@@ -122,12 +122,12 @@ fn drop_defaults(job: &mut Value, name: &str) {
 }
 
 /// The blocks of a job, outermost first.
-pub(super) fn sites(job: &Value) -> Vec<Site> {
-    fn visit(value: &Value, ty: &Type, pointer: String, found: &mut Vec<Site>) {
+pub(super) fn blocks_of(job: &Value) -> Vec<JobBlock> {
+    fn visit(value: &Value, ty: &Type, pointer: String, found: &mut Vec<JobBlock>) {
         match (value, ty) {
             (Value::Object(options), Type::Block(id)) => {
                 let block = schema().block(*id);
-                found.push(Site { block, pointer: pointer.clone() });
+                found.push(JobBlock { block, pointer: pointer.clone() });
                 for (field, value) in
                     options.iter().filter_map(|(name, value)| Some((block.field(name)?, value)))
                 {

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use self::compare::{Comparison, ConfigurationResult};
+use self::compare::{Comparison, Outcome};
 use self::corpus::Corpus;
 use self::mutate::Mutant;
 use self::real::{Nix, Nomad, Verdict};
@@ -56,7 +56,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         for (mutant, evaluation) in batch.iter().zip(nix.render(&modules)?) {
             let real = nomad.judge(evaluation)?;
             let mut comparison = compare::compare(&mutant.module, &real);
-            if comparison.outcome == ConfigurationResult::MissedRejection && real.jobs.is_none() {
+            if comparison.outcome == Outcome::MissedRejection && real.jobs.is_none() {
                 comparison.reason = nix.failure(&mutant.module)?;
             }
             tally.add(mutant, real, comparison);
@@ -71,9 +71,9 @@ pub(crate) fn run(args: &Args) -> Result<()> {
 #[derive(Default)]
 struct Tally {
     verdicts: BTreeMap<&'static str, usize>,
-    outcomes: BTreeMap<ConfigurationResult, usize>,
-    /// Each one's module with both verdicts in comments, by the gist of its message.
-    disagreements: BTreeMap<(ConfigurationResult, String), Vec<String>>,
+    outcomes: BTreeMap<Outcome, usize>,
+    /// Each one's module with both verdicts in comments, by the slug of its message.
+    disagreements: BTreeMap<(Outcome, String), Vec<String>>,
 }
 
 impl Tally {
@@ -92,7 +92,7 @@ impl Tally {
                 String::from_iter(notes.iter().map(|note| format!("# {title}: {}\n", note.escape_debug())))
             });
             let text = notes.concat() + &mutant.module;
-            self.disagreements.entry((outcome, compare::gist(&reason))).or_default().push(text);
+            self.disagreements.entry((outcome, compare::slug(&reason))).or_default().push(text);
         }
     }
 
@@ -108,8 +108,8 @@ impl Tally {
         self.verdicts.iter().for_each(|(verdict, count)| println!("{count:>7}  {verdict}"));
         println!("Compared with ours");
         self.outcomes.iter().for_each(|(outcome, count)| println!("{count:>7}  {}", outcome.name()));
-        for ((outcome, gist), modules) in &self.disagreements {
-            println!("{:>7}  {}: {gist}", modules.len(), outcome.name());
+        for ((outcome, slug), modules) in &self.disagreements {
+            println!("{:>7}  {}: {slug}", modules.len(), outcome.name());
         }
     }
 
@@ -118,8 +118,8 @@ impl Tally {
         fs::create_dir_all(&args.out).with_context(|| format!("cannot create {}", args.out.display()))?;
         let run =
             tempfile::Builder::new().prefix(&format!("seed-{}-", args.seed)).tempdir_in(&args.out)?.keep();
-        for ((outcome, gist), modules) in &mut self.disagreements {
-            let folder = run.join(outcome.name()).join(gist);
+        for ((outcome, slug), modules) in &mut self.disagreements {
+            let folder = run.join(outcome.name()).join(slug);
             fs::create_dir_all(&folder)?;
             modules.sort_by_key(String::len);
             for (index, module) in modules.iter().enumerate() {

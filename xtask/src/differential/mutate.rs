@@ -6,12 +6,12 @@ use fastrand::Rng;
 use options::{Field, Type};
 use serde_json::{Map, Value, json};
 
-use super::corpus::{Corpus, OptionName, Site, child, schema, sites};
+use super::corpus::{Corpus, JobBlock, OptionName, blocks_of, child, schema};
 use super::module;
 use super::values::Values;
 
 /// Options whose other values mostly meet the limits of the cluster, which hides any other verdict.
-const CLUSTER_BOUND: &[&str] =
+const LIMITED_BY_CLUSTER: &[&str] =
     &["region", "namespace", "nodePool", "cluster", "multiregion", "numa", "schedule"];
 
 /// To validate `reschedule`, Nomad loops and allocates once for each attempt. Billions would bring the server down.
@@ -38,20 +38,20 @@ fn mutant(corpus: &Corpus, target: Option<&'static Field>, mut rng: Rng) -> Muta
     let block =
         target.map_or_else(|| corpus.options[rng.usize(..corpus.options.len())].block, |field| field.block);
     let with_block =
-        corpus.seeds.iter().filter(|seed| seed.blocks.iter().any(|site| site.block.name == block));
+        corpus.seeds.iter().filter(|seed| seed.blocks.iter().any(|place| place.block.name == block));
     let fitting = rng.choice(Vec::from_iter(with_block)).filter(|_| rng.u8(..5) > 0);
     let seed = fitting.unwrap_or_else(|| &corpus.seeds[rng.usize(..corpus.seeds.len())]);
 
     let values = Values::new(corpus, &seed.job, rng);
     let mut mutator =
         Mutator { corpus, values, job: seed.job.clone(), history: Vec::new(), options: Vec::new() };
-    if let Some(site) = mutator.reach(block) {
+    if let Some(place) = mutator.reach(block) {
         match target {
-            Some(field) => mutator.set(&site, field),
-            None => mutator.change(&site),
+            Some(field) => mutator.set(&place, field),
+            None => mutator.change(&place),
         };
         for _ in 0..mutator.values.pick(&[0, 0, 1, 1, 2]) {
-            let near = mutator.near(&site);
+            let near = mutator.near(&place);
             mutator.change(&near);
         }
     }
@@ -69,20 +69,21 @@ struct Mutator<'c> {
 
 impl Mutator<'_> {
     /// A block of this type: one that the job has, or one that is added with those around it.
-    fn reach(&mut self, block: &str) -> Option<Site> {
-        let present = Vec::from_iter(sites(&self.job).into_iter().filter(|site| site.block.name == block));
+    fn reach(&mut self, block: &str) -> Option<JobBlock> {
+        let present =
+            Vec::from_iter(blocks_of(&self.job).into_iter().filter(|place| place.block.name == block));
         if !present.is_empty() && !self.values.one_in(4) {
             return Some(self.values.pick(&present));
         }
         let route = self.values.pick(&self.corpus.routes[block]);
-        if route.iter().any(|field| CLUSTER_BOUND.contains(&field.nix)) && !self.values.one_in(3) {
+        if route.iter().any(|field| LIMITED_BY_CLUSTER.contains(&field.nix)) && !self.values.one_in(3) {
             return None;
         }
-        let mut site = Site { block: schema().job(), pointer: String::new() };
+        let mut place = JobBlock { block: schema().job(), pointer: String::new() };
         for field in route {
-            let written = self.job.pointer_mut(&site.pointer)?.as_object_mut()?;
+            let written = self.job.pointer_mut(&place.pointer)?.as_object_mut()?;
             let value = written.entry(field.nix).or_insert_with(|| self.values.plain(field, &field.ty));
-            let pointer = child(&site.pointer, field.nix);
+            let pointer = child(&place.pointer, field.nix);
             let pointer = match (&field.ty, value) {
                 (Type::List(_), Value::Array(items)) => {
                     format!("{pointer}/{}", self.values.rng.choice(0..items.len())?)
@@ -92,44 +93,44 @@ impl Mutator<'_> {
                 }
                 _ => pointer,
             };
-            site = Site { block: schema().block(field.ty.block()?), pointer };
+            place = JobBlock { block: schema().block(field.ty.block()?), pointer };
         }
-        Some(site)
+        Some(place)
     }
 
     /// Rules mostly relate options of one block, or of a block and those around it.
-    fn near(&mut self, site: &Site) -> Site {
-        let mut candidates = sites(&self.job);
+    fn near(&mut self, place: &JobBlock) -> JobBlock {
+        let mut candidates = blocks_of(&self.job);
         match self.values.rng.u8(..4) {
-            0 | 1 => return site.clone(),
-            2 => candidates.retain(|other| site.pointer.starts_with(&other.pointer)),
+            0 | 1 => return place.clone(),
+            2 => candidates.retain(|other| place.pointer.starts_with(&other.pointer)),
             _ => {}
         }
         self.values.pick(&candidates)
     }
 
     /// Does nothing where the block has nothing that the chosen change applies to.
-    fn change(&mut self, site: &Site) -> Option<()> {
-        let written = self.job.pointer(&site.pointer)?;
-        let set = Vec::from_iter(site.block.fields.iter().filter(|field| written.get(field.nix).is_some()));
-        let any = self.values.rng.choice(&site.block.fields)?;
+    fn change(&mut self, place: &JobBlock) -> Option<()> {
+        let written = self.job.pointer(&place.pointer)?;
+        let set = Vec::from_iter(place.block.fields.iter().filter(|field| written.get(field.nix).is_some()));
+        let any = self.values.rng.choice(&place.block.fields)?;
         let present = self.values.rng.choice(set).unwrap_or(any);
         match self.values.rng.u8(..40) {
-            0..12 => self.set(site, any),
-            12..23 => self.set(site, present),
-            23..28 => self.edit(site, present, "drop", |options, _| options.remove(present.nix).map(drop)),
-            28..32 => self.repeat(site),
-            32..34 => self.rename(site),
+            0..12 => self.set(place, any),
+            12..23 => self.set(place, present),
+            23..28 => self.edit(place, present, "drop", |options, _| options.remove(present.nix).map(drop)),
+            28..32 => self.repeat(place),
+            32..34 => self.rename(place),
             34..38 => {
                 let ty = self.values.pick(&["service", "batch", "system", "sysbatch"]);
                 self.history.push(format!("make it a {ty} job"));
                 self.job.as_object_mut()?.insert("type".to_owned(), ty.into()).map(drop)
             }
-            38 => self.edit(site, any, "mistype", |options, values| {
+            38 => self.edit(place, any, "mistype", |options, values| {
                 options.insert(any.nix.to_owned(), values.of_any_type());
                 Some(())
             }),
-            _ => self.edit(site, present, "misspell", |options, values| {
+            _ => self.edit(place, present, "misspell", |options, values| {
                 let value = options.remove(present.nix)?;
                 options.insert(values.near_miss(present.nix), value);
                 Some(())
@@ -137,11 +138,11 @@ impl Mutator<'_> {
         }
     }
 
-    fn set(&mut self, site: &Site, field: &'static Field) -> Option<()> {
-        if CLUSTER_BOUND.contains(&field.nix) && !self.values.one_in(3) {
+    fn set(&mut self, place: &JobBlock, field: &'static Field) -> Option<()> {
+        if LIMITED_BY_CLUSTER.contains(&field.nix) && !self.values.one_in(3) {
             return None;
         }
-        self.edit(site, field, "set", |options, values| {
+        self.edit(place, field, "set", |options, values| {
             let mut value = values.changed(field, options);
             if field.nix == "attempts" && value.as_i64() > Some(MOST_ATTEMPTS) {
                 value = MOST_ATTEMPTS.into();
@@ -153,48 +154,48 @@ impl Mutator<'_> {
 
     fn edit(
         &mut self,
-        site: &Site,
+        place: &JobBlock,
         field: &'static Field,
         verb: &str,
         edit: impl FnOnce(&mut Map<String, Value>, &mut Values<'_>) -> Option<()>,
     ) -> Option<()> {
-        edit(self.job.pointer_mut(&site.pointer)?.as_object_mut()?, &mut self.values)?;
-        self.history.push(format!("{verb} {}/{}", site.pointer, field.nix));
+        edit(self.job.pointer_mut(&place.pointer)?.as_object_mut()?, &mut self.values)?;
+        self.history.push(format!("{verb} {}/{}", place.pointer, field.nix));
         self.options.push((field.block, field.nix));
         Some(())
     }
 
     /// Puts a copy of the block, or another of its type, beside it.
-    fn repeat(&mut self, site: &Site) -> Option<()> {
+    fn repeat(&mut self, place: &JobBlock) -> Option<()> {
         let copy = if self.values.one_in(3) {
-            self.values.block(site.block)
+            self.values.block(place.block)
         } else {
-            self.job.pointer(&site.pointer)?.clone()
+            self.job.pointer(&place.pointer)?.clone()
         };
-        match self.collection_of(site)? {
+        match self.collection_of(place)? {
             Value::Array(items) => items.push(copy),
             _ => {
                 let name = self.values.name();
-                self.collection_of(site)?[name] = copy;
+                self.collection_of(place)?[name] = copy;
             }
         }
-        self.history.push(format!("repeat {}", site.pointer));
+        self.history.push(format!("repeat {}", place.pointer));
         Some(())
     }
 
-    fn rename(&mut self, site: &Site) -> Option<()> {
-        let (name, (_, old)) = (self.values.name(), site.pointer.rsplit_once('/')?);
-        let entries = self.collection_of(site)?.as_object_mut()?;
+    fn rename(&mut self, place: &JobBlock) -> Option<()> {
+        let (name, (_, old)) = (self.values.name(), place.pointer.rsplit_once('/')?);
+        let entries = self.collection_of(place)?.as_object_mut()?;
         let block = entries.remove(old).unwrap_or(json!({}));
         entries.insert(name, block);
-        self.history.push(format!("rename {}", site.pointer));
+        self.history.push(format!("rename {}", place.pointer));
         Some(())
     }
 
     /// The list or set of blocks that holds this one.
-    fn collection_of(&mut self, site: &Site) -> Option<&mut Value> {
-        let (outer, _) = site.pointer.rsplit_once('/')?;
-        let is_block = sites(&self.job).iter().any(|other| other.pointer == outer);
+    fn collection_of(&mut self, place: &JobBlock) -> Option<&mut Value> {
+        let (outer, _) = place.pointer.rsplit_once('/')?;
+        let is_block = blocks_of(&self.job).iter().any(|other| other.pointer == outer);
         self.job.pointer_mut(outer).filter(|value| !is_block && (value.is_array() || value.is_object()))
     }
 }

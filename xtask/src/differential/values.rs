@@ -4,7 +4,7 @@ use fastrand::Rng;
 use options::{Block, Field, Type};
 use serde_json::{Map, Value, json};
 
-use super::corpus::{Corpus, schema, sites};
+use super::corpus::{Corpus, blocks_of, schema};
 
 const INTEGERS: &[i64] = &[
     -101, -100, -2, -1, -1, 0, 0, 0, 1, 1, 1, 2, 2, 3, 5, 9, 10, 11, 29, 30, 50, 99, 100, 101, 299, 300, 301,
@@ -92,10 +92,10 @@ pub(super) struct Values<'c> {
 impl<'c> Values<'c> {
     pub(super) fn new(corpus: &'c Corpus, job: &Value, rng: Rng) -> Self {
         let mut words = vec!["web".to_owned()];
-        for site in sites(job) {
-            let label = site.pointer.rsplit('/').next().filter(|_| site.block.is_labelled());
-            let names =
-                ["name", "port", "task", "volume"].map(|option| job.pointer(&site.pointer)?[option].as_str());
+        for place in blocks_of(job) {
+            let label = place.pointer.rsplit('/').next().filter(|_| place.block.is_labelled());
+            let names = ["name", "port", "task", "volume"]
+                .map(|option| job.pointer(&place.pointer)?[option].as_str());
             words.extend(names.into_iter().chain([label]).flatten().map(str::to_owned));
         }
         Self { corpus, words, rng }
@@ -121,7 +121,7 @@ impl<'c> Values<'c> {
             _ => match self.borrowed(field) {
                 Some(other) if self.one_in(3) => other,
                 Some(other) if self.one_in(4) => self.perturbed(field, &field.ty, &other),
-                _ => self.daring(field, &field.ty),
+                _ => self.edge_value(field, &field.ty),
             },
         }
     }
@@ -136,22 +136,22 @@ impl<'c> Values<'c> {
         match (&mut new, ty) {
             (Value::String(text), _) => *text = self.near_miss(text),
             (Value::Array(items), Type::List(element)) if items.is_empty() || self.one_in(2) => {
-                items.push(self.daring(field, element));
+                items.push(self.edge_value(field, element));
             }
             (Value::Array(items), Type::List(element)) => {
                 items[0] = self.perturbed(field, element, &items[0])
             }
             (Value::Object(entries), Type::Map(element)) => match self.rng.choice(entries.values_mut()) {
                 Some(entry) if self.one_in(2) => *entry = self.perturbed(field, element, entry),
-                _ => _ = entries.insert(self.name(), self.daring(field, element)),
+                _ => _ = entries.insert(self.name(), self.edge_value(field, element)),
             },
-            _ => return self.daring(field, ty),
+            _ => return self.edge_value(field, ty),
         }
         new
     }
 
     /// A value of the right type that Nomad may well refuse.
-    fn daring(&mut self, field: &Field, ty: &Type) -> Value {
+    fn edge_value(&mut self, field: &Field, ty: &Type) -> Value {
         match ty {
             Type::Bool => (!self.one_in(3)).into(),
             Type::Str => self.text(field).into(),
@@ -163,11 +163,11 @@ impl<'c> Values<'c> {
             Type::Duration => (self.pick(DURATIONS) * SECOND + self.pick(&[-1, 0, 0, 1])).into(),
             Type::Any => self.of_any_type(),
             Type::List(element) => {
-                (0..self.pick(&[0, 1, 1, 1, 2])).map(|_| self.daring(field, element)).collect()
+                (0..self.pick(&[0, 1, 1, 1, 2])).map(|_| self.edge_value(field, element)).collect()
             }
-            Type::Map(element) => {
-                (0..self.pick(&[0, 1, 1, 1, 2])).map(|_| (self.name(), self.daring(field, element))).collect()
-            }
+            Type::Map(element) => (0..self.pick(&[0, 1, 1, 1, 2]))
+                .map(|_| (self.name(), self.edge_value(field, element)))
+                .collect(),
             Type::Block(_) if self.one_in(5) => json!({}),
             Type::Block(id) => self.block(schema().block(*id)),
         }
@@ -224,13 +224,13 @@ impl<'c> Values<'c> {
     pub(super) fn near_miss(&mut self, text: &str) -> String {
         let mut letters = Vec::from_iter(text.chars());
         let at = self.rng.usize(..=letters.len());
-        let stray = self.pick(b" -_./\\:,*?$#{}()[]<=~+019aLW").into();
+        let character = self.pick(b" -_./\\:,*?$#{}()[]<=~+019aLW").into();
         match self.rng.u8(..7) {
             0 => return text.to_uppercase(),
             1 => letters.truncate(at),
             2 if at < letters.len() => _ = letters.remove(at),
-            3 | 4 if at < letters.len() => letters[at] = stray,
-            _ => letters.insert(at, stray),
+            3 | 4 if at < letters.len() => letters[at] = character,
+            _ => letters.insert(at, character),
         }
         String::from_iter(letters)
     }

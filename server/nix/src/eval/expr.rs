@@ -90,7 +90,7 @@ impl<'a> Eval<'a> {
     }
 
     fn conditional(&self, [condition, yes, no]: &'a [Expr; 3], env: &'a Env<'a>) -> Res<'a> {
-        if let Some(asked) = [yes, no].into_iter().find(|branch| self.gives_way(branch, env)) {
+        if let Some(asked) = [yes, no].into_iter().find(|branch| self.is_taken_regardless(branch, env)) {
             return self.eval_tail(asked, env);
         }
         match self.condition(condition, env) {
@@ -111,7 +111,7 @@ impl<'a> Eval<'a> {
     }
 
     /// Whether `branch` is to be evaluated even if its condition is false.
-    pub(super) fn gives_way(&self, branch: &'a Expr, env: &'a Env<'a>) -> bool {
+    pub(super) fn is_taken_regardless(&self, branch: &'a Expr, env: &'a Env<'a>) -> bool {
         self.probe.is_some() && !self.only_watches && self.leads_to_probe(branch, env, NAMES_FOLLOWED)
     }
 
@@ -253,7 +253,7 @@ impl<'a> Eval<'a> {
             Ok(Some(attr)) => return Ok(attr.value),
             Ok(None) => {}
             Err(Stop::Unknown(Unknown { cause: Cause::NewerLibrary, .. }))
-                if is_slip(name, attrs.names()) => {}
+                if is_typo(name, attrs.names()) => {}
             Err(stop) => {
                 let Some(path) = self.only_in_lib(attrs, name) else { return Err(stop) };
                 let message = format!("`builtins` has no `{name}`; write `{path}`");
@@ -277,8 +277,8 @@ impl<'a> Eval<'a> {
     }
 }
 
-/// Whether `name` is so close to one of a library's names that it is a slip rather than a newer function.
-pub(super) fn is_slip<'n>(name: &str, known: impl IntoIterator<Item = &'n str>) -> bool {
+/// Whether `name` is so close to one of a library's names that it is a typo rather than a newer function.
+pub(super) fn is_typo<'n>(name: &str, known: impl IntoIterator<Item = &'n str>) -> bool {
     let lower = name.to_ascii_lowercase();
     // A trailing quote is how `lib` names a variant.
     let slipped = |known: &str| {

@@ -121,7 +121,7 @@ impl<'a> Eval<'a> {
         // No library function is spelt in capitals, or is useful alone in a string.
         let foreign = in_string || name.starts_with(|c: char| c.is_ascii_uppercase());
         match library {
-            Some(why) if !foreign && !super::expr::is_slip(name, names()) => Err(Stop::Unknown(why)),
+            Some(why) if !foreign && !super::expr::is_typo(name, names()) => Err(Stop::Unknown(why)),
             _ => {
                 let mut problem = Problem::undefined(name, span, in_string, names());
                 let in_lib = searched.iter().find_map(|attrs| self.only_in_lib(attrs, name));
@@ -199,9 +199,9 @@ impl<'a> Eval<'a> {
     }
 
     /// The names and selections that the value of `thunk` came through, nearest first.
-    pub fn trail(&self, mut thunk: Thunk<'a>) -> Vec<Span> {
-        let mut trail = Vec::new();
-        while let Some((expr, env)) = thunk.code().filter(|_| trail.len() < 16) {
+    pub fn references_to(&self, mut thunk: Thunk<'a>) -> Vec<Span> {
+        let mut references = Vec::new();
+        while let Some((expr, env)) = thunk.code().filter(|_| references.len() < 16) {
             let next = match &expr.kind {
                 &ExprKind::Local { up, index, .. } => env.slot(up, index),
                 ExprKind::FromWith { name, .. } => self.lookup_with(name, false, expr.span, env).ok(),
@@ -209,10 +209,10 @@ impl<'a> Eval<'a> {
                 _ => None,
             };
             let Some(next) = next else { break };
-            trail.extend(Some(expr.span).filter(|span| span.is_written()));
+            references.extend(Some(expr.span).filter(|span| span.is_written()));
             thunk = next;
         }
-        trail
+        references
     }
 
     /// Gives `span` to a result that no user's code is yet responsible for.

@@ -85,7 +85,7 @@ impl<'e, 'a> Collector<'e, 'a> {
                 self.configs.push(import.def);
             } else if let Err(stop) = self.load(import.def) {
                 self.unknown =
-                    Some(self.instance.cx.of(&import.def).absorb(self.ev, stop, import.def.span())?);
+                    Some(self.instance.cx.of(&import.def).recover(self.ev, stop, import.def.span())?);
             }
         }
         Ok(())
@@ -136,10 +136,10 @@ impl<'e, 'a> Collector<'e, 'a> {
         {
             return Ok(());
         }
-        self.take_apart(module, attrs, def.condition)
+        self.split_module(module, attrs, def.condition)
     }
 
-    fn take_apart(
+    fn split_module(
         &mut self,
         module: Value<'a>,
         attrs: &'a Attrs<'a>,

@@ -135,7 +135,7 @@ impl<'a> Configuration<'a> {
                 _ => {
                     let refused =
                         merge::merge_alone(ev, cx.of(&def), option.ty, Def { condition: None, ..def }).err();
-                    unknown = refused.map(|stop| cx.absorb(ev, stop, def.key)).transpose()?.or(unknown);
+                    unknown = refused.map(|stop| cx.recover(ev, stop, def.key)).transpose()?.or(unknown);
                 }
             }
         }
@@ -238,7 +238,7 @@ impl<'a> System<'a> {
         for def in selection.winners.iter().rev() {
             match Type::written(ev, self, def.value, 2).shape(ev) {
                 Ok(ty) => modules.extend(ty.submodule().into_iter().flat_map(|submodule| submodule.modules)),
-                Err(stop) => unseen = Some(cx.absorb(ev, stop, def.span())?),
+                Err(stop) => unseen = Some(cx.recover(ev, stop, def.span())?),
             }
         }
         Ok((ev.alloc_slice(modules), unseen.or(selection.unknown).or(selection.contested)))

@@ -131,7 +131,7 @@ pub(super) fn select<'a>(
         }
         match with_order(ev, def) {
             Ok(ordered) => winners.push(ordered),
-            Err(stop) => unknown = Some(cx.of(&def).absorb(ev, stop, def.span())?),
+            Err(stop) => unknown = Some(cx.of(&def).recover(ev, stop, def.span())?),
         }
     }
     winners.sort_by_key(|&(order, _)| order);
@@ -159,7 +159,7 @@ fn with_order<'a>(ev: &Eval<'a>, def: Def<'a>) -> Res<'a, (i64, Def<'a>)> {
 impl<'a> Discharge<'_, 'a> {
     fn add(&mut self, def: Def<'a>) -> Res<'a, ()> {
         if let Err(stop) = self.ev.nested(def.key, || self.try_add(def)) {
-            self.unknown = Some(self.cx.of(&def).absorb(self.ev, stop, def.span())?);
+            self.unknown = Some(self.cx.of(&def).recover(self.ev, stop, def.span())?);
         }
         Ok(())
     }
@@ -191,7 +191,7 @@ impl<'a> Discharge<'_, 'a> {
                 }
                 Ok(false) => {}
                 Err(stop) => {
-                    let why = self.cx.of(&def).absorb(ev, stop, def.span())?;
+                    let why = self.cx.of(&def).recover(ev, stop, def.span())?;
                     self.add(def.inner(part("content")?).under_condition(why))?;
                 }
             },
@@ -261,7 +261,7 @@ impl<'a> Zipped<'a> {
 
 fn push_down<'a>(ev: &Eval<'a>, cx: Cx<'a>, def: Def<'a>, sets: &mut Vec<DefSet<'a>>) -> Res<'a, ()> {
     if let Err(stop) = ev.nested(def.key, || try_push_down(ev, cx, def, sets)) {
-        sets.push((Attrs { entries: &[], open: Some(cx.of(&def).absorb(ev, stop, def.span())?) }, None));
+        sets.push((Attrs { entries: &[], open: Some(cx.of(&def).recover(ev, stop, def.span())?) }, None));
     }
     Ok(())
 }

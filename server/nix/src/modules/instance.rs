@@ -77,7 +77,7 @@ impl<'a> Instance<'a> {
                 let mut sets = Vec::with_capacity(collected.options.len());
                 for def in collected.options {
                     let unknown = |stop| {
-                        Ok(Attrs { entries: &[], open: Some(self.cx.of(def).absorb(ev, stop, def.span())?) })
+                        Ok(Attrs { entries: &[], open: Some(self.cx.of(def).recover(ev, stop, def.span())?) })
                     };
                     sets.push(ev.attrs(def.value).copied().or_else(unknown)?);
                 }

@@ -91,7 +91,7 @@ impl<'a> Eval<'a> {
     pub fn route(&self, key: Span, value: Span) -> Option<Vec<Span>> {
         let noted =
             self.journal.indirect.borrow().iter().rfind(|(def, at)| def.key == key && *at == value).copied();
-        noted.map(|(def, _)| self.trail(def.value))
+        noted.map(|(def, _)| self.references_to(def.value))
     }
 
     /// Checks, each by itself, the definitions that were set aside. Doing so during their merge could make a

@@ -57,7 +57,7 @@ impl<'a> Level<'a> {
         self.unseen_options.is_some()
     }
 
-    /// The option that `name` misspells. A name that the host knows from elsewhere is no slip, and modules often add it.
+    /// The option that `name` misspells. A name that the host knows from elsewhere is no typo, and modules often add it.
     fn misspelt(&self, name: &str) -> Option<&'a str> {
         let is_known = self.builtin().is_some_and(|builtin| (builtin.meant)(name).is_some());
         let all_loaded = self.unseen_options.is_none_or(Unknown::is_outside);
@@ -103,7 +103,7 @@ impl<'a> Level<'a> {
         if !undeclared.is_empty() {
             let free = match self.take_undeclared(ev, &undeclared, &mut entries) {
                 Ok(free) => free,
-                Err(stop) => Attrs { entries: &[], open: Some(self.cx.absorb(ev, stop, Span::NONE)?) },
+                Err(stop) => Attrs { entries: &[], open: Some(self.cx.recover(ev, stop, Span::NONE)?) },
             };
             open = open.or(free.open);
             entries.extend(free.entries);
@@ -116,7 +116,7 @@ impl<'a> Level<'a> {
 
     /// What stands for an option that is not set, where definitions are out of sight for the reason `why`.
     fn unset(&self, ev: &Eval<'a>, why: &'a Unknown<'a>) -> Res<'a, &'a Unknown<'a>> {
-        if why.is_unwritten() { Ok(why) } else { self.cx.absorb(ev, Stop::Unknown(why), Span::NONE) }
+        if why.is_unwritten() { Ok(why) } else { self.cx.recover(ev, Stop::Unknown(why), Span::NONE) }
     }
 
     /// What definitions that have no option add to the value.
@@ -150,7 +150,7 @@ impl<'a> Level<'a> {
                     None => true,
                 };
             let meant = self.meant(name);
-            let mut spoilt = None;
+            let mut failed = None;
             for def in defs {
                 let mut problem = Problem::new(
                     Fault::UnknownOption,
@@ -160,12 +160,12 @@ impl<'a> Level<'a> {
                 problem.message.extend(meant.map(|meant| format!("; did you mean `{meant}`?")));
                 problem.suggestion = meant.map(str::to_owned);
                 let tentative = cx.of(def).tentative || may_be_declared;
-                spoilt = Some(Cx { tentative, ..cx }.report(ev, problem, Detail::Undeclared(*def, self)));
+                failed = Some(Cx { tentative, ..cx }.report(ev, problem, Detail::Undeclared(*def, self)));
             }
             if let Some((attr, declaration)) =
                 entries.iter_mut().zip(self.declarations).find(|(attr, _)| Some(attr.name) == meant)
             {
-                attr.value = self.lazy_option(ev, declaration, self.zipped.named(declaration.name), spoilt);
+                attr.value = self.lazy_option(ev, declaration, self.zipped.named(declaration.name), failed);
             }
         }
     }
@@ -221,7 +221,7 @@ impl<'a> Level<'a> {
                 Stop::Unknown(why) if why.is_unwritten() && declaration.purely_builtin().is_some() => {
                     Err(stop)
                 }
-                _ => Err(Stop::Unknown(cx.absorb(ev, stop, declaration.span().or(cx.place.span))?)),
+                _ => Err(Stop::Unknown(cx.recover(ev, stop, declaration.span().or(cx.place.span))?)),
             })
         })
     }

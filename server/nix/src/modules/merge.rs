@@ -42,7 +42,7 @@ pub(super) fn merge<'a>(ev: &Eval<'a>, cx: Cx<'a>, ty: Type<'a>, selection: Sele
         };
         match check(ev, cx, ty, def) {
             Ok(value) => checked.push(Checked { def, value }),
-            Err(stop) => unknown = unknown.or(Some(cx.absorb(ev, stop, def.span())?)),
+            Err(stop) => unknown = unknown.or(Some(cx.recover(ev, stop, def.span())?)),
         }
     }
     ev.nested(cx.place.span, || by_type(ev, cx, ty, &checked, unknown)).map_err(|stop| match stop {

@@ -1,7 +1,7 @@
 //! nixpkgs' module system, implemented natively.
 //!
 //! A merged configuration is an ordinary [`Value`](crate::eval::Value) whose thunks each merge one option. A fault
-//! does not fail the merge: it goes to the [`Journal`], and the option that it spoils becomes unknown. That is how
+//! does not fail the merge: it goes to the [`Journal`], and the option at fault becomes unknown. That is how
 //! one run finds every fault, each once.
 
 mod collect;

@@ -1,4 +1,4 @@
-//! Tells a slip of the hand from a name that an unseen module could well declare.
+//! Tells a typo from a name that an unseen module could well declare.
 
 use crate::spelling::fold;
 

@@ -123,7 +123,7 @@ impl<'a> Cx<'a> {
         Cx { tentative: self.tentative || def.condition.is_some(), ..self }
     }
 
-    /// Reports `problem`, and gives the unknown that stands for what it spoils.
+    /// Reports `problem`, and gives the unknown that stands for the value at fault.
     pub(super) fn report(self, ev: &Eval<'a>, problem: Problem, detail: Detail<'a>) -> &'a Unknown<'a> {
         let span = problem.span;
         if let Stop::Failed(failure) = ev.fail(problem) {
@@ -143,7 +143,7 @@ impl<'a> Cx<'a> {
     }
 
     /// Turns a failure into an unknown, and reports it unless the code may never run. Only a limit passes.
-    pub(super) fn absorb(self, ev: &Eval<'a>, stop: Stop<'a>, span: Span) -> Res<'a, &'a Unknown<'a>> {
+    pub(super) fn recover(self, ev: &Eval<'a>, stop: Stop<'a>, span: Span) -> Res<'a, &'a Unknown<'a>> {
         match stop.or_at(span) {
             Stop::Unknown(why) if why.span.is_written() => Ok(why.written()),
             Stop::Unknown(why) => Ok(ev.unknown(why.written().cause, span.or(self.place.span))),

@@ -14,8 +14,8 @@ use crate::limits::{CHAIN, NESTING};
 const PATH_LIKE_RUN: usize = 1_024;
 
 /// The weight of tokens that the stack can take even if every one of them nests.
-const STRETCH: usize = 200_000;
-const STRETCHES: usize = 32;
+const CHECKPOINT_WEIGHT: usize = 200_000;
+const MOST_CHECKPOINTS: usize = 32;
 
 /// Past a syntax error, rnix may skip closers and nest without end where the brackets look balanced. So a huge
 /// text is parsed up to each checkpoint in turn, and no further once that shows an error.
@@ -58,8 +58,8 @@ pub(super) fn check(text: &str, checkpoints: &mut Vec<Checkpoint>) -> Result<(),
             run_end = start + run;
         }
         weight += weight_of(kind);
-        if weight > STRETCH {
-            if checkpoints.len() == STRETCHES {
+        if weight > CHECKPOINT_WEIGHT {
+            if checkpoints.len() == MOST_CHECKPOINTS {
                 return refuse("the file has too much code to analyse; split it".to_owned());
             }
             checkpoints

@@ -18,27 +18,30 @@ pub(super) fn locate<'e>(
     text: &str,
     root: Element<'_>,
     errors: &'e [ParseError],
-) -> Option<(TextSize, Flaw<'e>)> {
+) -> Option<(TextSize, RawError<'e>)> {
     let (start, end) = (root.range.start(), root.range.end());
     let reported = errors.first().map(|error| match error {
-        ParseError::UnexpectedWanted(_, range, wanted) => (start + range.start(), Flaw::Unexpected(wanted)),
+        ParseError::UnexpectedWanted(_, range, wanted) => {
+            (start + range.start(), RawError::Unexpected(wanted))
+        }
         ParseError::Unexpected(range) | ParseError::UnexpectedExtra(range) => {
-            (start + range.start(), Flaw::Unexpected(&[]))
+            (start + range.start(), RawError::Unexpected(&[]))
         }
-        ParseError::UnexpectedDoubleBind(range) => {
-            Flaw::plain(*range + start, "a function can name its whole argument only once; remove one `@`")
-        }
-        ParseError::RecursionLimitExceeded => (end, Flaw::TooDeep),
-        _ => (end, Flaw::Unexpected(&[])),
+        ParseError::UnexpectedDoubleBind(range) => RawError::plain(
+            *range + start,
+            "a function can name its whole argument only once; remove one `@`",
+        ),
+        ParseError::RecursionLimitExceeded => (end, RawError::TooDeep),
+        _ => (end, RawError::Unexpected(&[])),
     });
     missed_by_rnix(text, root).into_iter().chain(reported).min_by_key(|(at, _)| *at)
 }
 
-/// Puts a flaw into words. When `text` is only the start of a file, what is still open at its end is no error.
+/// Puts an error into words. When `text` is only the start of a file, what is still open at its end is no error.
 pub(super) fn word(
     text: &str,
     root: Element<'_>,
-    (at, flaw): (TextSize, Flaw<'_>),
+    (at, error): (TextSize, RawError<'_>),
     is_cut_short: bool,
 ) -> Option<SyntaxError> {
     if text.starts_with('\u{feff}') {
@@ -58,32 +61,32 @@ pub(super) fn word(
         let string = unclosed::string(text, &code, found);
         if is_cut_short { string } else { string.or_else(|| unclosed::bracket(text, &code, found)) }
     };
-    Some(match flaw {
-        Flaw::TooDeep => {
+    Some(match error {
+        RawError::TooDeep => {
             let message = "expressions nest deeper than the limit of 512 levels";
             let range = code.first().map_or_else(TextRange::default, |token| token.range);
             SyntaxError { past_limit: true, ..SyntaxError::new(range, message) }
         }
-        Flaw::Plain(error) => left_open().unwrap_or(error),
-        Flaw::Unexpected(wanted) => left_open().unwrap_or_else(|| explain(text, &code, found, wanted)),
+        RawError::Plain(error) => left_open().unwrap_or(error),
+        RawError::Unexpected(wanted) => left_open().unwrap_or_else(|| explain(text, &code, found, wanted)),
     })
 }
 
-pub(super) enum Flaw<'e> {
+pub(super) enum RawError<'e> {
     /// A token, or the end of the file, where one of these was wanted.
     Unexpected(&'e [SyntaxKind]),
     Plain(SyntaxError),
     TooDeep,
 }
 
-impl Flaw<'_> {
-    fn plain(range: TextRange, message: impl Into<String>) -> (TextSize, Flaw<'static>) {
-        (range.start(), Flaw::Plain(SyntaxError::new(range, message)))
+impl RawError<'_> {
+    fn plain(range: TextRange, message: impl Into<String>) -> (TextSize, RawError<'static>) {
+        (range.start(), RawError::Plain(SyntaxError::new(range, message)))
     }
 }
 
 /// Walks without recursion, because error recovery can build a tree of any depth.
-fn missed_by_rnix(text: &str, root: Element<'_>) -> Option<(TextSize, Flaw<'static>)> {
+fn missed_by_rnix(text: &str, root: Element<'_>) -> Option<(TextSize, RawError<'static>)> {
     let parsed = &text[root.range];
     let has_odd_space = !parsed.is_ascii() || parsed.contains('\u{b}') || parsed.contains('\u{c}');
     let mut path = vec![(root, root.all_children())];
@@ -97,8 +100,8 @@ fn missed_by_rnix(text: &str, root: Element<'_>) -> Option<(TextSize, Flaw<'stat
             TOKEN_INTEGER | TOKEN_FLOAT | NODE_LAMBDA | NODE_STRING => true,
             _ => node.kind() == NODE_PAREN,
         };
-        if is_suspect && let Some(flaw) = flaw_in(text, *node, child) {
-            return Some(flaw);
+        if is_suspect && let Some(error) = error_in(text, *node, child) {
+            return Some(error);
         }
         if child.is_node() && child.kind() != NODE_IDENT {
             path.push((child, child.all_children()));
@@ -107,7 +110,7 @@ fn missed_by_rnix(text: &str, root: Element<'_>) -> Option<(TextSize, Flaw<'stat
     None
 }
 
-fn flaw_in(text: &str, node: Element<'_>, child: Element<'_>) -> Option<(TextSize, Flaw<'static>)> {
+fn error_in(text: &str, node: Element<'_>, child: Element<'_>) -> Option<(TextSize, RawError<'static>)> {
     let (parent, written) = (node.kind(), &text[child.range]);
     match child.kind() {
         TOKEN_WHITESPACE => {
@@ -115,28 +118,29 @@ fn flaw_in(text: &str, node: Element<'_>, child: Element<'_>) -> Option<(TextSiz
             let range = TextRange::at(child.range.start() + TextSize::new(at as u32), TextSize::of(c));
             let message = format!("Nix does not take U+{:04X} as white space; write a plain space", c as u32);
             let error = SyntaxError { repair: Some(" "), ..SyntaxError::new(range, message) };
-            Some((range.start(), Flaw::Plain(error)))
+            Some((range.start(), RawError::Plain(error)))
         }
         TOKEN_L_PAREN if child.range.start() == node.range.start() => None,
         TOKEN_R_PAREN | TOKEN_COMMENT => None,
         _ if parent == NODE_PAREN && !child.is_node() => {
-            Some((child.range.start(), Flaw::Unexpected(&[TOKEN_R_PAREN])))
+            Some((child.range.start(), RawError::Unexpected(&[TOKEN_R_PAREN])))
         }
-        TOKEN_INTEGER if written.parse::<i64>().is_err() => {
-            Some(Flaw::plain(child.range, format!("this integer is larger than Nix's largest, {}", i64::MAX)))
-        }
+        TOKEN_INTEGER if written.parse::<i64>().is_err() => Some(RawError::plain(
+            child.range,
+            format!("this integer is larger than Nix's largest, {}", i64::MAX),
+        )),
         TOKEN_FLOAT if written.parse().is_ok_and(f64::is_infinite) => {
-            Some(Flaw::plain(child.range, "this number is too large for Nix"))
+            Some(RawError::plain(child.range, "this number is too large for Nix"))
         }
         NODE_LAMBDA
             if matches!(parent, NODE_LIST | NODE_APPLY | NODE_BIN_OP | NODE_UNARY_OP | NODE_SELECT) =>
         {
             let parameter = child.nodes().next()?.trimmed();
-            Some(Flaw::plain(parameter, "a function needs parentheses here: `(x: …)`"))
+            Some(RawError::plain(parameter, "a function needs parentheses here: `(x: …)`"))
         }
         NODE_STRING if matches!(parent, NODE_ATTRPATH | NODE_INHERIT) && written.starts_with('\'') => {
             let quote = TextRange::at(child.range.start(), 2.into());
-            Some(Flaw::plain(quote, "a quoted name takes double quotes: `\"…\"`"))
+            Some(RawError::plain(quote, "a quoted name takes double quotes: `\"…\"`"))
         }
         _ => None,
     }

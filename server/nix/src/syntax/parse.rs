@@ -52,20 +52,20 @@ impl Parse {
             return broken;
         }
         let Err(limit) = bounded else { return Parse::within_limits(text, &stand_in, false) };
-        // A slip such as an unclosed string can make what follows it look endless, and is the better report.
+        // An error such as an unclosed string can make what follows it look endless, and is the better report.
         let cut = usize::from(limit.range.start());
         let Parse { green, error } = up_to(cut);
-        let slip = error.or_else(|| {
+        let error = error.or_else(|| {
             unclosed::swapped_string(&stand_in, &tokens::tokens(&stand_in[..cut]).collect::<Vec<_>>())
         });
-        Parse { green, error: slip.or(Some(limit)) }
+        Parse { green, error: error.or(Some(limit)) }
     }
 
     fn within_limits(text: &str, stand_in: &str, is_cut_short: bool) -> Parse {
         let (green, errors) = tree(text, stand_in);
         let root = Element::root(&green);
-        let flaw = errors::locate(text, root, &errors);
-        Parse { error: flaw.and_then(|flaw| errors::word(stand_in, root, flaw, is_cut_short)), green }
+        let error = errors::locate(text, root, &errors);
+        Parse { error: error.and_then(|error| errors::word(stand_in, root, error, is_cut_short)), green }
     }
 
     /// The tree. With an [`error`](Self::error), it is a poor guess at what was meant.

@@ -94,13 +94,13 @@ impl Block {
         let mut leftmost = std::iter::successors(Some(root), |node| node.nodes().next());
         let new = leftmost
             .find(|node| node.kind() == self.old.kind() && node.range.start() == root.range.start())?;
-        let Some(flaw) = errors::locate(text, root, &self.errors) else {
+        let Some(error) = errors::locate(text, root, &self.errors) else {
             let all = new.green().filter(|_| new.range == root.range)?.children();
             let inside = all.clone().take(all.len() - 1).skip(1);
             return Some(Parse { green: self.replace(inside.map(|child| child.to_owned())), error: None });
         };
         let has_real_closer = self.children.end + 1 == self.old.green().children().len();
-        let is_inside = new.range.contains(flaw.0) && (has_real_closer || flaw.0 < self.range.end());
+        let is_inside = new.range.contains(error.0) && (has_real_closer || error.0 < self.range.end());
         if !is_inside || !self.leaves_other_tokens_alone(root) {
             return None;
         }
@@ -109,7 +109,7 @@ impl Block {
             self.replace(inside.map(|token| {
                 GreenToken::new(NixLanguage::kind_to_raw(token.kind), &text[token.range]).into()
             }));
-        let error = errors::word(&tokens::without_lone_returns(text), Element::root(&green), flaw, false)?;
+        let error = errors::word(&tokens::without_lone_returns(text), Element::root(&green), error, false)?;
         Some(Parse { green, error: Some(error) })
     }
 

@@ -243,7 +243,7 @@ fn unclosed_strings_and_brackets() {
 }
 
 #[test]
-fn habits_from_other_languages() {
+fn syntax_of_other_languages() {
     expect![[r#"
         [ 1«,» 2 ]
             list elements are separated by spaces; remove the `,`
@@ -455,7 +455,7 @@ fn deep_shapes_are_refused() {
 }
 
 #[test]
-fn a_slip_is_reported_rather_than_the_limit_that_it_leads_to() {
+fn a_syntax_error_is_reported_rather_than_the_limit_that_it_leads_to() {
     let text = format!("{{ a = \"x;\n{}}}", "b = \"y\";\n".repeat(5_000));
     let problem = &problems(&text)[0];
     assert_eq!((problem.fault, problem.span.start), (Fault::Syntax, 6));

@@ -28,10 +28,10 @@ impl<'a> Eval<'a> {
         self.require_path(path, span)?;
         let name = path.rsplit('/').next().unwrap_or(path);
         // A flake's own folder is called `source` in the store, whatever its name is here.
-        match flaw_of(name).filter(|_| self.files.kind(path) == Some(EntryKind::Regular)) {
-            Some(flaw) => {
+        match why_invalid(name).filter(|_| self.files.kind(path) == Some(EntryKind::Regular)) {
+            Some(reason) => {
                 let advice = "rename the file, or write `builtins.path { path = …; name = \"…\"; }`";
-                Err(bad_name(self, name, flaw, advice, span))
+                Err(bad_name(self, name, reason, advice, span))
             }
             None => Ok(()),
         }
@@ -69,7 +69,7 @@ fn exists(ev: &Eval<'_>, path: &str) -> Result<bool, FileError> {
 }
 
 /// Why no version of Nix lets `name` end a store path.
-fn flaw_of(name: &str) -> Option<&'static str> {
+fn why_invalid(name: &str) -> Option<&'static str> {
     if name.is_empty() {
         Some("it is empty")
     } else if !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+-._?=".contains(&byte)) {
@@ -79,14 +79,18 @@ fn flaw_of(name: &str) -> Option<&'static str> {
     }
 }
 
-fn bad_name<'a>(ev: &Eval<'a>, name: &str, flaw: &str, advice: &str, span: Span) -> Stop<'a> {
+fn bad_name<'a>(ev: &Eval<'a>, name: &str, reason: &str, advice: &str, span: Span) -> Stop<'a> {
     let name = spelling::quote_short(name);
-    ev.error(Fault::BadOperand, span, format!("`{name}` cannot be a name in the Nix store: {flaw}; {advice}"))
+    ev.error(
+        Fault::BadOperand,
+        span,
+        format!("`{name}` cannot be a name in the Nix store: {reason}; {advice}"),
+    )
 }
 
 fn check_name<'a>(ev: &Eval<'a>, name: Thunk<'a>) -> Res<'a, ()> {
     let Some(text) = or_open(ev.text(name), &mut None)? else { return Ok(()) };
-    flaw_of(text).map_or(Ok(()), |flaw| Err(bad_name(ev, text, flaw, "choose another", name.span())))
+    why_invalid(text).map_or(Ok(()), |reason| Err(bad_name(ev, text, reason, "choose another", name.span())))
 }
 
 fn stored<'a>(ev: &Eval<'a>, call: Call<'a>) -> Res<'a> {

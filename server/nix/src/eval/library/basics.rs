@@ -45,7 +45,7 @@ pub(super) const STRINGS: Table = &[
 /// `yes` if the first argument holds or an editor asks about the second, and otherwise `no`.
 pub(super) fn when<'a>(ev: &Eval<'a>, call: Call<'a>, yes: Thunk<'a>, no: Value<'a>) -> Res<'a> {
     let [condition, value] = call.unpack();
-    let is_asked = value.code().is_some_and(|(expr, env)| ev.gives_way(expr, env));
+    let is_asked = value.code().is_some_and(|(expr, env)| ev.is_taken_regardless(expr, env));
     match if is_asked { Ok(true) } else { ev.bool(condition) } {
         Ok(true) => ev.force_keeping_branches(yes),
         Ok(false) => Ok(no),
