@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Installs the tools of the editor tests if they are missing. Source it.
+# Installs the tools that CI needs if they are missing. Source it.
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/nix-nomad-ls
 

@@ -15,8 +15,10 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      # The editor tests install their editors with it.
+      # It installs the oldest Rust and the editors.
       - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
         env:
           CHROMIUM: /usr/bin/google-chrome
+          NOMAD_REPOSITORY: https://github.com/hashicorp/nomad
+          PODMAN_DRIVER_REPOSITORY: https://github.com/hashicorp/nomad-driver-podman
