@@ -145,7 +145,7 @@ fn refusals() {
         Cannot rename the port `none`: the group `app` of the job `web` uses it, and has no visible definition of it.
         Cannot rename the port `connect-proxy-a`: Connect adds it for a service.
         Cannot rename the task `a`: at job.nix:1 it is also a Nix variable; write `a = a;` in place of the `inherit` first.
-        Cannot rename the port `http`: job.nix has a syntax error; mend that first.
+        Cannot rename the port `http`: job.nix has a syntax error; fix that first.
     "#]].assert_eq(&rows.map(|(project, new)| rename(&project, new)).concat());
 }
 
