@@ -11,7 +11,7 @@ use schema::TIME_UNITS;
 use crate::{
     Error,
     code::{self, Origins},
-    hcl::HOLE_MESSAGE,
+    hcl,
 };
 
 #[derive(Debug)]
@@ -55,12 +55,14 @@ pub(crate) fn run(marked: &str) -> (Node, Vec<Error>) {
         let module = ev.import(PATH, Span::NONE)?;
         if module.is_callable() { ev.call(module, arguments, Span::NONE) } else { Ok(module) }
     });
-    let mut reader = Reader { ev: &ev, origins, errors: Vec::new(), is_exhausted: false };
+    let mut reader = Reader { ev: &ev, code: &text, origins, errors: Vec::new(), is_exhausted: false };
     (reader.node(module, &(0..0)), reader.errors)
 }
 
 struct Reader<'e, 'a> {
     ev: &'e Eval<'a>,
+    /// The module's Nix code.
+    code: &'e str,
     origins: Origins,
     errors: Vec<Error>,
     is_exhausted: bool,
@@ -75,7 +77,7 @@ impl<'a> Reader<'_, 'a> {
                 Stop::Failed(failure) => {
                     let problem = failure.to_problem();
                     let is_news =
-                        problem.fault != Fault::UnreadableFile && !problem.message.contains(HOLE_MESSAGE);
+                        problem.fault != Fault::UnreadableFile && !self.is_hole(failure.problem.span);
                     let message = format!("this cannot be evaluated: {}", problem.message);
                     is_news.then(|| Error { range: range.clone(), message })
                 }
@@ -117,6 +119,12 @@ impl<'a> Reader<'_, 'a> {
             }
             _ => Data::Unknown,
         })
+    }
+
+    /// Whether the expression at `span` stands for HCL that has no translation.
+    fn is_hole(&self, span: Span) -> bool {
+        span.is_written()
+            && self.code.get(span.start as usize..).is_some_and(|code| code.starts_with(&hcl::hole().text))
     }
 
     fn origin(&self, span: Span, fallback: &Range<usize>) -> Range<usize> {

@@ -58,10 +58,10 @@ fn quoted(text: &str) -> String {
 }
 
 impl Rewritten {
-    /// Adds this step's errors to the outcome for the HCL, and moves that one's into the JSON.
-    pub(crate) fn relocate(&self, outcome: Result<String, Vec<Error>>) -> Result<String, Vec<Error>> {
+    /// Adds this step's errors to the result for the HCL, and moves that one's into the JSON.
+    pub(crate) fn relocate(&self, result: Result<String, Vec<Error>>) -> Result<String, Vec<Error>> {
         let mut errors = self.errors.clone();
-        match outcome {
+        match result {
             Ok(module) if errors.is_empty() => return Ok(module),
             Ok(_) => {}
             Err(later) => errors.extend(later.into_iter().map(|error| {

@@ -57,9 +57,6 @@ pub(crate) struct Translation {
     pub(crate) lacks_parts: bool,
 }
 
-/// What a hole throws.
-pub(crate) const HOLE_MESSAGE: &str = "untranslated HCL";
-
 pub(crate) fn translate(source: &str, target: Target, given: &Variables) -> Result<Translation, Vec<Error>> {
     let file = parse(source)?;
     let mut translator = Translator::new(source, &file, target);
@@ -270,8 +267,9 @@ impl<'s> Translator<'s> {
     }
 }
 
-fn hole() -> Code {
-    Code::new(format!("throw {}", strings::of_text(HOLE_MESSAGE)), Level::Call, Ty::Any)
+/// The code for what has no translation.
+pub(crate) fn hole() -> Code {
+    Code::new(format!("throw {}", strings::of_text("untranslated HCL")), Level::Call, Ty::Any)
 }
 
 fn span(node: &impl Span) -> Range<usize> {

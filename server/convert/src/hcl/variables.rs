@@ -258,13 +258,13 @@ impl<'s> Translator<'s> {
     /// A value that is given as an HCL expression.
     fn given(&mut self, expression: &str, ty: &Ty, at: Range<usize>) -> Code {
         let source = format!("value = {expression}");
-        let outcome = parse(&source).and_then(|file| {
+        let result = parse(&source).and_then(|file| {
             let mut inner = Translator::new(&source, &file, self.target);
             let code = file.attributes().next().map_or_else(hole, |only| inner.expression(&only.value, ty));
             self.used.extend(&inner.used);
             if inner.errors.is_empty() { Ok(code) } else { Err(inner.errors) }
         });
-        match outcome {
+        match result {
             Ok(code) => Code { text: code::unmarked(&code.text).0, ..code }.marked(&at),
             Err(errors) => {
                 self.hole(at, format!("the given value does not suit this variable: {}", errors[0].message))
