@@ -1,9 +1,11 @@
 //! `nix-nomad-ls.toml`.
 
+mod names;
+
 use std::collections::BTreeMap;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
-use nix::{FileError, FileId, Source, Span, spelling};
+use nix::{FileError, FileId, Source, Span};
 use schema::{Dialect, NomadVersion};
 use serde::Deserialize;
 use toml::Spanned;
@@ -95,7 +97,7 @@ impl Settings {
         let mut mistakes = Vec::new();
         let written: Written = toml::from_str(&source.text).unwrap_or_else(|error| {
             let at = span(error.span().unwrap_or_default());
-            mistakes.push(Mistake { at, message: with_suggestion(error.message()), is_fatal: true });
+            mistakes.push(Mistake { at, message: names::explain(&source.text, &error), is_fatal: true });
             Written::default()
         });
         let mut exclude = GlobSetBuilder::new();
@@ -164,18 +166,5 @@ impl Settings {
             return false;
         };
         [relative].into_iter().chain(ancestors(relative)).any(|part| self.exclude.is_match(part))
-    }
-}
-
-/// serde words it "unknown field `x`, expected one of `a`, `b`".
-fn with_suggestion(message: &str) -> String {
-    let mut quoted = message.split('`').skip(1).step_by(2);
-    match quoted
-        .next()
-        .filter(|_| message.starts_with("unknown"))
-        .and_then(|name| Some((name, spelling::closest(name, quoted)?)))
-    {
-        Some((name, meant)) => format!("`{name}` is not known here; did you mean `{meant}`?"),
-        None => message.replace("unknown field", "unknown key"),
     }
 }

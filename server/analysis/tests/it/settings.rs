@@ -76,6 +76,10 @@ fn unknown_keys_and_values_get_a_suggestion() {
         ("nomad_version = \"1.9\"", "nomad_version", "nomad-version"),
         ("\u{feff}roots = []\r\nexclud = []\r\n", "exclud", "exclude"),
         ("dialect = \"legacyy\"", "\"legacyy\"", "legacy"),
+        ("[drivers.docker]\nkey = []", "key", "keys"),
+        ("drivers.docker = { optionl = [] }", "optionl", "optional"),
+        ("[rules]\nwrong-type = \"warnin\"", "\"warnin\"", "warning"),
+        ("\"root`s\" = []", "\"root`s\"", "roots"),
     ] {
         let report = fixture::report(&settings(text));
         assert_eq!(brief(&report), [format!("nix-nomad-ls.toml `{wrong}` error bad-settings")]);
