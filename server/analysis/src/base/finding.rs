@@ -1,6 +1,6 @@
 //! Findings, as rules make them and as callers get them.
 
-use std::{borrow::Cow, fmt, ops::Range, sync::Arc};
+use std::{borrow::Cow, fmt, mem::replace, ops::Range, sync::Arc};
 
 use nix::{Source, Span};
 use serde::{Deserialize, Serialize};
@@ -55,23 +55,24 @@ impl Location {
     }
 }
 
-/// `At` is a [`Span`] inside this crate, and a [`Location`] outside.
+/// A finding as it is shown.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Finding<At = Location> {
+pub struct Finding {
     pub code: Cow<'static, str>,
     pub severity: Severity,
-    pub at: At,
+    pub at: Location,
     /// Plain text. Backquotes set off code, and may hold anything that a user wrote.
     pub message: String,
-    pub related: Vec<(At, String)>,
+    pub related: Vec<(Location, String)>,
     /// The best one first.
-    pub fixes: Vec<Fix<At>>,
+    pub fixes: Vec<Fix>,
     /// The page of Nomad's documentation that explains what is at fault.
     pub link: Option<String>,
     /// Whether nothing may silence it: a hard-mandatory policy, or a mistake that keeps a policy from being applied.
     pub is_mandatory: bool,
 }
 
+/// `At` is a [`Span`] inside this crate, and a [`Location`] outside.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Fix<At = Location> {
     pub title: String,
@@ -87,8 +88,35 @@ pub struct Edit<At = Location> {
     pub text: String,
 }
 
-/// A finding whose places are not yet resolved.
-pub(crate) type RawFinding = Finding<Span>;
+/// A finding as data. Later steps set its fields, and only [`resolve`](Self::resolve) puts those into words.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct RawFinding {
+    pub(crate) code: Cow<'static, str>,
+    pub(crate) severity: Severity,
+    pub(crate) at: Span,
+    pub(crate) message: String,
+    pub(crate) related: Vec<(Span, String)>,
+    pub(crate) fixes: Vec<Fix<Span>>,
+    pub(crate) link: Option<String>,
+    pub(crate) is_mandatory: bool,
+    /// Whether a duration that it is about is a bare number.
+    pub(crate) lacks_unit: bool,
+    /// The name of the job, for a policy's finding that lies in another file.
+    pub(crate) job: Option<Span>,
+    /// The configurations that have it, if others that use its file do not.
+    pub(crate) configurations: Vec<String>,
+    pub(crate) shown_at: ShownAt,
+}
+
+/// Where a finding is shown, which is elsewhere if its own file was not asked for.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum ShownAt {
+    Fault,
+    /// The name of its [job](RawFinding::job).
+    Job,
+    /// The path that names its file, which is not Nix.
+    Importer(Span),
+}
 
 impl RawFinding {
     pub(crate) fn severity(&mut self, severity: Severity) -> &mut RawFinding {
@@ -107,12 +135,32 @@ impl RawFinding {
     /// Every place that it names.
     pub(crate) fn spans_mut(&mut self) -> impl Iterator<Item = &mut Span> {
         let edits = self.fixes.iter_mut().flat_map(|fix| &mut fix.edits).map(|edit| &mut edit.at);
-        [&mut self.at].into_iter().chain(self.related.iter_mut().map(|(at, _)| at)).chain(edits)
+        let related = self.related.iter_mut().map(|(at, _)| at);
+        [&mut self.at].into_iter().chain(related).chain(&mut self.job).chain(edits)
     }
 
-    /// Resolves the places. The finding goes if its own is gone, and a fix if any of its places is.
+    /// Finishes the wording and resolves the places. The finding goes if its own place is gone, and a fix if any of
+    /// its places is.
     pub(crate) fn resolve(self, locate: impl Fn(Span) -> Option<Location>) -> Option<Finding> {
-        let Finding { code, severity, at, message, related, fixes, link, is_mandatory } = self;
+        let RawFinding {
+            code, severity, mut at, mut message, mut related, fixes, link, is_mandatory, ..
+        } = self;
+        if self.lacks_unit {
+            message += "; a bare number counts nanoseconds, so multiply it by a unit of `time`";
+        }
+        if !self.configurations.is_empty() {
+            let plural = if self.configurations.len() == 1 { "" } else { "s" };
+            message += &format!(" (in the configuration{plural} `{}`)", self.configurations.join("`, `"));
+        }
+        match (self.shown_at, self.job) {
+            (ShownAt::Importer(path), _) => {
+                related.insert(0, (replace(&mut at, path), "in this file".to_owned()))
+            }
+            (ShownAt::Job, Some(job)) => {
+                related.push((replace(&mut at, job), "the value at fault".to_owned()))
+            }
+            (_, job) => related.extend(job.map(|job| (job, "in this job".to_owned()))),
+        }
         let related = related
             .into_iter()
             .filter_map(|(at, message)| Some((first_line(locate(at)?), message)))

@@ -12,4 +12,7 @@ pub use self::{
     change::splice,
     finding::{Edit, Finding, Fix, Location, Severity},
 };
-pub(crate) use self::{finding::RawFinding, flavor::Flavor};
+pub(crate) use self::{
+    finding::{RawFinding, ShownAt},
+    flavor::Flavor,
+};

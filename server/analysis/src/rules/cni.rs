@@ -69,8 +69,8 @@ fn names<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
         let message = format!(
             "the {what} `{shown}` has a `;`: Nomad accepts it, then withholds it from CNI plugins because CNI_ARGS cannot escape `;`; use `-` instead"
         );
-        let (at, mended) = (name.origin.value, name.text().replace(';', "-"));
-        let fix = cx.key(at).map_or_else(|| cx.respell(at, name.text(), &mended), |key| key.relabel(&mended));
+        let (at, dashed) = (name.origin.value, name.text().replace(';', "-"));
+        let fix = cx.key(at).map_or_else(|| cx.respell(at, name.text(), &dashed), |key| key.relabel(&dashed));
         let finding = cx.report(&SEMICOLON_IN_ID, name.origin, message).fix(fix);
         if let Some(mode) = modes.into_iter().find(|mode| mode.text().starts_with("cni/")) {
             finding.severity(Severity::Error).related(mode.origin.value, "this network calls CNI plugins");

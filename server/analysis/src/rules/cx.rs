@@ -9,7 +9,10 @@ use nix::{
 };
 use rustc_hash::FxHashSet;
 
-use super::Rule;
+use super::{
+    Rule, RuleGroup,
+    precedence::{self, Claim, Subject},
+};
 use crate::{
     base::{Flavor, RawFinding, Severity, files::Vfs, settings::Settings},
     job::{At, Origin, ReadBudget},
@@ -21,8 +24,15 @@ pub(crate) struct Cx<'c, 'a> {
     pub(super) flavor: Flavor,
     pub(super) settings: &'c Settings,
     findings: &'c mut Vec<RawFinding>,
-    /// The values that already have an error.
-    faulted: FxHashSet<Span>,
+    /// The rules that are running.
+    pub(super) group: RuleGroup,
+    /// What the rules' findings are about. Rules cannot read these, so none depends on another having run.
+    claims: Vec<Claim>,
+    /// The errors so far, by rule, value and the other value of a pair. Many groups can inherit one bad value, and
+    /// its repeats must not count towards the limits.
+    repeats: FxHashSet<(RuleGroup, &'static str, Span, Option<Span>)>,
+    /// The values that the module system has refused.
+    mistyped: FxHashSet<Span>,
     /// That of the job whose views the rules are reading.
     pub(super) budget: Option<&'a ReadBudget>,
     /// Takes the findings that would say the same again, or that come past a limit.
@@ -53,43 +63,28 @@ impl<'c, 'a> Cx<'c, 'a> {
             flavor,
             settings,
             findings,
-            faulted: FxHashSet::default(),
+            group: RuleGroup::Options,
+            claims: Vec::new(),
+            repeats: FxHashSet::default(),
+            mistyped: FxHashSet::default(),
             budget: None,
             discarded: None,
         }
     }
 
     /// Reports a bad value where it is written. If it came through names and helpers, those are related places.
-    /// A value gets one error, so the most basic rule about it should come first.
+    /// Of several errors about one value, [`precedence`] keeps one.
     pub(super) fn report(
         &mut self,
         rule: &'static Rule,
         origin: Origin,
         message: impl Into<String>,
     ) -> &mut RawFinding {
-        let mut finding = rule.at(origin.value, message);
-        if self.is_past_limit() {
-            return self.discarded.insert(finding);
-        }
-        let is_elsewhere = origin.key.file != origin.value.file;
-        if let Some(route) = self.ev.route(origin.key, origin.value).or(is_elsewhere.then(Vec::new)) {
-            for &hop in route.iter().skip(1).rev() {
-                finding.related(hop, "passed on here");
-            }
-            finding.related(origin.key, "it ends up in this option");
-        }
-        if self.faulted.contains(&origin.value) {
-            return self.discarded.insert(finding);
-        }
-        // A block's name stands for all that the block lacks, which can be several things.
-        self.faulted.extend(
-            Some(origin.value).filter(|&value| value != origin.key && rule.severity == Severity::Error),
-        );
-        self.push(finding)
+        self.report_value(rule, origin, None, message.into())
     }
 
-    /// Reports two values that do not go together: at the first, unless it is a default. It says nothing if either
-    /// has an error of its own.
+    /// Reports two values that do not go together: at the first, unless it is a default. It follows from an error
+    /// about either.
     pub(super) fn report_pair<A, B>(
         &mut self,
         rule: &'static Rule,
@@ -100,16 +95,9 @@ impl<'c, 'a> Cx<'c, 'a> {
         let (first, second) = (first.map(drop), second.map(drop));
         let (main, other) =
             if first.is_default && !second.is_default { (second, first) } else { (first, second) };
-        if self.is_faulted(other) {
-            return self.discarded.insert(rule.at(main.origin.value, message));
-        }
-        self.report(rule, main.origin, message)
-            .related(if other.is_default { Span::NONE } else { other.origin.value }, "together with this")
-    }
-
-    /// Whether the value already has an error, so that what follows from it need not be said.
-    pub(super) fn is_faulted<T>(&self, value: At<T>) -> bool {
-        !value.is_default && self.faulted.contains(&value.origin.value)
+        let other = (!other.is_default).then_some(other.origin.value);
+        self.report_value(rule, main.origin, other, message.into())
+            .related(other.unwrap_or(Span::NONE), "together with this")
     }
 
     /// Reports on a name: an option that should not be there, or the block that lacks something.
@@ -119,7 +107,106 @@ impl<'c, 'a> Cx<'c, 'a> {
         origin: Origin,
         message: impl Into<String>,
     ) -> &mut RawFinding {
-        self.push(rule.at(origin.key, message))
+        self.claim(rule, Subject::Key, None, rule.at(origin.key, message))
+    }
+
+    /// Reports on an option's name, unless there turns out to be an error anywhere in the option.
+    pub(super) fn report_unless_rejected(
+        &mut self,
+        rule: &'static Rule,
+        origin: Origin,
+        message: String,
+    ) -> &mut RawFinding {
+        self.claim(rule, Subject::WholeOption(origin), None, rule.at(origin.key, message))
+    }
+
+    /// Reports a duration that is a bare number, unless a finding about its length can say so.
+    pub(super) fn report_bare_duration(
+        &mut self,
+        rule: &'static Rule,
+        origin: Origin,
+        message: String,
+    ) -> &mut RawFinding {
+        let finding = self.finding_at(rule, origin, message);
+        self.claim(rule, Subject::BareDuration(origin), None, finding)
+    }
+
+    /// Reports a value that the module system refuses, once for all the options that it ends up in.
+    pub(super) fn report_mistyped(
+        &mut self,
+        rule: &'static Rule,
+        origin: Origin,
+        message: String,
+    ) -> &mut RawFinding {
+        let finding = self.finding_at(rule, origin, message);
+        if self.mistyped.contains(&origin.value) {
+            return self.discarded.insert(finding);
+        }
+        self.mistyped.extend(precedence::rejected_value(rule, origin));
+        self.push(finding)
+    }
+
+    /// Runs `rules`, whose findings would only follow from an error about `value`, and so are dropped if it has one.
+    pub(super) fn assuming_valid<T, R>(&mut self, value: At<T>, rules: impl FnOnce(&mut Self) -> R) -> R {
+        let first = self.claims.len();
+        let result = rules(self);
+        if !value.is_default {
+            self.claims[first..].iter_mut().for_each(|claim| claim.follows_from.push(value.origin.value));
+        }
+        result
+    }
+
+    /// Keeps the findings that stand, once every rule has reported.
+    pub(super) fn apply_precedence(&mut self, job: Span) {
+        let was_cut_short = self.findings.len() > limits::FINDINGS;
+        precedence::apply(self.findings, &std::mem::take(&mut self.claims));
+        if was_cut_short && self.findings.len() <= limits::FINDINGS {
+            self.findings.push(super::from_limit(limits::Limit::Findings, job));
+        }
+    }
+
+    fn report_value(
+        &mut self,
+        rule: &'static Rule,
+        origin: Origin,
+        other: Option<Span>,
+        message: String,
+    ) -> &mut RawFinding {
+        let finding = self.finding_at(rule, origin, message);
+        let rejected = precedence::rejected_value(rule, origin);
+        if rejected.is_some_and(|value| !self.repeats.insert((self.group, rule.code, value, other))) {
+            return self.discarded.insert(finding);
+        }
+        self.claim(rule, Subject::Value(origin), other, finding)
+    }
+
+    fn finding_at(&self, rule: &'static Rule, origin: Origin, message: String) -> RawFinding {
+        let mut finding = rule.at(origin.value, message);
+        if self.is_past_limit() {
+            return finding;
+        }
+        let is_elsewhere = origin.key.file != origin.value.file;
+        if let Some(route) = self.ev.route(origin.key, origin.value).or(is_elsewhere.then(Vec::new)) {
+            for &hop in route.iter().skip(1).rev() {
+                finding.related(hop, "passed on here");
+            }
+            finding.related(origin.key, "it ends up in this option");
+        }
+        finding
+    }
+
+    fn claim(
+        &mut self,
+        rule: &'static Rule,
+        subject: Subject,
+        other: Option<Span>,
+        finding: RawFinding,
+    ) -> &mut RawFinding {
+        if !self.is_past_limit() {
+            let (index, follows_from) = (self.findings.len(), Vec::from_iter(other));
+            self.claims.push(Claim { index, group: self.group, rule, subject, follows_from });
+        }
+        self.push(finding)
     }
 
     pub(super) fn push(&mut self, finding: RawFinding) -> &mut RawFinding {
@@ -133,13 +220,6 @@ impl<'c, 'a> Cx<'c, 'a> {
 
     pub(crate) fn is_past_limit(&self) -> bool {
         self.findings.len() > limits::FINDINGS || self.budget.is_some_and(ReadBudget::is_spent)
-    }
-
-    /// The job's findings so far that point into `span`, or that take it as one of a pair.
-    pub(super) fn findings_about(&mut self, span: Span) -> impl Iterator<Item = &mut RawFinding> {
-        self.findings.iter_mut().filter(move |finding| {
-            span.contains(finding.at) || finding.related.iter().any(|(at, _)| *at == span)
-        })
     }
 
     /// The text that the spans of `file` refer to.

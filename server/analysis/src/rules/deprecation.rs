@@ -4,10 +4,7 @@ use nix::{Span, syntax::SyntaxNode};
 use schema::{Field, Schema};
 
 use super::{Cx, registry::rules, repairs::as_operand};
-use crate::{
-    base::{Fix, Severity},
-    job::Node,
-};
+use crate::{base::Fix, job::Node};
 
 rules! {
     page = "upgrade/upgrade-specific";
@@ -22,16 +19,12 @@ rules! {
 /// Runs after the blocks' own rules, so that an error about the option is all that is said of it.
 pub(super) fn check_option<'a>(cx: &mut Cx<'_, 'a>, block: Node<'a>, field: &Field, option: Node<'a>) {
     let Some(advice) = field.deprecated.or(field.deprecated_by_nomad) else { return };
-    let has_error = |span| cx.findings_about(span).any(|finding| finding.severity == Severity::Error);
-    if [option.origin.key, option.origin.value].into_iter().any(has_error) {
-        return;
-    }
     let successor = successor(field);
     let is_locked_out = successor.is_some_and(|path| !has_option(cx.flavor.schema, field.block, path));
     let fix = replacement(cx, block, field, option).filter(|_| !is_locked_out);
     let update = if is_locked_out { " (update nix-nomad first)" } else { "" };
     let message = format!("`{}` is deprecated; {advice}{update}", field.nix);
-    cx.report_key(&DEPRECATED_OPTION, option.origin, message).fix(fix).link =
+    cx.report_unless_rejected(&DEPRECATED_OPTION, option.origin, message).fix(fix).link =
         field.doc().map(schema::Doc::url);
 }
 

@@ -2,7 +2,13 @@
 
 use schema::{Field, Type};
 
-use super::{Cx, registry::rules};
+use super::{
+    Cx, Rule,
+    registry::rules,
+    service::checks,
+    strategies::{displacement, reschedule, restart, update},
+    table, templates,
+};
 use crate::job::{Duration, Node};
 
 rules! {
@@ -16,10 +22,31 @@ rules! {
 
 const MILLISECOND: i64 = 1_000_000;
 
-/// Runs after the blocks' own rules. If one of those rejects the value, that finding gets the fix.
+/// Whether the findings of `rule` state how long a duration is, so that a missing unit explains them.
+pub(super) fn judges_length(rule: &Rule) -> bool {
+    [
+        &table::OUT_OF_RANGE,
+        &update::HEALTHY_TOO_LATE,
+        &update::PROGRESS_DEADLINE_TOO_SHORT,
+        &displacement::MIGRATION_HEALTHY_TOO_LATE,
+        &reschedule::MAX_DELAY_BELOW_DELAY,
+        &reschedule::RESCHEDULES_DO_NOT_FIT,
+        &restart::RESTARTS_DO_NOT_FIT,
+        &restart::ENDLESS_RESTARTS,
+        &templates::WAIT_REVERSED,
+        &checks::CHECK_TIMEOUT_OVER_INTERVAL,
+    ]
+    .contains(&rule)
+}
+
+/// Whether it is so short that its unit must have been left out.
+pub(super) fn seems_bare(duration: Duration) -> bool {
+    (1..MILLISECOND).contains(&duration.0)
+}
+
 pub(super) fn check_option<'a>(cx: &mut Cx<'_, 'a>, field: &Field, option: Node<'a>) -> Option<()> {
     (field.ty == Type::Duration).then_some(())?;
-    let duration = option.as_opt::<Duration>().set().filter(|it| (1..MILLISECOND).contains(&it.value.0))?;
+    let duration = option.as_opt::<Duration>().set().filter(|it| seems_bare(it.value))?;
     let (at, count) = (duration.origin.value, duration.value.0);
     let source = cx.source(at.file)?;
     let written = source.text.get(at.range())?;
@@ -30,22 +57,10 @@ pub(super) fn check_option<'a>(cx: &mut Cx<'_, 'a>, field: &Field, option: Node<
     let meant = milliseconds.into_iter().chain([Duration::seconds(count)]);
     let fixes: Vec<_> = meant.filter_map(|meant| cx.write_duration(at, meant)).collect();
 
-    let (shown, mut is_reported) = (duration.to_string(), false);
-    for finding in cx.findings_about(at).filter(|finding| finding.message.contains(&shown)) {
-        is_reported = true;
-        if !finding.message.contains("nanoseconds") {
-            finding.message += "; a bare number counts nanoseconds, so multiply it by a unit of `time`";
-        }
-        if fixes.iter().all(|fix| !finding.fixes.contains(fix)) {
-            finding.fixes.extend(fixes.iter().cloned());
-        }
-    }
-    if !is_reported {
-        let seconds = format!("{count} * {}.second", cx.flavor.dialect.time_path());
-        let message =
-            format!("`{}` counts nanoseconds, so this is {shown}; for seconds, write `{seconds}`", field.nix);
-        let finding = cx.report(&DURATION_WITHOUT_UNIT, duration.origin, message);
-        (finding.fixes, finding.link) = (fixes, field.doc().map(schema::Doc::url));
-    }
+    let seconds = format!("{count} * {}.second", cx.flavor.dialect.time_path());
+    let message =
+        format!("`{}` counts nanoseconds, so this is {duration}; for seconds, write `{seconds}`", field.nix);
+    let finding = cx.report_bare_duration(&DURATION_WITHOUT_UNIT, duration.origin, message);
+    (finding.fixes, finding.link) = (fixes, field.doc().map(schema::Doc::url));
     Some(())
 }

@@ -14,6 +14,7 @@ mod options;
 pub(crate) mod other_names;
 mod placement;
 pub(crate) mod policy;
+mod precedence;
 mod registry;
 mod repairs;
 mod service;
@@ -84,20 +85,60 @@ pub static TOPICS: &[(&str, &[&Rule])] = &[
     ("nix-nomad-ls itself", tool::RULES),
 ];
 
+/// The rules that share one walk over a job. They can run in any order. Where two groups find fault with one value,
+/// the one that is declared first has [`precedence`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum RuleGroup {
+    /// nix-nomad's checks, which fail before Nomad sees the job.
+    Transformers,
+    Strategies,
+    Placement,
+    Driver,
+    Network,
+    Cni,
+    Service,
+    Workload,
+    /// What happens to a text on the client, once Nomad has accepted it.
+    Interpolation,
+    /// What holds for any option, and so says the least about one.
+    Options,
+}
+
 pub(crate) fn check<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
+    use RuleGroup::*;
+
     let budget = job.node().budget();
     cx.budget = Some(budget);
-    transformers::check(cx, job);
-    strategies::check(cx, job);
-    placement::check(cx, job);
-    driver::check(cx, job);
-    network::check(cx, job);
-    cni::check(cx, job);
-    service::check(cx, job);
-    workload::check(cx, job);
-    interpolation::check(cx, job);
-    // Last, since these rules give way to what a block's own have found.
-    check_options(cx, cx.flavor.schema.job(), job.node());
+    let groups = [
+        Transformers,
+        Strategies,
+        Placement,
+        Driver,
+        Network,
+        Cni,
+        Service,
+        Workload,
+        Interpolation,
+        Options,
+    ];
+    #[cfg(test)]
+    let groups = precedence::tests::shuffled(groups);
+    for group in groups {
+        cx.group = group;
+        match group {
+            Transformers => transformers::check(cx, job),
+            Strategies => strategies::check(cx, job),
+            Placement => placement::check(cx, job),
+            Driver => driver::check(cx, job),
+            Network => network::check(cx, job),
+            Cni => cni::check(cx, job),
+            Service => service::check(cx, job),
+            Workload => workload::check(cx, job),
+            Interpolation => interpolation::check(cx, job),
+            Options => check_options(cx, cx.flavor.schema.job(), job.node()),
+        }
+    }
+    cx.apply_precedence(job.origin().key);
     if budget.is_spent() {
         budget.renew();
         cx.push(from_limit(Limit::Reads, job.origin().key));

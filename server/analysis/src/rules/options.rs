@@ -102,7 +102,8 @@ pub(crate) fn from_report<'a>(cx: &mut Cx<'_, 'a>, report: &MergeError<'a>) {
             let field = field_of(cx.flavor.schema, report.place);
             let (rule, message) = wrong_type(cx.flavor.dialect, field, report.place, value, problem.message);
             let fix = field.and_then(|(_, ty)| cx.convert(ty, def, value, report.place));
-            let finding = cx.report(rule, Origin { key: def.key, value: problem.span }, message).fix(fix);
+            let finding =
+                cx.report_mistyped(rule, Origin { key: def.key, value: problem.span }, message).fix(fix);
             finding.link =
                 field.and_then(|(field, _)| field.doc()).map(schema::Doc::url).or(finding.link.take());
             finding

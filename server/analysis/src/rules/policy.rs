@@ -13,9 +13,6 @@ use crate::{
 
 pub(crate) const CODE_PREFIX: &str = "policy/";
 
-/// Marks the related place that is the job's name, in a finding that lies in another file.
-pub(crate) const IN_JOB: &str = "in this job";
-
 const LEVELS: [&str; 3] = ["advisory", "soft-mandatory", "hard-mandatory"];
 
 #[derive(Clone, Copy)]
@@ -276,9 +273,7 @@ fn assert<'a>(cx: &mut Cx<'_, 'a>, policy: &Policy<'a>, job: Job<'a>, assertion:
 
     let message = message.unwrap_or_else(|| "the job breaks this policy".to_owned());
     let finding = cx.push(policy.finding(at.map_or(name, |at| at.span.or(name)), message));
-    if finding.at.file != name.file {
-        finding.related(name, IN_JOB);
-    }
+    finding.job = Some(name).filter(|name| name.is_written() && name.file != finding.at.file);
     Ok(())
 }
 

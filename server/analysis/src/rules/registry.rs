@@ -2,10 +2,10 @@
 
 use nix::Span;
 
-use crate::base::{RawFinding, Severity};
+use crate::base::{RawFinding, Severity, ShownAt};
 
-/// When a fault would show without this program.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// When a fault would show without this program, earliest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
     /// In `nix build`.
     Nix,
@@ -56,6 +56,12 @@ pub enum Scope {
     Job,
     Group,
     Task,
+}
+
+impl PartialEq for Rule {
+    fn eq(&self, other: &Rule) -> bool {
+        std::ptr::eq(self, other)
+    }
 }
 
 impl Rule {
@@ -110,6 +116,10 @@ impl Rule {
             fixes,
             link: self.link(),
             is_mandatory: false,
+            lacks_unit: false,
+            job: None,
+            configurations: Vec::new(),
+            shown_at: ShownAt::Fault,
         }
     }
 }

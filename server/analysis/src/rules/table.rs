@@ -3,8 +3,8 @@
 use nix::spelling;
 use schema::{Field, Type};
 
-use super::{Cx, registry::rules};
-use crate::job::{Duration, Opt, View};
+use super::{Cx, durations, registry::rules};
+use crate::job::{Duration, Node, Opt, View};
 
 rules! {
     page = "job-specification";
@@ -19,11 +19,44 @@ rules! {
     MISSING_VALUE = "missing-value", Validate, Error, Job { bad: r#"migrate.healthCheck = "";"#, good: r#"migrate.healthCheck = "checks";"# }
 }
 
-/// What must hold of one option. Unless it is [`required`](Row::required), one that is not set passes.
+/// What must hold of one option of the block `V`. Unless it is [`required`](Row::required), one that is not set
+/// passes. The option is named by its accessor, so the compiler holds its name and type to the schema.
 #[derive(Clone, Copy)]
-pub(super) struct Row {
-    option: &'static str,
+pub(super) struct Row<'a, V> {
+    option: Accessor<'a, V>,
     must: Must,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Accessor<'a, V> {
+    Text(Get<'a, V, &'a str>),
+    Int(Get<'a, V, i64>),
+    Duration(Get<'a, V, Duration>),
+}
+
+pub(super) type Get<'a, V, T> = fn(V) -> Opt<'a, T>;
+
+/// A type of option that a row can be about.
+pub(super) trait Scalar<'a>: Sized {
+    fn accessor<V>(get: Get<'a, V, Self>) -> Accessor<'a, V>;
+}
+
+impl<'a> Scalar<'a> for &'a str {
+    fn accessor<V>(get: Get<'a, V, Self>) -> Accessor<'a, V> {
+        Accessor::Text(get)
+    }
+}
+
+impl<'a> Scalar<'a> for i64 {
+    fn accessor<V>(get: Get<'a, V, Self>) -> Accessor<'a, V> {
+        Accessor::Int(get)
+    }
+}
+
+impl<'a> Scalar<'a> for Duration {
+    fn accessor<V>(get: Get<'a, V, Self>) -> Accessor<'a, V> {
+        Accessor::Duration(get)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -38,63 +71,80 @@ enum Must {
     NotBeEmpty,
 }
 
-impl Row {
-    pub(super) const fn between(option: &'static str, least: i64, most: i64) -> Row {
-        Row { option, must: Must::Lie(least, most) }
+impl<'a, V: Copy> Row<'a, V> {
+    pub(super) fn between(option: Get<'a, V, i64>, least: i64, most: i64) -> Self {
+        Row { option: Accessor::Int(option), must: Must::Lie(least, most) }
     }
 
-    pub(super) const fn at_least(option: &'static str, least: i64) -> Row {
+    pub(super) fn at_least(option: Get<'a, V, i64>, least: i64) -> Self {
         Row::between(option, least, i64::MAX)
     }
 
-    pub(super) const fn one_of(option: &'static str, choices: &'static [&'static str]) -> Row {
-        Row { option, must: Must::BeOneOf { choices, may_be_empty: false } }
+    pub(super) fn lasts_at_least(option: Get<'a, V, Duration>, least: Duration) -> Self {
+        Row { option: Accessor::Duration(option), must: Must::Lie(least.0, i64::MAX) }
+    }
+
+    pub(super) fn one_of(option: Get<'a, V, &'a str>, choices: &'static [&'static str]) -> Self {
+        Row { option: Accessor::Text(option), must: Must::BeOneOf { choices, may_be_empty: false } }
     }
 
     /// For an option in which Nomad takes `""` for the default.
-    pub(super) const fn empty_or_one_of(option: &'static str, choices: &'static [&'static str]) -> Row {
-        Row { option, must: Must::BeOneOf { choices, may_be_empty: true } }
+    pub(super) fn empty_or_one_of(option: Get<'a, V, &'a str>, choices: &'static [&'static str]) -> Self {
+        Row { option: Accessor::Text(option), must: Must::BeOneOf { choices, may_be_empty: true } }
     }
 
-    /// A string that is set and not empty.
-    pub(super) const fn required(option: &'static str) -> Row {
-        Row { option, must: Must::BeSet }
+    /// An option that is set, and not to `""`.
+    pub(super) fn required<T: Scalar<'a>>(option: Get<'a, V, T>) -> Self {
+        Row { option: T::accessor(option), must: Must::BeSet }
     }
 
     /// A string that has a default, but must not be `""`.
-    pub(super) const fn not_empty(option: &'static str) -> Row {
-        Row { option, must: Must::NotBeEmpty }
+    pub(super) fn not_empty(option: Get<'a, V, &'a str>) -> Self {
+        Row { option: Accessor::Text(option), must: Must::NotBeEmpty }
+    }
+
+    fn node(&self, block: V) -> Node<'a> {
+        match self.option {
+            Accessor::Text(get) => get(block).node(),
+            Accessor::Int(get) => get(block).node(),
+            Accessor::Duration(get) => get(block).node(),
+        }
     }
 }
 
 impl<'a> Cx<'_, 'a> {
     /// Holds a block to `rows`. With several `layers`, each option comes from the first that sets it. A block that
     /// is not written passes.
-    pub(super) fn table<V: View<'a>>(&mut self, layers: &[V], rows: &[Row]) {
+    pub(super) fn table<V: View<'a>>(&mut self, layers: &[V], rows: &[Row<'a, V>]) {
         if layers.iter().all(|layer| layer.node().as_opt::<bool>().is_set() != Some(true)) {
             return;
         }
         for row in rows {
-            let options = layers.iter().map(|layer| layer.node().option(row.option).as_opt::<&str>());
+            let options = layers.iter().map(|&layer| row.node(layer).as_opt::<&str>());
             if let Some(option) = options.reduce(Opt::or_inherit) {
-                self.row(V::BLOCK, row, option);
+                self.row(V::BLOCK, row.must, option);
             }
         }
     }
 
-    fn row(&mut self, block: &str, row: &Row, option: Opt<'a, &'a str>) -> Option<()> {
+    fn row(&mut self, block: &str, must: Must, option: Opt<'a, &'a str>) -> Option<()> {
         let schema = self.flavor.schema;
+        let Node { name, origin, .. } = option.node();
         // An option that this version of Nomad lacks cannot be at fault.
-        let field = || schema.block_named(block)?.field(row.option);
-        let (name, origin) = (row.option, option.node().origin);
-        let finding = match row.must {
+        let field = || schema.block_named(block)?.field(name);
+        let finding = match must {
             Must::Lie(least, most) => {
                 let number = option
                     .node()
                     .as_opt::<i64>()
                     .set()
                     .filter(|number| !(least..=most).contains(&number.value))?;
-                self.report(&OUT_OF_RANGE, origin, range_message(field()?, number.value, least, most))
+                let field = field()?;
+                let finding =
+                    self.report(&OUT_OF_RANGE, origin, range_message(field, number.value, least, most));
+                finding.lacks_unit =
+                    field.ty == Type::Duration && durations::seems_bare(Duration(number.value));
+                finding
             }
             Must::BeOneOf { choices, may_be_empty } => {
                 let word = option
@@ -115,7 +165,7 @@ impl<'a> Cx<'_, 'a> {
                     origin,
                     format!("`{name}` cannot be empty{}", advice(field()?)),
                 ),
-                None if matches!(row.must, Must::BeSet) => {
+                None if matches!(must, Must::BeSet) => {
                     let title = schema.title_of(schema.block_named(block)?);
                     self.report_key(
                         &MISSING_VALUE,
@@ -143,12 +193,7 @@ fn range_message(field: &Field, value: i64, least: i64, most: i64) -> String {
         (i64::MIN, _) => format!("must be at most {}", show(most)),
         _ => format!("must be from {} to {}", show(least), show(most)),
     };
-    let hint = if is_duration && (1..1_000_000).contains(&value) {
-        "; a bare number counts nanoseconds, so multiply it by a unit of `time`"
-    } else {
-        ""
-    };
-    format!("`{}` is {}, but {limit}{hint}", field.nix, show(value))
+    format!("`{}` is {}, but {limit}", field.nix, show(value))
 }
 
 fn advice(field: &Field) -> String {

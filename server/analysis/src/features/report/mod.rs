@@ -15,7 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use self::{dependents::Dependents, scope::Scope};
 use crate::{
-    base::{Finding, Location, RawFinding, Severity},
+    base::{Finding, Location, RawFinding, Severity, ShownAt},
     engine::ConfigurationResult,
     project::{Loader, Project, paths_in},
     rules,
@@ -83,7 +83,7 @@ impl Extent {
     }
 }
 
-/// The findings of a project's `outcomes` that lie in `scope`, and every error of a job that a file there helps to
+/// The findings of a project's `results` that lie in `scope`, and every error of a job that a file there helps to
 /// define.
 pub(crate) fn findings(project: &Project, results: &[ConfigurationResult], scope: &Scope) -> Vec<Finding> {
     let (vfs, settings) = (&*project.vfs, &project.settings);
@@ -156,21 +156,20 @@ pub(crate) fn findings(project: &Project, results: &[ConfigurationResult], scope
             || shown_elsewhere.contains(&(finding.at, finding.code.clone()))
     };
     let importers = LazyCell::new(|| importers(project, results, is_asked));
-    let findings = findings.into_iter().filter_map(|finding| {
+    let findings = findings.into_iter().filter_map(|mut finding| {
         let severity = settings.severity_of(&finding)?;
-        let finding = if finding.code == rules::UNUSED_SUPPRESSION.code {
-            RawFinding { severity, ..finding }
-        } else {
-            finding
-        };
+        if finding.code == rules::UNUSED_SUPPRESSION.code {
+            finding.severity = severity;
+        }
         let is_in_hcl = || vfs.path(finding.at.file).is_some_and(|path| !path.ends_with(".nix"));
-        let importer =
-            (!is_shown(&finding) && is_in_hcl()).then(|| importers.get(&finding.at.file)).flatten();
-        let finding = match importer {
-            Some(&importer) if !finding.is_of_policy() => at_importer(finding, importer),
-            _ => at_job(finding, is_asked),
-        };
-        is_shown(&finding).then_some(finding)
+        if finding.job.is_some_and(is_asked) && !is_asked(finding.at) {
+            // No job passes a policy by importing a value.
+            finding.shown_at = ShownAt::Job;
+        } else if !is_shown(&finding) {
+            (is_in_hcl() && !finding.is_of_policy()).then_some(())?;
+            finding.shown_at = ShownAt::Importer(*importers.get(&finding.at.file)?);
+        }
+        Some(finding)
     });
     let findings = findings
         .chain(project.settings_findings())
@@ -273,23 +272,18 @@ impl Report {
 }
 
 /// Makes one of the same finding from several jobs or configurations. If some configurations that use its file do
-/// not have it, the message names those that do.
+/// not have it, it names those that do.
 fn collapse(
     results: &[ConfigurationResult],
     gathered: Vec<(&ConfigurationResult, &RawFinding, Severity)>,
     is_asked: impl Fn(Span) -> bool,
 ) -> Vec<RawFinding> {
-    let rank = |finding: &RawFinding, severity| {
-        (
-            severity,
-            finding.is_mandatory,
-            job_of(finding).is_some_and(|index| is_asked(finding.related[index].0)),
-        )
-    };
-    let mut same: FxHashMap<(Span, &str, &str), (&RawFinding, Severity, BTreeSet<&str>)> =
+    let rank =
+        |finding: &RawFinding, severity| (severity, finding.is_mandatory, finding.job.is_some_and(&is_asked));
+    let mut same: FxHashMap<(Span, &str, &str, bool), (&RawFinding, Severity, BTreeSet<&str>)> =
         FxHashMap::default();
     for (result, finding, severity) in gathered {
-        let kept = same.entry((finding.at, &finding.code, &finding.message)).or_insert((
+        let kept = same.entry((finding.at, &finding.code, &finding.message, finding.lacks_unit)).or_insert((
             finding,
             severity,
             BTreeSet::new(),
@@ -314,30 +308,11 @@ fn collapse(
     let named = same.into_values().map(|(finding, severity, names)| {
         let mut finding = RawFinding { severity, ..finding.clone() };
         if !names.is_empty() && users[&finding.at.file].iter().any(|user| !names.contains(user)) {
-            let plural = if names.len() == 1 { "" } else { "s" };
-            finding.message +=
-                &format!(" (in the configuration{plural} `{}`)", Vec::from_iter(names).join("`, `"));
+            finding.configurations = names.into_iter().map(str::to_owned).collect();
         }
         finding
     });
     named.collect()
-}
-
-/// Which related place of a policy's finding is the name of its job.
-fn job_of(finding: &RawFinding) -> Option<usize> {
-    finding.related.iter().position(|(_, note)| note == rules::policy::IN_JOB)
-}
-
-/// Moves a policy's finding to its job's name if only that is asked for, so that no job passes by importing a value.
-fn at_job(mut finding: RawFinding, is_asked: impl Fn(Span) -> bool) -> RawFinding {
-    if let Some((job, note)) = job_of(&finding).map(|index| &mut finding.related[index])
-        && is_asked(*job)
-        && !is_asked(finding.at)
-    {
-        std::mem::swap(job, &mut finding.at);
-        *note = "the value at fault".to_owned();
-    }
-    finding
 }
 
 /// For each file that the asked Nix files name, the first place where one does.
@@ -352,11 +327,4 @@ fn importers(
     let paths =
         sources.iter().flat_map(|source| paths_in(source).into_iter().rev()).filter(|(_, at)| is_asked(*at));
     paths.map(|(path, at)| (project.vfs.start_of(path).file, at)).collect()
-}
-
-/// Moves a warning in a file that is not Nix, such as an imported HCL job, to where that file is named.
-fn at_importer(mut finding: RawFinding, importer: Span) -> RawFinding {
-    let inside = std::mem::replace(&mut finding.at, importer);
-    finding.related.insert(0, (inside, "in this file".to_owned()));
-    finding
 }

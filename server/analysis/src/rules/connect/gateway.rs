@@ -5,8 +5,8 @@ use crate::{
     job::{
         At, FromNode, Many, View,
         views::{
-            ConsulGateway, ConsulGatewayBindAddress, ConsulIngressListener, ConsulIngressService,
-            ConsulLinkedService,
+            ConsulGateway, ConsulGatewayBindAddress, ConsulGatewayProxy, ConsulIngressListener,
+            ConsulIngressService, ConsulLinkedService,
         },
     },
     rules::{
@@ -48,22 +48,12 @@ rules! {
     }
 }
 
-const LISTENER_ROWS: &[Row] = &[
-    Row::required("port"),
-    Row::at_least("port", 1),
-    Row::empty_or_one_of("protocol", &["tcp", "http", "http2", "grpc"]),
-];
-
-const INGRESS_SERVICE_ROWS: &[Row] = &[
-    Row::required("name"),
-    Row::between("maxConnections", 0, u32::MAX as i64),
-    Row::between("maxPendingRequests", 0, u32::MAX as i64),
-    Row::between("maxConcurrentRequests", 0, u32::MAX as i64),
-];
-
 pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, service: Service<'a>, gateway: ConsulGateway<'a>) -> Option<()> {
     let proxy = gateway.proxy().inside();
-    cx.table(&[proxy], &[Row::empty_or_one_of("envoyDnsDiscoveryType", &["STRICT_DNS", "LOGICAL_DNS"])]);
+    cx.table(
+        &[proxy],
+        &[Row::empty_or_one_of(ConsulGatewayProxy::envoy_dns_discovery_type, &["STRICT_DNS", "LOGICAL_DNS"])],
+    );
     proxy.envoy_gateway_bind_addresses().iter().for_each(|address| bind_address(cx, *address));
 
     let (ingress, terminating) =
@@ -78,15 +68,30 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, service: Service<'a>, gateway: Cons
     )?;
     if let Some(ingress) = ingress {
         for listener in at_least_one(cx, ingress.listeners(), "an ingress gateway") {
-            cx.table(&[*listener], LISTENER_ROWS);
+            cx.table(
+                &[*listener],
+                &[
+                    Row::required(ConsulIngressListener::port),
+                    Row::at_least(ConsulIngressListener::port, 1),
+                    Row::empty_or_one_of(ConsulIngressListener::protocol, &["tcp", "http", "http2", "grpc"]),
+                ],
+            );
             for routed in at_least_one(cx, listener.services(), "a listener") {
-                cx.table(&[*routed], INGRESS_SERVICE_ROWS);
+                cx.table(
+                    &[*routed],
+                    &[
+                        Row::required(ConsulIngressService::name),
+                        Row::between(ConsulIngressService::max_connections, 0, u32::MAX as i64),
+                        Row::between(ConsulIngressService::max_pending_requests, 0, u32::MAX as i64),
+                        Row::between(ConsulIngressService::max_concurrent_requests, 0, u32::MAX as i64),
+                    ],
+                );
                 routing(cx, *listener, *routed);
             }
         }
     } else if let Some(terminating) = terminating {
         for linked in at_least_one(cx, terminating.services(), "a terminating gateway") {
-            cx.table(&[*linked], &[Row::required("name")]);
+            cx.table(&[*linked], &[Row::required(ConsulLinkedService::name)]);
             tls(cx, *linked);
         }
     } else {
@@ -109,7 +114,10 @@ fn at_least_one<'a, T: FromNode<'a>>(
 }
 
 fn bind_address<'a>(cx: &mut Cx<'_, 'a>, address: ConsulGatewayBindAddress<'a>) {
-    cx.table(&[address], &[Row::required("address"), Row::required("port")]);
+    cx.table(
+        &[address],
+        &[Row::required(ConsulGatewayBindAddress::address), Row::required(ConsulGatewayBindAddress::port)],
+    );
     if let Some(port) = address.port().set().filter(|port| port.value <= 0 && port.value != -1) {
         let message = format!("`port` is {port}, but must be above zero, or -1 to let Nomad fill it in");
         cx.report(&OUT_OF_RANGE, port.origin, message);

@@ -64,11 +64,10 @@ pub(super) fn of_task<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>, variables: &Varia
 }
 
 fn service<'a>(cx: &mut Cx<'_, 'a>, variables: &Variables<'a>, service: Service<'a>) {
-    if let Some(name) = service.name().partial().set().filter(|name| !cx.is_faulted(*name)) {
+    if let Some(name) = service.name().partial().set() {
         let reader = if variables.task.is_some() { Reader::Validator } else { Reader::Nomad };
-        string(cx, variables, name, Phase::Setup, reader, |name| {
-            ["JOB", "TASKGROUP", "TASK", "BASE"].contains(&name)
-        });
+        let is_replaced = |name: &str| ["JOB", "TASKGROUP", "TASK", "BASE"].contains(&name);
+        cx.assuming_valid(name, |cx| string(cx, variables, name, Phase::Setup, reader, is_replaced));
     }
     options(cx, variables, service, |it| it.option != "name");
     let sidecar = service.connect().inside().sidecar_service().inside();

@@ -83,9 +83,12 @@ pub(super) fn is_bridged(mode: &str) -> bool {
     mode == "bridge" || mode.starts_with("cni/")
 }
 
+fn is_offered(mode: &str) -> bool {
+    MODES.contains(&mode) || mode.strip_prefix("cni/").is_some_and(|name| !name.is_empty())
+}
+
 fn mode<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Option<()> {
-    let names_cni = |mode: &str| mode.strip_prefix("cni/").is_some_and(|name| !name.is_empty());
-    let mode = group.network_mode().filter(|mode| !MODES.contains(&mode.value) && !names_cni(mode))?;
+    let mode = group.network_mode().filter(|mode| !is_offered(mode))?;
     let fix = spelling::closest(*mode, MODES).and_then(|meant| cx.respell(mode.origin.value, *mode, meant));
     let message = format!(
         "no node offers the network mode {mode}, so the group is never placed; write `\"host\"`, `\"bridge\"`, `\"none\"` or `\"cni/<name>\"`"
@@ -104,7 +107,7 @@ fn hostname_syntax<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>, network: NetworkRe
     Some(())
 }
 
-/// Nomad looks at lengths only. Names with escapes get the benefit of the doubt.
+/// Nomad looks at lengths only. Names with escapes are not checked.
 fn dns_name_fault(name: &str) -> Option<&'static str> {
     let name = name.strip_suffix('.').unwrap_or(name);
     if name.is_empty() || name.contains('\\') {
@@ -124,7 +127,7 @@ fn hostname_support<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Option<()> {
     if *mode == "host" {
         let message = "`hostname` fails the allocation in host mode; set `mode = \"bridge\";`, or remove it";
         cx.report_pair(&HOSTNAME_UNSUPPORTED, hostname, mode, message);
-    } else if !cx.is_faulted(mode) {
+    } else if is_offered(&mode) {
         let driver: At<&str> = group
             .tasks()
             .filter(|task| task.resources().inside().networks().is_empty_as_written() == Some(true))

@@ -34,7 +34,7 @@ rules! {
     }
 }
 
-const STATIC: Row = Row::between("static", i64::MIN, 65535);
+const HIGHEST: i64 = 65535;
 
 /// The static ports so far, by host network and number.
 type Taken<'a> = FxHashMap<(&'a str, i64), At<i64>>;
@@ -45,7 +45,10 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) {
     let is_one_list = cx.flavor.static_ports_work == Some(true);
     for network in group.networks().iter() {
         for port in in_order(*network, is_one_list) {
-            cx.table(&[port], &[STATIC, Row::between("to", -1, 65535)]);
+            cx.table(
+                &[port],
+                &[Row::between(Port::r#static, i64::MIN, HIGHEST), Row::between(Port::to, -1, HIGHEST)],
+            );
             let may_share = port.ignore_collision().as_written().or(false).is_none_or(|ignore| ignore.value);
             collision(cx, &mut taken, port, may_share);
             ignore_collision(cx, *network, port);
@@ -53,7 +56,7 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) {
     }
     let task_networks = group.task_networks().flat_map(Many::iter);
     for port in task_networks.flat_map(|network| in_order(*network, is_one_list)) {
-        cx.table(&[port], &[STATIC]);
+        cx.table(&[port], &[Row::between(Port::r#static, i64::MIN, HIGHEST)]);
         collision(cx, &mut taken, port, false);
     }
     labels(cx, group);

@@ -45,20 +45,30 @@ rules! {
     }
 }
 
-/// The text, if all of it is known and it has no error yet. One that is not set is empty.
-fn sound<'a>(cx: &Cx<'_, 'a>, option: Opt<'a, &'a str>) -> Option<At<&'a str>> {
+/// The text, if all of it is known. One that is not set is empty.
+fn whole_text<'a>(option: Opt<'a, &'a str>) -> Option<At<&'a str>> {
     let option = option.as_written();
     let is_whole = option.partial().known()?.is_none_or(|text| !text.text().contains(HOLE));
-    is_whole.then(|| option.or(""))?.filter(|&text| !cx.is_faulted(text))
+    is_whole.then(|| option.or(""))?
 }
 
 pub(super) fn comparison<'a>(cx: &mut Cx<'_, 'a>, comparison: Comparison<'a>) -> Option<()> {
-    let Comparison { attribute, operator, value, is_constraint, subject } = comparison;
-    let operator = sound(cx, operator).filter(|operator| OPERATORS.contains(operator))?.value;
+    let Comparison { attribute, operator, value, .. } = comparison;
+    let operator = whole_text(operator).filter(|operator| OPERATORS.contains(operator))?.value;
     if operator == "distinct_hosts" {
-        return distinct_hosts(cx, sound(cx, value)?);
+        return distinct_hosts(cx, whole_text(value)?);
     }
-    let attribute = sound(cx, attribute).filter(|attribute| !attribute.is_empty())?;
+    let attribute = whole_text(attribute).filter(|attribute| !attribute.is_empty())?;
+    cx.assuming_valid(attribute, |cx| operands(cx, comparison, operator, attribute))
+}
+
+fn operands<'a>(
+    cx: &mut Cx<'_, 'a>,
+    comparison: Comparison<'a>,
+    operator: &str,
+    attribute: At<&'a str>,
+) -> Option<()> {
+    let Comparison { value, is_constraint, subject, .. } = comparison;
     let never = if is_constraint {
         (&UNSATISFIABLE_CONSTRAINT, "no node can meet this constraint")
     } else {
@@ -71,10 +81,10 @@ pub(super) fn comparison<'a>(cx: &mut Cx<'_, 'a>, comparison: Comparison<'a>) ->
         return no_variable(cx, if_unresolved, attribute, subject);
     }
     // A range with a variable in it does not parse, which has been said.
-    let value = sound(cx, value)
+    let value = whole_text(value)
         .filter(|value| !(matches!(operator, "version" | "semver") && value.contains("${")))?;
     let is_equality = matches!(operator, "=" | "==" | "is");
-    match (left, subject.classify(&value)) {
+    cx.assuming_valid(value, |cx| match (left, subject.classify(&value)) {
         (_, Target::Unresolvable) if operator != "distinct_property" => {
             no_variable(cx, if_unresolved, value, subject)
         }
@@ -100,18 +110,18 @@ pub(super) fn comparison<'a>(cx: &mut Cx<'_, 'a>, comparison: Comparison<'a>) ->
             Some(())
         }
         _ => None,
-    }
+    })
 }
 
 pub(super) fn spread<'a>(cx: &mut Cx<'_, 'a>, spread: Spread<'a>) -> Option<()> {
-    let attribute = sound(cx, spread.attribute())
+    let attribute = whole_text(spread.attribute())
         .filter(|text| !text.is_empty() && Subject::Node.classify(text) != Target::Variable)?;
     no_variable(cx, (&INEFFECTIVE_PLACEMENT, "nothing is spread"), attribute, Subject::Node)
 }
 
 fn no_variable(
     cx: &mut Cx<'_, '_>,
-    (rule, outcome): (&'static Rule, &str),
+    (rule, effect): (&'static Rule, &str),
     text: At<&str>,
     subject: Subject,
 ) -> Option<()> {
@@ -121,7 +131,7 @@ fn no_variable(
         (_, Subject::Device) => "is not a variable of a device",
     };
     let (advice, fix) = advise(cx, text, subject);
-    cx.report(rule, text.origin, format!("{text} {fault}, so {outcome}; {advice}")).fix(fix);
+    cx.report(rule, text.origin, format!("{text} {fault}, so {effect}; {advice}")).fix(fix);
     Some(())
 }
 
@@ -172,10 +182,11 @@ impl<'a> Chain<'a> {
     }
 
     pub(super) fn add(&mut self, cx: &mut Cx<'_, 'a>, constraint: Comparison<'a>) -> Option<()> {
-        let attribute = sound(cx, constraint.attribute)
+        let attribute = whole_text(constraint.attribute)
             .filter(|text| Subject::Node.classify(text) == Target::Variable)?;
-        let operator = sound(cx, constraint.operator).filter(|operator| OPERATORS.contains(operator))?;
-        let value = sound(cx, constraint.value).filter(|value| !value.is_empty() && !value.starts_with("${"));
+        let operator = whole_text(constraint.operator).filter(|operator| OPERATORS.contains(operator))?;
+        let value =
+            whole_text(constraint.value).filter(|value| !value.is_empty() && !value.starts_with("${"));
         let demand = match *operator {
             "=" | "==" | "is" => value?.map(Demand::Equal),
             "!=" | "not" => value?.map(Demand::Differ),
@@ -190,7 +201,9 @@ impl<'a> Chain<'a> {
             let message = format!(
                 "no node can meet both this constraint on {attribute} and an earlier one; all constraints of a job, a group and its tasks must hold at once"
             );
-            cx.report_pair(&CONTRADICTORY_CONSTRAINTS, demand, earlier, message);
+            cx.assuming_valid(attribute, |cx| {
+                _ = cx.report_pair(&CONTRADICTORY_CONSTRAINTS, demand, earlier, message)
+            });
         } else if self.demands.len() < Self::MOST_KEPT {
             self.demands.push((*attribute, demand));
         }

@@ -11,12 +11,12 @@ use self::{feasibility::Chain, variables::Subject};
 use super::{
     Cx, Rule,
     registry::rules,
-    table::{OUT_OF_RANGE, Row},
+    table::{Get, OUT_OF_RANGE, Row},
 };
 use crate::job::{
     At, FromNode, Many, Opt, View,
     effective::JobType,
-    views::{Affinity, Constraint, Job, Spread},
+    views::{Affinity, Constraint, Job, Spread, SpreadTarget},
 };
 
 rules! {
@@ -156,7 +156,7 @@ fn constraints<'a>(
             cx.report(&MISPLACED_DISTINCT_CONSTRAINT, operator.origin, message);
             continue;
         }
-        validate(cx, *block, comparison);
+        validate(cx, *block, [Constraint::attribute, Constraint::operator, Constraint::value], comparison);
         feasibility::comparison(cx, comparison);
         chain.as_mut().and_then(|chain| chain.add(cx, comparison));
     }
@@ -191,9 +191,9 @@ fn in_system_job<'a, T: FromNode<'a>>(cx: &mut Cx<'_, 'a>, job: Job<'a>, blocks:
 fn affinity<'a>(cx: &mut Cx<'_, 'a>, block: Affinity<'a>, subject: Subject) {
     let (attribute, operator, value) = (block.attribute(), block.operator(), block.value());
     let comparison = Comparison { attribute, operator, value, is_constraint: false, subject };
-    validate(cx, block, comparison);
+    validate(cx, block, [Affinity::attribute, Affinity::operator, Affinity::value], comparison);
     feasibility::comparison(cx, comparison);
-    cx.table(&[block], &[Row::between("weight", -100, 100)]);
+    cx.table(&[block], &[Row::between(Affinity::weight, -100, 100)]);
     if let Some(weight) = block.weight().set().filter(|weight| weight.value == 0) {
         let message =
             "`weight` cannot be 0; write 1 to 100 to prefer these nodes, or -1 to -100 to avoid them";
@@ -201,7 +201,12 @@ fn affinity<'a>(cx: &mut Cx<'_, 'a>, block: Affinity<'a>, subject: Subject) {
     }
 }
 
-fn validate<'a>(cx: &mut Cx<'_, 'a>, block: impl View<'a>, comparison: Comparison<'a>) -> Option<()> {
+fn validate<'a, V: View<'a>>(
+    cx: &mut Cx<'_, 'a>,
+    block: V,
+    [get_attribute, get_operator, get_value]: [Get<'a, V, &'a str>; 3],
+    comparison: Comparison<'a>,
+) -> Option<()> {
     let Comparison { attribute, operator, value, is_constraint, subject } = comparison;
     let Some(operator) = operator.known()? else {
         let has_both = attribute.is_blank() == Some(false) && value.is_blank() == Some(false);
@@ -216,13 +221,13 @@ fn validate<'a>(cx: &mut Cx<'_, 'a>, block: impl View<'a>, comparison: Compariso
         return None;
     };
     let operators = if is_constraint { OPERATORS } else { AFFINITY_OPERATORS };
-    cx.table(&[block], &[Row::one_of("operator", operators)]);
+    cx.table(&[block], &[Row::one_of(get_operator, operators)]);
     if !operators.contains(&operator) || *operator == "distinct_hosts" {
         return None;
     }
-    cx.table(&[block], &[Row::required("attribute")]);
+    cx.table(&[block], &[Row::required(get_attribute)]);
     if !matches!(*operator, "regexp" | "is_set" | "is_not_set" | "distinct_property") {
-        cx.table(&[block], &[Row::required("value")]);
+        cx.table(&[block], &[Row::required(get_value)]);
     }
     if is_constraint {
         constraint_attribute(cx, attribute, subject);
@@ -275,11 +280,11 @@ fn operand<'a>(cx: &mut Cx<'_, 'a>, operator: At<&str>, value: Opt<'a, &'a str>)
 }
 
 fn spread<'a>(cx: &mut Cx<'_, 'a>, spread: Spread<'a>) {
-    cx.table(&[spread], &[Row::required("attribute"), Row::between("weight", 1, 100)]);
+    cx.table(&[spread], &[Row::required(Spread::attribute), Row::between(Spread::weight, 1, 100)]);
     feasibility::spread(cx, spread);
     let mut values = rustc_hash::FxHashMap::default();
     for target in spread.target().iter() {
-        cx.table(&[*target], &[Row::between("percent", 0, 100)]);
+        cx.table(&[*target], &[Row::between(SpreadTarget::percent, 0, 100)]);
         let Some(value) = target.value().set() else { continue };
         if let Some(first) = values.insert(value.value, value) {
             let message = format!("two targets have the value {value}; join them into one");

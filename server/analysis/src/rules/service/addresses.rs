@@ -77,7 +77,7 @@ fn check_address<'a>(
     check: Check<'a>,
 ) -> Option<()> {
     let (kind, mode) = (check.r#type().set()?, check.address_mode().or_if_empty("auto"));
-    let connects = matches!(*kind, "http" | "tcp" | "grpc") && !cx.is_faulted(kind);
+    let connects = matches!(*kind, "http" | "tcp" | "grpc") && !super::checks::lacks_consul(service, &kind);
     if let Some(mode) = mode {
         address_mode(cx, service, Some(check), mode, connects);
     }

@@ -6,7 +6,10 @@ use rustc_hash::FxHashMap;
 use super::{NEEDS_CONSUL, ON_UPDATE, Service, unknown_task, url};
 use crate::{
     base::Severity,
-    job::{At, Duration, Partial, View, views::ServiceCheck as Check},
+    job::{
+        At, Duration, Partial, View,
+        views::{CheckRestart, ServiceCheck as Check},
+    },
     rules::{Cx, registry::rules, table::Row},
 };
 
@@ -93,23 +96,24 @@ rules! {
 }
 
 const TYPES: &[&str] = &["http", "tcp", "grpc", "script"];
+const CONSUL_TYPES: &[&str] = &["grpc", "script"];
 const METHODS: &[&str] = &["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "CONNECT", "OPTIONS", "TRACE"];
-const THRESHOLDS: [&str; 3] = ["successBeforePassing", "failuresBeforeCritical", "failuresBeforeWarning"];
-
-const ROWS: &[Row] = &[
-    Row::required("type"),
-    Row::required("interval"),
-    Row::required("timeout"),
-    Row::at_least("interval", Duration::seconds(1).0),
-    Row::at_least("timeout", Duration::seconds(1).0),
-    Row::empty_or_one_of("initialStatus", &["passing", "warning", "critical"]),
-    Row::empty_or_one_of("addressMode", &["host", "driver", "alloc", "alloc_ipv6"]),
-    ON_UPDATE,
-];
 
 pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, service: Service<'a>) {
     for At { value: check, .. } in service.checks().iter() {
-        cx.table(&[check], ROWS);
+        cx.table(
+            &[check],
+            &[
+                Row::required(Check::r#type),
+                Row::required(Check::interval),
+                Row::required(Check::timeout),
+                Row::lasts_at_least(Check::interval, Duration::seconds(1)),
+                Row::lasts_at_least(Check::timeout, Duration::seconds(1)),
+                Row::empty_or_one_of(Check::initial_status, &["passing", "warning", "critical"]),
+                Row::empty_or_one_of(Check::address_mode, &["host", "driver", "alloc", "alloc_ipv6"]),
+                Row::empty_or_one_of(Check::on_update, ON_UPDATE),
+            ],
+        );
         if let Some(provider) = service.provided_by("nomad") {
             without_consul(cx, service, check, provider);
         } else if service.provided_by("consul").is_some() {
@@ -130,11 +134,10 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, service: Service<'a>) {
     }
 }
 
-fn thresholds(check: Check<'_>) -> impl Iterator<Item = (&'static str, At<i64>)> {
-    let counts = THRESHOLDS
+fn thresholds(check: Check<'_>) -> impl Iterator<Item = (&str, At<i64>)> {
+    [check.success_before_passing(), check.failures_before_critical(), check.failures_before_warning()]
         .into_iter()
-        .filter_map(move |name| Some((name, check.node().option(name).as_opt().set()?)));
-    counts.filter(|(_, count): &(_, At<i64>)| count.value > 0)
+        .filter_map(|option| Some((option.node().name, option.set().filter(|count| count.value > 0)?)))
 }
 
 fn on_update<'a>(service: Service<'a>, check: Check<'a>) -> Option<At<&'a str>> {
@@ -157,9 +160,10 @@ fn without_consul<'a>(cx: &mut Cx<'_, 'a>, service: Service<'a>, check: Check<'a
     };
     let word = |value: Option<At<&str>>, word: &str| Some(value.filter(|value| **value == word)?.map(drop));
     let flag = |value: Option<At<bool>>| Some(value.filter(|value| value.value)?.map(drop));
-    for (kind, what) in [("grpc", "a `grpc` check"), ("script", "a `script` check")] {
-        let written = check.r#type().set().filter(|written| written.eq_ignore_ascii_case(kind));
-        refuse(what, written.map(|written| written.map(drop)), "write `\"http\"` or `\"tcp\"`");
+    if let Some(written) = check.r#type().set()
+        && let Some(kind) = find_in_any_case(CONSUL_TYPES, *written)
+    {
+        refuse(&format!("a `{kind}` check"), Some(written.map(drop)), "write `\"http\"` or `\"tcp\"`");
     }
     refuse("`expose`", flag(check.expose().set()), "remove it");
     let on_update = word(on_update(service, check), "ignore_warnings");
@@ -176,8 +180,13 @@ fn without_consul<'a>(cx: &mut Cx<'_, 'a>, service: Service<'a>, check: Check<'a
     if word(check.r#type().set(), "http").is_some()
         && check.method().set().is_some_and(|method| find_in_any_case(METHODS, *method).is_none())
     {
-        cx.table(&[check], &[Row::empty_or_one_of("method", METHODS)]);
+        cx.table(&[check], &[Row::empty_or_one_of(Check::method, METHODS)]);
     }
+}
+
+/// Whether a check of this type cannot run at all with the service's provider.
+pub(super) fn lacks_consul(service: Service<'_>, kind: &str) -> bool {
+    find_in_any_case(CONSUL_TYPES, kind).is_some() && service.provided_by("nomad").is_some()
 }
 
 fn find_in_any_case(words: &[&'static str], written: &str) -> Option<&'static str> {
@@ -185,15 +194,16 @@ fn find_in_any_case(words: &[&'static str], written: &str) -> Option<&'static st
 }
 
 fn by_type<'a>(cx: &mut Cx<'_, 'a>, service: Service<'a>, check: Check<'a>) -> Option<()> {
-    let written = check.r#type().set().filter(|written| !cx.is_faulted(*written))?;
+    let written =
+        check.r#type().set().filter(|written| !written.is_empty() && !lacks_consul(service, written))?;
     let Some(kind) = find_in_any_case(TYPES, *written) else {
         let choices = if service.provided_by("nomad").is_some() { &TYPES[..2] } else { TYPES };
-        cx.table(&[check], &[Row::one_of("type", choices)]);
+        cx.table(&[check], &[Row::one_of(Check::r#type, choices)]);
         return None;
     };
     match kind {
         "http" => path(cx, check),
-        "script" => cx.table(&[check], &[Row::required("command")]),
+        "script" => cx.table(&[check], &[Row::required(Check::command)]),
         _ => {}
     }
     for (name, count) in thresholds(check).filter(|_| kind == "script" || kind != *written) {
@@ -218,7 +228,7 @@ fn by_type<'a>(cx: &mut Cx<'_, 'a>, service: Service<'a>, check: Check<'a>) -> O
 }
 
 fn path<'a>(cx: &mut Cx<'_, 'a>, check: Check<'a>) {
-    cx.table(&[check], &[Row::required("path")]);
+    cx.table(&[check], &[Row::required(Check::path)]);
     if let Some((path, fault)) = check.path().set().and_then(|path| Some((path, url::relative_fault(*path)?)))
     {
         cx.report(&INVALID_CHECK_PATH, path.origin, format!("the check's path {path} {fault}"));
@@ -249,10 +259,13 @@ fn timeout<'a>(cx: &mut Cx<'_, 'a>, check: Check<'a>) -> Option<()> {
 fn restart<'a>(cx: &mut Cx<'_, 'a>, service: Service<'a>, check: Check<'a>) -> Option<()> {
     let (own, inherited) = (check.check_restart(), service.check_restart());
     let restart = own.or_inherit(inherited).set()?;
-    cx.table(&[own.inside(), inherited.inside()], &[Row::at_least("grace", 0)]);
+    cx.table(
+        &[own.inside(), inherited.inside()],
+        &[Row::lasts_at_least(CheckRestart::grace, Duration::ZERO)],
+    );
     // Only a positive limit overrides the service's.
     if own.inside().limit().as_written().or(0)?.value <= 0 {
-        cx.table(&[*inherited.or_inherit(own).set()?], &[Row::at_least("limit", 0)]);
+        cx.table(&[*inherited.or_inherit(own).set()?], &[Row::at_least(CheckRestart::limit, 0)]);
     }
     let on_update = on_update(service, check)?;
     let advice = match (*on_update, ignores_warnings(service, check)) {
@@ -280,7 +293,7 @@ fn task<'a>(cx: &mut Cx<'_, 'a>, service: Service<'a>, check: Check<'a>) -> Opti
         }
         None if !named.is_empty() => unknown_task(cx, service.group, named, Severity::Error)?,
         None => {
-            check.r#type().set().filter(|kind| kind.value == "script" && !cx.is_faulted(*kind))?;
+            check.r#type().set().filter(|kind| kind.value == "script" && !lacks_consul(service, kind))?;
             // Connect native finds the service's task, or has its own finding.
             if service.task().is_blank()? && !service.connect().inside().native().or(false)?.value {
                 let message = "a script check of a group's service needs `task`, the task to run in";

@@ -49,18 +49,7 @@ rules! {
     }
 }
 
-const ON_UPDATE: Row = Row::empty_or_one_of("onUpdate", &["require_healthy", "ignore_warnings", "ignore"]);
-
-const ROWS: &[Row] = &[
-    Row::empty_or_one_of("provider", &["consul", "nomad"]),
-    Row::empty_or_one_of("addressMode", &["auto", "host", "driver", "alloc", "alloc_ipv6"]),
-    ON_UPDATE,
-];
-
-const CONSUL_ROWS: &[Row] = &[Row::empty_or_one_of(
-    "kind",
-    &["api-gateway", "ingress-gateway", "mesh-gateway", "terminating-gateway"],
-)];
+const ON_UPDATE: &[&str] = &["require_healthy", "ignore_warnings", "ignore"];
 
 /// A service in its group, and in its task if it has one. It has all the accessors of the service as written.
 #[derive(Clone, Copy)]
@@ -95,9 +84,25 @@ impl<'a> Service<'a> {
 pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
     for group in job.groups() {
         for service in Service::all_in(group) {
-            cx.table(&[*service], ROWS);
+            cx.table(
+                &[*service],
+                &[
+                    Row::empty_or_one_of(views::Service::provider, &["consul", "nomad"]),
+                    Row::empty_or_one_of(
+                        views::Service::address_mode,
+                        &["auto", "host", "driver", "alloc", "alloc_ipv6"],
+                    ),
+                    Row::empty_or_one_of(views::Service::on_update, ON_UPDATE),
+                ],
+            );
             if service.provided_by("consul").is_some() {
-                cx.table(&[*service], CONSUL_ROWS);
+                cx.table(
+                    &[*service],
+                    &[Row::empty_or_one_of(
+                        views::Service::kind,
+                        &["api-gateway", "ingress-gateway", "mesh-gateway", "terminating-gateway"],
+                    )],
+                );
             }
             names::check(cx, service);
             task(cx, service);

@@ -22,7 +22,7 @@ fn has_bad_escape(text: &str) -> bool {
     !text.split('%').skip(1).all(starts_with_byte)
 }
 
-/// IPv6 addresses get the benefit of the doubt.
+/// IPv6 addresses are not checked.
 fn is_authority(authority: &str) -> bool {
     let host = authority.rsplit('@').next().unwrap_or(authority);
     let has_port =

@@ -5,7 +5,7 @@ use crate::{
     job::{
         Duration,
         effective::{Group, JobType},
-        views::MigrateStrategy as Migrate,
+        views::{DisconnectStrategy, MigrateStrategy as Migrate},
     },
     rules::{Cx, registry::rules, table::Row},
 };
@@ -39,22 +39,6 @@ rules! {
     }
 }
 
-const MIGRATE: &[Row] = &[
-    Row::at_least("maxParallel", 0),
-    Row::empty_or_one_of("healthCheck", &["checks", "task_states"]),
-    Row::at_least("minHealthyTime", 0),
-    Row::at_least("healthyDeadline", 0),
-];
-
-const DISCONNECT: &[Row] = &[
-    Row::at_least("lostAfter", 0),
-    Row::at_least("stopOnClientAfter", 0),
-    Row::empty_or_one_of(
-        "reconcile",
-        &["best_score", "keep_original", "keep_replacement", "longest_running"],
-    ),
-];
-
 pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) {
     migrate(cx, group);
     disconnect(cx, group);
@@ -71,9 +55,17 @@ fn migrate<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Option<()> {
         &[JobType::Service],
     )
     .then_some(())?;
-    cx.table(&migrate.0, MIGRATE);
+    cx.table(
+        &migrate.0,
+        &[
+            Row::at_least(Migrate::max_parallel, 0),
+            Row::empty_or_one_of(Migrate::health_check, &["checks", "task_states"]),
+            Row::lasts_at_least(Migrate::min_healthy_time, Duration::ZERO),
+            Row::lasts_at_least(Migrate::healthy_deadline, Duration::ZERO),
+        ],
+    );
     if migrate.get(Migrate::max_parallel).as_written().or(1).is_some_and(|parallel| parallel.value > 0) {
-        cx.table(&migrate.0, &[Row::not_empty("healthCheck")]);
+        cx.table(&migrate.0, &[Row::not_empty(Migrate::health_check)]);
     }
     let wait = migrate.get(Migrate::min_healthy_time).or(Duration::seconds(10))?;
     let deadline = migrate
@@ -87,7 +79,17 @@ fn migrate<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Option<()> {
 
 fn disconnect<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Option<()> {
     let disconnect = group.disconnect().set()?;
-    cx.table(&[*disconnect], DISCONNECT);
+    cx.table(
+        &[*disconnect],
+        &[
+            Row::lasts_at_least(DisconnectStrategy::lost_after, Duration::ZERO),
+            Row::lasts_at_least(DisconnectStrategy::stop_on_client_after, Duration::ZERO),
+            Row::empty_or_one_of(
+                DisconnectStrategy::reconcile,
+                &["best_score", "keep_original", "keep_replacement", "longest_running"],
+            ),
+        ],
+    );
     let stop = disconnect.stop_on_client_after().set()?;
     suits_job_type(
         cx,

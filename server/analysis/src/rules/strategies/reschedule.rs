@@ -40,10 +40,8 @@ rules! {
     }
 }
 
-const ROWS: &[Row] = &[
-    Row::at_least("delay", Duration::seconds(5).0),
-    Row::one_of("delayFunction", &["constant", "exponential", "fibonacci"]),
-];
+const LEAST_DELAY: Duration = Duration::seconds(5);
+const DELAY_FUNCTIONS: &[&str] = &["constant", "exponential", "fibonacci"];
 
 /// The policy with its defaults.
 struct Effective<'a> {
@@ -69,7 +67,13 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Option<()> {
     if !(is_left_on || attempts.is_some_and(|attempts| *attempts > 0) || unlimited.is_some_and(|on| *on)) {
         return None;
     }
-    cx.table(&layers.0, ROWS);
+    cx.table(
+        &layers.0,
+        &[
+            Row::lasts_at_least(Policy::delay, LEAST_DELAY),
+            Row::one_of(Policy::delay_function, DELAY_FUNCTIONS),
+        ],
+    );
     if let Some((attempts, unlimited)) =
         attempts.zip(unlimited).filter(|(attempts, unlimited)| **attempts > 0 && **unlimited)
     {
@@ -97,7 +101,7 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Option<()> {
         None if *function == "constant" => delay,
         max_delay => max_delay?,
     };
-    if cx.is_faulted(delay) || cx.is_faulted(function) {
+    if *delay < LEAST_DELAY || !DELAY_FUNCTIONS.contains(&function) {
         return None;
     }
     if function.value != "constant" && max_delay.value < delay.value {

@@ -4,6 +4,7 @@ use crate::{
     job::{
         Duration,
         effective::{Group, JobType, Task},
+        views::RestartPolicy,
     },
     rules::{Cx, registry::rules, table::Row},
 };
@@ -38,15 +39,18 @@ rules! {
     }
 }
 
-const ROWS: &[Row] =
-    &[Row::one_of("mode", &["delay", "fail"]), Row::at_least("interval", Duration::seconds(5).0)];
-
 pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Option<()> {
     for task in group.tasks() {
         task_policy(cx, task);
     }
     let restart = group.restart().set()?;
-    cx.table(&[*restart], ROWS);
+    cx.table(
+        &[*restart],
+        &[
+            Row::one_of(RestartPolicy::mode, &["delay", "fail"]),
+            Row::lasts_at_least(RestartPolicy::interval, Duration::seconds(5)),
+        ],
+    );
     let attempts = restart.attempts().or_maybe(defaults(group).map(|(attempts, _)| attempts))?;
     if let Some(mode) = restart.mode().set().filter(|mode| mode.value == "delay" && attempts.value == 0) {
         cx.report_pair(

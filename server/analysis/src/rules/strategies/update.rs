@@ -52,16 +52,6 @@ rules! {
     }
 }
 
-const ROWS: &[Row] = &[
-    Row::one_of("healthCheck", &["checks", "task_states", "manual"]),
-    Row::at_least("maxParallel", 0),
-    Row::at_least("canary", 0),
-    Row::at_least("minHealthyTime", 0),
-    Row::at_least("healthyDeadline", 1),
-    Row::at_least("progressDeadline", 0),
-    Row::at_least("stagger", 1),
-];
-
 pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) {
     let update = group.effective_update();
     if let Some(written) = update.written() {
@@ -75,7 +65,18 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) {
         ) {
             return;
         }
-        cx.table(&update.0, ROWS);
+        cx.table(
+            &update.0,
+            &[
+                Row::one_of(Update::health_check, &["checks", "task_states", "manual"]),
+                Row::at_least(Update::max_parallel, 0),
+                Row::at_least(Update::canary, 0),
+                Row::lasts_at_least(Update::min_healthy_time, Duration::ZERO),
+                Row::lasts_at_least(Update::healthy_deadline, Duration(1)),
+                Row::lasts_at_least(Update::progress_deadline, Duration::ZERO),
+                Row::lasts_at_least(Update::stagger, Duration(1)),
+            ],
+        );
         auto_promote_without_canary(cx, group);
         deadlines(cx, group);
         max_parallel_over_count(cx, group);
@@ -149,8 +150,10 @@ fn max_parallel_over_count<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Option<
 
 pub(super) fn partial_auto_promote<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) -> Option<()> {
     let promotes = |group: Group<'a>| group.effective_update().get(Update::auto_promote).or(false);
-    let automatic =
-        job.groups().filter_map(promotes).find(|promote| promote.value && !cx.is_faulted(*promote))?;
+    let may_have_canaries = |group: Group<'a>| group.canaries().is_none_or(|canaries| canaries.value != 0);
+    let automatic = job
+        .groups()
+        .find_map(|group| promotes(group).filter(|promote| promote.value && may_have_canaries(group)))?;
     let manual = job.groups().filter(|&group| promotes(group).is_some_and(|promote| !promote.value));
     for canaries in manual.filter_map(Group::canaries).filter(|canaries| canaries.value > 0) {
         let message = "these canaries lack `autoPromote`, so the whole deployment waits for a manual promotion; set it in every group with canaries";

@@ -161,8 +161,8 @@ fn undefined_env<'a>(cx: &mut Cx<'_, 'a>, variables: &Variables<'a>, data: Text<
         if call.is_guarded && !is_fatal && !missing.is_dash_slip {
             continue;
         }
-        let outcome = if is_fatal { "fails the task" } else { "finds nothing" };
-        let effect = format!("`{}` {outcome}, since `{}` is not defined", call.name, reference.name);
+        let result = if is_fatal { "fails the task" } else { "finds nothing" };
+        let effect = format!("`{}` {result}, since `{}` is not defined", call.name, reference.name);
         missing
             .report(
                 cx,

@@ -6,10 +6,10 @@ use nix::{eval::HOLE, spelling};
 
 use super::{Cx, registry::rules, signals, table::Row};
 use crate::job::{
-    View,
+    Duration, View,
     effective::Task,
     runtime::{Variables, leaves_allocation},
-    views::Template,
+    views::{ChangeScript, Template},
 };
 
 rules! {
@@ -72,16 +72,17 @@ rules! {
     }
 }
 
-const ROWS: &[Row] = &[
-    Row::required("destination"),
-    Row::one_of("changeMode", &["restart", "noop", "signal", "script"]),
-    Row::at_least("splay", 0),
-];
-
 pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>, variables: &Variables<'a>) {
     for (index, template) in task.templates().iter().enumerate() {
         let template = template.value;
-        cx.table(&[template], ROWS);
+        cx.table(
+            &[template],
+            &[
+                Row::required(Template::destination),
+                Row::one_of(Template::change_mode, &["restart", "noop", "signal", "script"]),
+                Row::lasts_at_least(Template::splay, Duration::ZERO),
+            ],
+        );
         not_one_text(cx, template);
         destination_escapes(cx, template);
         same_destination(cx, template, task.templates().iter().take(index).map(|earlier| earlier.value));
@@ -144,9 +145,9 @@ fn change_mode<'a>(cx: &mut Cx<'_, 'a>, template: Template<'a>) -> Option<()> {
             let message = "`changeMode = \"script\"` needs a `changeScript` with the `command` to run";
             cx.report(&super::table::MISSING_VALUE, mode.origin, message);
         }
-        "script" => cx.table(&[template.change_script().inside()], &[Row::required("command")]),
+        "script" => cx.table(&[template.change_script().inside()], &[Row::required(ChangeScript::command)]),
         "signal" => {
-            cx.table(&[template], &[Row::not_empty("changeSignal")]);
+            cx.table(&[template], &[Row::not_empty(Template::change_signal)]);
             let env = template.env().set().filter(|env| env.value)?;
             let fix = cx.respell(mode.origin.value, "signal", "restart");
             let message = "a signal cannot pass on new variables, so `env = true` needs another `changeMode`; write `\"restart\"`";
@@ -194,7 +195,7 @@ fn wait_reversed<'a>(cx: &mut Cx<'_, 'a>, template: Template<'a>) -> Option<()> 
 }
 
 fn source_outside_sandbox<'a>(cx: &mut Cx<'_, 'a>, template: Template<'a>) -> Option<()> {
-    let source = template.source().partial().set().filter(|source| !cx.is_faulted(*source))?;
+    let source = template.source().partial().set()?;
     let path = source.text();
     // An absolute path can still get into the allocation through a variable, such as its ID.
     let is_outside = !path.contains("${") && (path.starts_with('/') || leaves_allocation("task", path));

@@ -2,7 +2,7 @@
 
 use crate::{
     base::Fix,
-    job::{Opt, effective::Task, runtime::leaves_allocation},
+    job::{Opt, effective::Task, runtime::leaves_allocation, views::TaskArtifact},
     rules::{Cx, registry::rules, table::Row},
 };
 
@@ -23,15 +23,19 @@ rules! {
     }
 }
 
-const ROWS: &[Row] = &[Row::required("source"), Row::empty_or_one_of("mode", &["any", "file", "dir"])];
-
 /// Each with the bytes in its digest.
 const ALGORITHMS: [(&str, usize); 4] = [("md5", 16), ("sha1", 20), ("sha256", 32), ("sha512", 64)];
 
 pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>) {
     stays_inside(cx, "task/local", task.dispatch_payload().inside().file());
     for artifact in task.artifacts().iter() {
-        cx.table(&[*artifact], ROWS);
+        cx.table(
+            &[*artifact],
+            &[
+                Row::required(TaskArtifact::source),
+                Row::empty_or_one_of(TaskArtifact::mode, &["any", "file", "dir"]),
+            ],
+        );
         stays_inside(cx, "task", artifact.destination());
         checksum(cx, artifact.options().get("checksum"));
     }

@@ -29,8 +29,6 @@ rules! {
     }
 }
 
-const SECRET_ROWS: &[Row] = &[Row::not_empty("name"), Row::required("provider"), Row::required("path")];
-
 pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>) {
     if let Some(block) = task.effective_vault().set() {
         vault(cx, *block);
@@ -48,9 +46,9 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>) {
 }
 
 fn vault<'a>(cx: &mut Cx<'_, 'a>, vault: Vault<'a>) {
-    cx.table(&[vault], &[Row::empty_or_one_of("changeMode", &["noop", "restart", "signal"])]);
+    cx.table(&[vault], &[Row::empty_or_one_of(Vault::change_mode, &["noop", "restart", "signal"])]);
     if vault.change_mode().set().is_some_and(|mode| mode.value == "signal") {
-        cx.table(&[vault], &[Row::not_empty("changeSignal")]);
+        cx.table(&[vault], &[Row::not_empty(Vault::change_signal)]);
         signal_exists(cx, vault.change_signal());
     }
     let schema = cx.flavor.schema;
@@ -62,7 +60,10 @@ fn vault<'a>(cx: &mut Cx<'_, 'a>, vault: Vault<'a>) {
 }
 
 fn secret<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>, secret: Secret<'a>) -> Option<()> {
-    cx.table(&[secret], SECRET_ROWS);
+    cx.table(
+        &[secret],
+        &[Row::not_empty(Secret::name), Row::required(Secret::provider), Row::required(Secret::path)],
+    );
     restricted_name(cx, "secret", secret.name(), "letters, digits and `_`", |c| {
         c.is_ascii_alphanumeric() || c == '_'
     });

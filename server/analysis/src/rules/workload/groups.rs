@@ -10,7 +10,7 @@ use crate::{
     job::{
         Duration, Opt, View,
         effective::{Group, JobType, Task},
-        views::ConsulConnect,
+        views::{ConsulConnect, EphemeralDisk, ScalingPolicy, TaskGroup},
     },
     rules::{Cx, registry::rules, table::Row},
 };
@@ -56,19 +56,25 @@ rules! {
     }
 }
 
-const ROWS: &[Row] = &[Row::not_empty("name"), Row::at_least("count", 0), Row::at_least("shutdownDelay", 0)];
-
-const SCALING_ROWS: &[Row] = &[
-    Row::required("max"),
-    Row::at_least("max", 0),
-    Row::at_least("min", 0),
-    Row::empty_or_one_of("type", &["horizontal"]),
-];
-
 pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) {
-    cx.table(&[*group], ROWS);
-    cx.table(&[group.ephemeral_disk().inside()], &[Row::at_least("size", 10)]);
-    cx.table(&[group.scaling().inside()], SCALING_ROWS);
+    cx.table(
+        &[*group],
+        &[
+            Row::not_empty(TaskGroup::name),
+            Row::at_least(TaskGroup::count, 0),
+            Row::lasts_at_least(TaskGroup::shutdown_delay, Duration::ZERO),
+        ],
+    );
+    cx.table(&[group.ephemeral_disk().inside()], &[Row::at_least(EphemeralDisk::size, 10)]);
+    cx.table(
+        &[group.scaling().inside()],
+        &[
+            Row::required(ScalingPolicy::max),
+            Row::at_least(ScalingPolicy::max, 0),
+            Row::at_least(ScalingPolicy::min, 0),
+            Row::empty_or_one_of(ScalingPolicy::r#type, &["horizontal"]),
+        ],
+    );
     let names = group.tasks().map(|task| task.name()).chain(group.sidecar_tasks().map(|task| task.name()));
     unique_names(cx, "task of the group", Severity::Error, names);
     system_count(cx, group);

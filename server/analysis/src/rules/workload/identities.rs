@@ -47,9 +47,6 @@ rules! {
 
 type Identity<'a> = At<WorkloadIdentity<'a>>;
 
-const ROWS: &[Row] =
-    &[Row::empty_or_one_of("changeMode", &["noop", "restart", "signal"]), Row::at_least("ttl", 0)];
-
 pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>) {
     task.identity().set().and_then(|identity| validate(cx, identity));
     listed(cx, task.identities(), task.effective_vault().is_set());
@@ -76,7 +73,7 @@ pub(super) fn check_services<'a>(cx: &mut Cx<'_, 'a>, services: Many<'a, Service
         // Nomad names the identity of a Consul service itself.
         let provider = service.provider().or_if_empty("consul").map(|name| name.value);
         if provider == Some("nomad") {
-            cx.table(&[*identity], &[Row::required("name")]);
+            cx.table(&[*identity], &[Row::required(WorkloadIdentity::name)]);
         }
         if provider == Some("consul") || is_default(identity) == Some(false) {
             expiry(cx, identity);
@@ -129,7 +126,13 @@ fn one_default<'a>(cx: &mut Cx<'_, 'a>, identities: Many<'a, WorkloadIdentity<'a
 }
 
 fn validate<'a>(cx: &mut Cx<'_, 'a>, identity: Identity<'a>) -> Option<()> {
-    cx.table(&[*identity], ROWS);
+    cx.table(
+        &[*identity],
+        &[
+            Row::empty_or_one_of(WorkloadIdentity::change_mode, &["noop", "restart", "signal"]),
+            Row::lasts_at_least(WorkloadIdentity::ttl, Duration::ZERO),
+        ],
+    );
     restricted_name(cx, "identity", identity.name(), "letters, digits, `-` and `_`", |c| {
         c.is_ascii_alphanumeric() || matches!(c, '-' | '_')
     });

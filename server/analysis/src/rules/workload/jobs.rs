@@ -5,7 +5,11 @@ use nix::eval::HOLE;
 use super::{INVALID_NAME, unique_names};
 use crate::{
     base::Severity,
-    job::{View, effective::JobType, views::Job},
+    job::{
+        View,
+        effective::JobType,
+        views::{Job, ParameterizedJobConfig},
+    },
     rules::{
         Cx,
         registry::rules,
@@ -45,19 +49,20 @@ rules! {
 
 pub(super) const BATCH_TYPES: &[JobType] = &[JobType::Batch, JobType::Sysbatch];
 
-const ROWS: &[Row] = &[
-    Row::required("id"),
-    Row::not_empty("name"),
-    Row::not_empty("namespace"),
-    Row::one_of("type", &JobType::NAMES),
-    // Zero means the default, and the upper limit is a setting of the servers.
-    Row::at_least("priority", 0),
-];
-
 pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
-    cx.table(&[job], ROWS);
+    cx.table(
+        &[job],
+        &[
+            Row::required(Job::id),
+            Row::not_empty(Job::name),
+            Row::not_empty(Job::namespace),
+            Row::one_of(Job::r#type, &JobType::NAMES),
+            // Zero means the default, and the upper limit is a setting of the servers.
+            Row::at_least(Job::priority, 0),
+        ],
+    );
     if job.multiregion().as_written().is_set() == Some(false) {
-        cx.table(&[job], &[Row::not_empty("region")]);
+        cx.table(&[job], &[Row::not_empty(Job::region)]);
     }
     if let Some(id) = job.id().partial().set().filter(|id| id.text().contains(' ')) {
         let dashed = id.text().replace(' ', "-");
@@ -90,7 +95,10 @@ fn description<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) -> Option<()> {
 fn parameterized<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) -> Option<()> {
     let block = job.parameterized().set()?;
     suits_job_type(cx, &NEEDS_BATCH_JOB, job, "parameterized", block, BATCH_TYPES);
-    cx.table(&[*block], &[Row::empty_or_one_of("payload", &["optional", "required", "forbidden"])]);
+    cx.table(
+        &[*block],
+        &[Row::empty_or_one_of(ParameterizedJobConfig::payload, &["optional", "required", "forbidden"])],
+    );
     for optional in block.meta_optional().iter() {
         if let Some(required) = block.meta_required().iter().find(|key| key.value == optional.value) {
             let message = format!("{optional} is in both `metaRequired` and `metaOptional`; keep it in one");

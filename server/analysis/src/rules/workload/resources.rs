@@ -5,7 +5,7 @@ use crate::{
     job::{
         At, Opt,
         effective::{Group, Task},
-        views::{Resources, SidecarTask},
+        views::{LogConfig, NumaResource, RequestedDevice, Resources, SidecarTask},
     },
     rules::{
         Cx,
@@ -51,17 +51,17 @@ rules! {
 
 pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>) {
     if let Some(resources) = task.resources().set() {
-        cx.table(&[*resources], &[Row::at_least("memory", 10)]);
+        cx.table(&[*resources], &[Row::at_least(Resources::memory, 10)]);
         cx.table(
             &[resources.numa().inside()],
-            &[Row::empty_or_one_of("affinity", &["none", "prefer", "require"])],
+            &[Row::empty_or_one_of(NumaResource::affinity, &["none", "prefer", "require"])],
         );
         processor(cx, *resources);
         numa_devices(cx, *resources);
         shared(cx, *resources, resources.memory().or(300));
     }
     let logs = task.logs().inside();
-    cx.table(&[logs], &[Row::at_least("maxFiles", 1), Row::at_least("maxFileSize", 1)]);
+    cx.table(&[logs], &[Row::at_least(LogConfig::max_files, 1), Row::at_least(LogConfig::max_file_size, 1)]);
     logs_fit(cx, task.group, "a task", logs.max_files().or(10), logs.max_file_size().or(10));
 }
 
@@ -78,7 +78,7 @@ pub(super) fn check_sidecar<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>, sidecar: 
     let memory = match resources.memory().or(300) {
         Some(zero @ At { value: 0, .. }) => Some(At { value: 128, is_default: true, ..zero }),
         memory => {
-            cx.table(&[resources], &[Row::at_least("memory", 10)]);
+            cx.table(&[resources], &[Row::at_least(Resources::memory, 10)]);
             memory
         }
     };
@@ -99,8 +99,11 @@ pub(super) fn check_sidecar<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>, sidecar: 
 }
 
 fn shared<'a>(cx: &mut Cx<'_, 'a>, resources: Resources<'a>, memory: Option<At<i64>>) -> Option<()> {
-    cx.table(&[resources], &[Row::at_least("secrets", 0)]);
-    resources.device().iter().for_each(|device| cx.table(&[*device], &[Row::not_empty("name")]));
+    cx.table(&[resources], &[Row::at_least(Resources::secrets, 0)]);
+    resources
+        .device()
+        .iter()
+        .for_each(|device| cx.table(&[*device], &[Row::not_empty(RequestedDevice::name)]));
     if let Some(disk) = resources.disk().set().filter(|disk| disk.value != 0) {
         ignored(cx, disk.origin, "resources.disk", "; set the group's `ephemeralDisk.size` instead");
     }
@@ -126,7 +129,7 @@ fn processor<'a>(cx: &mut Cx<'_, 'a>, resources: Resources<'a>) -> Option<()> {
                 "`cores = 0` takes away the default `cpu` and leaves the task none; remove it, or set `cpu`";
             cx.report(&OUT_OF_RANGE, cores.origin, message);
         }
-        (_, None | Some(At { value: 0, .. })) => cx.table(&[resources], &[Row::at_least("cpu", 1)]),
+        (_, None | Some(At { value: 0, .. })) => cx.table(&[resources], &[Row::at_least(Resources::cpu, 1)]),
         _ => {}
     }
     Some(())

@@ -3,7 +3,11 @@
 use super::{INVALID_NAME, is_on, restricted_name, signal_exists, unique_names};
 use crate::{
     base::Severity,
-    job::{At, Opt, effective::Task, views::SidecarTask},
+    job::{
+        At, Duration, Opt,
+        effective::Task,
+        views::{self, Action, SidecarTask, TaskCsiPluginConfig, TaskLifecycle},
+    },
     rules::{Cx, registry::rules, table::Row},
 };
 
@@ -22,28 +26,36 @@ rules! {
     }
 }
 
-const DELAY_ROWS: &[Row] = &[Row::at_least("killTimeout", 0), Row::at_least("shutdownDelay", 0)];
-
-const LIFECYCLE_ROWS: &[Row] =
-    &[Row::required("hook"), Row::empty_or_one_of("hook", &["prestart", "poststart", "poststop"])];
-
-const CSI_PLUGIN_ROWS: &[Row] = &[
-    Row::required("id"),
-    Row::required("type"),
-    Row::empty_or_one_of("type", &["node", "controller", "monolith"]),
-];
-
 pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>) {
-    cx.table(&[*task], &[Row::not_empty("name"), Row::required("driver")]);
-    cx.table(&[*task], DELAY_ROWS);
-    cx.table(&[task.lifecycle().inside()], LIFECYCLE_ROWS);
-    cx.table(&[task.csi_plugin().inside()], CSI_PLUGIN_ROWS);
+    cx.table(&[*task], &[Row::not_empty(views::Task::name), Row::required(views::Task::driver)]);
+    cx.table(
+        &[*task],
+        &[
+            Row::lasts_at_least(views::Task::kill_timeout, Duration::ZERO),
+            Row::lasts_at_least(views::Task::shutdown_delay, Duration::ZERO),
+        ],
+    );
+    cx.table(
+        &[task.lifecycle().inside()],
+        &[
+            Row::required(TaskLifecycle::hook),
+            Row::empty_or_one_of(TaskLifecycle::hook, &["prestart", "poststart", "poststop"]),
+        ],
+    );
+    cx.table(
+        &[task.csi_plugin().inside()],
+        &[
+            Row::required(TaskCsiPluginConfig::id),
+            Row::required(TaskCsiPluginConfig::r#type),
+            Row::empty_or_one_of(TaskCsiPluginConfig::r#type, &["node", "controller", "monolith"]),
+        ],
+    );
     task_name(cx, task.name());
     signal_exists(cx, task.kill_signal());
     proxy_task(cx, task);
     csi_folders(cx, task);
     for action in task.action().iter() {
-        cx.table(&[*action], &[Row::not_empty("name"), Row::required("command")]);
+        cx.table(&[*action], &[Row::not_empty(Action::name), Row::required(Action::command)]);
         restricted_name(cx, "action", action.name(), "characters that are not white space", |c| {
             !c.is_ascii_whitespace()
         });
@@ -52,7 +64,13 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>) {
 }
 
 pub(super) fn check_sidecar<'a>(cx: &mut Cx<'_, 'a>, sidecar: SidecarTask<'a>) {
-    cx.table(&[sidecar], DELAY_ROWS);
+    cx.table(
+        &[sidecar],
+        &[
+            Row::lasts_at_least(SidecarTask::kill_timeout, Duration::ZERO),
+            Row::lasts_at_least(SidecarTask::shutdown_delay, Duration::ZERO),
+        ],
+    );
     task_name(cx, sidecar.name());
     signal_exists(cx, sidecar.kill_signal());
 }

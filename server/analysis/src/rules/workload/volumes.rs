@@ -79,12 +79,6 @@ const CSI_ACCESS_MODES: &[&str] = &[
     "multi-node-multi-writer",
 ];
 
-const MOUNT_ROWS: &[Row] = &[
-    Row::not_empty("volume"),
-    Row::empty_or_one_of("propagationMode", &["private", "host-to-task", "bidirectional"]),
-    Row::empty_or_one_of("selinuxLabel", &["z", "Z"]),
-];
-
 pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) {
     for (key, volume) in group.volume().entries() {
         volume.set().and_then(|volume| request(cx, group, *key, volume));
@@ -108,7 +102,7 @@ fn request<'a>(
     let ty = volume.r#type().or("")?;
     match *ty {
         "host" => {
-            cx.table(&[*volume], &[Row::empty_or_one_of("accessMode", HOST_ACCESS_MODES)]);
+            cx.table(&[*volume], &[Row::empty_or_one_of(VolumeRequest::access_mode, HOST_ACCESS_MODES)]);
             no_mount_options(cx, *volume, "a host volume");
         }
         "csi" => csi(cx, group, *volume),
@@ -117,7 +111,7 @@ fn request<'a>(
             return None;
         }
     }
-    cx.table(&[*volume], &[Row::required("source")]);
+    cx.table(&[*volume], &[Row::required(VolumeRequest::source)]);
     per_alloc(cx, group, *volume);
     let mode = volume.access_mode().set()?;
     matches!(*mode, "single-node-reader-only" | "multi-node-reader-only").then_some(())?;
@@ -204,10 +198,20 @@ fn mount<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>, mount: At<VolumeMount<'a>>) 
         cx.report_key(&MOUNT_DROPPED, mount.origin, message);
         return None;
     }
-    cx.table(&[*mount], MOUNT_ROWS);
+    cx.table(
+        &[*mount],
+        &[
+            Row::not_empty(VolumeMount::volume),
+            Row::empty_or_one_of(
+                VolumeMount::propagation_mode,
+                &["private", "host-to-task", "bidirectional"],
+            ),
+            Row::empty_or_one_of(VolumeMount::selinux_label, &["z", "Z"]),
+        ],
+    );
     // Nomad takes an empty one, and drops the connection when there is none.
     if mount.destination().is_set() == Some(false) {
-        cx.table(&[*mount], &[Row::required("destination")]);
+        cx.table(&[*mount], &[Row::required(VolumeMount::destination)]);
     }
     let name = mount.volume().set()?;
     group.volume().get(*name).as_written().is_set().filter(|is_set| !is_set)?;
