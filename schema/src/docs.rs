@@ -10,7 +10,8 @@ use serde::Deserialize;
 pub struct Doc {
     /// One to three sentences of Markdown.
     pub text: String,
-    /// What Nomad uses when the option is not set.
+    /// What Nomad uses when the option is not set, in words. An option whose default is a constant has none here:
+    /// `analysis` has the table of those.
     pub default: Option<String>,
     pub unit: Option<String>,
     /// The allowed values. Empty if there is no fixed list.

@@ -6,6 +6,8 @@ use nix::{
 };
 use schema::{Block, Dialect, Doc, Field, Key, KeyKind, KeyType, NomadVersion, Schema, Type};
 
+use crate::job::defaults::{self, Row};
+
 const JOB_PAGE: &str = "https://developer.hashicorp.com/nomad/docs/job-specification/job";
 
 pub(crate) fn field(schema: &'static Schema, field: &Field) -> String {
@@ -18,7 +20,7 @@ pub(crate) fn field(schema: &'static Schema, field: &Field) -> String {
         facts.push(format!("Unit: nanoseconds; write `30 * {units}.second`"));
     }
     facts.extend(field.required.then(|| "Required".to_owned()));
-    facts.extend(doc_facts(field.doc()));
+    facts.extend(doc_facts(field.doc(), defaults::of(field.block, field.nix)));
     facts.extend(versions(field.since, field.until));
     let names = [("HCL", field.hcl), ("JSON", field.json)].into_iter().filter(|(_, name)| !name.is_empty());
     facts.push(names.map(|(format, name)| format!("{format}: `{name}`")).collect::<Vec<_>>().join(", "));
@@ -27,7 +29,7 @@ pub(crate) fn field(schema: &'static Schema, field: &Field) -> String {
 
 pub(crate) fn key(key: &Key) -> String {
     let mut facts = Vec::from_iter(key.required.then(|| "Required".to_owned()));
-    facts.extend(doc_facts(key.doc()));
+    facts.extend(doc_facts(key.doc(), None));
     facts.extend(versions(key.since, key.until));
     facts.push(format!("A setting of the `{}` driver, spelt the same in HCL and JSON", key.driver));
     page(&key.path, &key_type(&key.kind), key.doc(), facts)
@@ -107,11 +109,11 @@ fn page(name: &str, ty: &str, doc: Option<&Doc>, facts: Vec<String>) -> String {
     }
 }
 
-fn doc_facts(doc: Option<&Doc>) -> Vec<String> {
+fn doc_facts(doc: Option<&Doc>, row: Option<&Row>) -> Vec<String> {
     let Some(Doc { default, unit, values, .. }) = doc else { return Vec::new() };
     let values = (!values.is_empty()).then(|| format!("Values: `\"{}\"`", values.join("\"`, `\"")));
     let (default, unit) = (
-        default.as_ref().map(|default| format!("Default: {default}")),
+        row.map(Row::to_string).or_else(|| default.clone()).map(|default| format!("Default: {default}")),
         unit.as_ref().map(|unit| format!("Unit: {unit}")),
     );
     [unit, default, values].into_iter().flatten().collect()

@@ -2,6 +2,7 @@
 
 mod budget;
 pub(crate) mod cron;
+pub(crate) mod defaults;
 pub(crate) mod effective;
 mod json;
 mod read;

@@ -14,7 +14,11 @@ use nix::{
     spelling,
 };
 
-use super::{Duration, ReadBudget};
+use super::{
+    Duration, ReadBudget,
+    defaults::{self, Applies, Context, Scalar},
+    effective::JobType,
+};
 
 /// What may keep a job's checks from deciding.
 #[derive(Default)]
@@ -235,7 +239,7 @@ impl<'a> Node<'a> {
 
     /// The node taken as a `T`. If it is something else, it acts as an unknown one does.
     pub(crate) fn as_opt<T>(self) -> Opt<'a, T> {
-        Opt(self, PhantomData)
+        Opt(self, "", PhantomData)
     }
 
     pub(crate) fn as_many<T>(self) -> Many<'a, T> {
@@ -302,9 +306,9 @@ impl<'a> At<Partial<'a>> {
     }
 }
 
-/// An option that holds one value: set, not set, or unknown.
+/// An option that holds one value: set, not set, or unknown. It knows its block's name if a view gave it.
 #[derive(Clone, Copy)]
-pub(crate) struct Opt<'a, T>(Node<'a>, PhantomData<T>);
+pub(crate) struct Opt<'a, T>(Node<'a>, &'static str, PhantomData<T>);
 
 impl<'a, T: FromNode<'a>> Opt<'a, T> {
     /// `None` if it is unknown, `Some(None)` if it is not set.
@@ -333,7 +337,7 @@ impl<'a, T: FromNode<'a>> Opt<'a, T> {
 
     /// See [`Node::as_written`].
     pub(crate) fn as_written(self) -> Opt<'a, T> {
-        self.0.as_written().as_opt()
+        Opt(self.0.as_written(), self.1, PhantomData)
     }
 
     /// This option if it is set or unknown, and otherwise the one that it inherits from. An unseen module is assumed
@@ -350,6 +354,30 @@ impl<'a, T: FromNode<'a>> Opt<'a, T> {
 
     pub(crate) fn node(self) -> Node<'a> {
         self.0
+    }
+}
+
+impl<'a, T: FromNode<'a> + Scalar> Opt<'a, T> {
+    /// The value, or Nomad's [default](defaults). That also stands for `""` and `0` where Nomad takes them as not set.
+    pub(crate) fn or_default(self) -> Option<At<T>> {
+        self.or_default_in(Context::default())
+    }
+
+    /// Like [`or_default`](Self::or_default), in `restart` and `reschedule`, whose defaults go by the job's type.
+    pub(crate) fn or_default_for(self, job_type: Option<JobType>) -> Option<At<T>> {
+        self.or_default_in(Context { job_type, driver: None })
+    }
+
+    pub(crate) fn or_default_in(self, context: Context<'_>) -> Option<At<T>> {
+        let written = self.known()?;
+        if written.is_some_and(|written| written.value != T::ZERO) {
+            return written;
+        }
+        let Some(row) = defaults::of(self.1, self.0.name) else { return self.or(T::ZERO) };
+        if written.is_some() && row.applies == Applies::IfUnset {
+            return written;
+        }
+        Some(At { value: T::from_literal(row.value(context)?)?, origin: self.0.origin, is_default: true })
     }
 }
 
@@ -466,7 +494,7 @@ macro_rules! views {
 
         impl<'a> $block<'a> {
             $(pub(crate) fn $accessor(self) -> $holder<'a, $ty> {
-                self.0.option($name).into()
+                $holder::in_block(self.0.option($name), Self::BLOCK)
             })*
         }
 
@@ -486,8 +514,14 @@ impl<'a, T> From<Node<'a>> for Opt<'a, T> {
     }
 }
 
-impl<'a, T> From<Node<'a>> for Many<'a, T> {
-    fn from(node: Node<'a>) -> Self {
+impl<'a, T> Opt<'a, T> {
+    pub(super) fn in_block(node: Node<'a>, block: &'static str) -> Self {
+        Opt(node, block, PhantomData)
+    }
+}
+
+impl<'a, T> Many<'a, T> {
+    pub(super) fn in_block(node: Node<'a>, _: &'static str) -> Self {
         node.as_many()
     }
 }

@@ -33,7 +33,7 @@ impl JobType {
 impl<'a> Job<'a> {
     /// `None` also for a type that does not exist, which has its own finding.
     pub(crate) fn job_type(self) -> Option<At<JobType>> {
-        let name = self.r#type().or_if_empty("service")?;
+        let name = self.r#type().or_default()?;
         let mut types = [JobType::Service, JobType::Batch, JobType::System, JobType::Sysbatch].into_iter();
         types.find(|ty| ty.name() == name.value).map(|ty| name.map(|_| ty))
     }
@@ -90,7 +90,7 @@ impl<'a> Group<'a> {
     }
 
     pub(crate) fn effective_count(self) -> Option<At<i64>> {
-        self.count().or_inherit(self.scaling().inside().min()).or(1)
+        self.count().or_inherit(self.scaling().inside().min()).or_default()
     }
 
     pub(crate) fn effective_update(self) -> Layers<UpdateStrategy<'a>> {
@@ -106,12 +106,12 @@ impl<'a> Group<'a> {
     }
 
     pub(crate) fn canaries(self) -> Option<At<i64>> {
-        self.effective_update().get(UpdateStrategy::canary).or(0)
+        self.effective_update().get(UpdateStrategy::canary).or_default()
     }
 
     /// Zero means that there is none.
     pub(crate) fn progress_deadline(self) -> Option<At<Duration>> {
-        self.effective_update().get(UpdateStrategy::progress_deadline).or(Duration::minutes(10))
+        self.effective_update().get(UpdateStrategy::progress_deadline).or_default()
     }
 
     /// The first network, which is the only one that most of Nomad looks at. `Some(None)` if there is none.
@@ -126,12 +126,12 @@ impl<'a> Group<'a> {
     /// The network's mode if no unseen module sets one.
     pub(crate) fn network_mode_as_written(self) -> Option<&'a str> {
         let Some(&network) = self.networks().all_written()?.first() else { return Some("host") };
-        Some(network.mode().as_written().or_if_empty("host")?.value)
+        Some(network.mode().as_written().or_default()?.value)
     }
 
     pub(crate) fn network_mode(self) -> Option<At<&'a str>> {
         match self.network()? {
-            Some(network) => network.mode().or_if_empty("host"),
+            Some(network) => network.mode().or_default(),
             None => Some(At { value: "host", origin: self.origin(), is_default: true }),
         }
     }

@@ -2,7 +2,10 @@
 
 use schema::{Doc, Field, Key, KeyKind, KeyType, Schema, Type};
 
-use crate::job::Duration;
+use crate::job::{
+    Duration,
+    defaults::{self, Context, Scalar},
+};
 
 /// The options that a new block nearly always needs, beyond those that nix-nomad requires.
 const STARTERS: [(&str, &[&str]); 14] = [
@@ -57,8 +60,8 @@ impl<'s> Snippet<'s> {
             Type::Str if name == "data" => format!("{name} = ''\n\t${}\n'';", self.stop()),
             Type::Str => format!("{name} = {};", self.string(values)),
             Type::Bool => format!("{name} = {};", self.boolean()),
-            Type::Int(_) => format!("{name} = {};", self.number(field.doc())),
-            Type::Duration => format!("{name} = {};", self.duration(field.doc())),
+            Type::Int(_) => format!("{name} = {};", self.number(default_of(field))),
+            Type::Duration => format!("{name} = {};", self.duration(default_of(field))),
             Type::Any => format!("{name} = ${{{}:null}};", self.stop()),
         }
     }
@@ -87,7 +90,7 @@ impl<'s> Snippet<'s> {
                 format!("[ {{ ${} }} ]", self.stop())
             }
             KeyKind::Attr(KeyType::List(_)) => format!("[ ${} ]", self.stop()),
-            KeyKind::Attr(KeyType::Number) => self.number(key.doc()),
+            KeyKind::Attr(KeyType::Number) => self.number(key.doc().and_then(stated_number)),
             KeyKind::Attr(KeyType::Any) => format!("${{{}:null}}", self.stop()),
             KeyKind::BlockList(_) => format!("[\n\t{{\n\t\t${}\n\t}}\n]", self.stop()),
             KeyKind::Attr(KeyType::Map(_)) | KeyKind::Block(_) | KeyKind::BlockAttrs(_) => {
@@ -108,17 +111,13 @@ impl<'s> Snippet<'s> {
         }
     }
 
-    /// Starts from the default, where its description opens with a number.
-    fn number(&mut self, doc: Option<&Doc>) -> String {
-        let default = doc
-            .and_then(|doc| doc.default.as_ref()?.strip_prefix('`')?.split('`').next()?.parse::<i64>().ok());
+    fn number(&mut self, default: Option<i64>) -> String {
         format!("${{{}:{}}}", self.stop(), default.unwrap_or(0))
     }
 
     /// A count of seconds, since a number typed alone would be nanoseconds.
-    fn duration(&mut self, doc: Option<&Doc>) -> String {
+    fn duration(&mut self, default: Option<Duration>) -> String {
         let second = Duration::seconds(1).0;
-        let default = doc.and_then(|doc| Duration::parse(doc.default.as_ref()?));
         let count = default.map(|default| default.0 / second).filter(|count| *count > 0).unwrap_or(10);
         format!("${{{}:{count}}} * {}", self.stop(), self.second.map_or(second.to_string(), str::to_owned))
     }
@@ -144,6 +143,15 @@ pub(super) fn whole_job(root: &str) -> (String, String) {
 /// A user's text, with nothing in it taken for a tab stop.
 pub(super) fn escape(text: &str) -> String {
     text.replace('\\', "\\\\").replace('$', "\\$").replace('}', "\\}")
+}
+
+fn default_of<T: Scalar>(field: &Field) -> Option<T> {
+    T::from_literal(defaults::of(field.block, field.nix)?.value(Context::default())?)
+}
+
+/// A driver key's default, where its description opens with a number.
+fn stated_number(doc: &Doc) -> Option<i64> {
+    doc.default.as_ref()?.strip_prefix('`')?.split('`').next()?.parse().ok()
 }
 
 pub(super) fn indent(text: &str) -> String {
