@@ -123,9 +123,10 @@ fn static_ports<'a>(cx: &mut Cx<'_, 'a>, network: NetworkResource<'a>, is_certai
 }
 
 fn default_identities<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>) -> Option<()> {
-    let mut defaults = task.identities().iter().filter(|identity| {
-        identity.name().as_written().or("").is_some_and(|name| matches!(*name, "" | "default"))
-    });
+    let mut defaults = task
+        .identities()
+        .iter()
+        .filter(|identity| identity.name().as_written().or_default().is_some_and(|name| *name == "default"));
     let first = defaults.next()?;
     for other in defaults {
         let message =

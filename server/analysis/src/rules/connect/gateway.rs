@@ -139,7 +139,7 @@ fn routing<'a>(
     let (what, origin) = wildcard
         .map(|name| ("the wildcard service", name.origin))
         .or(hosts.map(|hosts| ("`hosts`", hosts)))?;
-    let protocol = listener.protocol().or_if_empty("tcp").filter(|protocol| protocol.value == "tcp")?;
+    let protocol = listener.protocol().or_default().filter(|protocol| protocol.value == "tcp")?;
     let message =
         format!("{what} needs an HTTP listener, and its `protocol` is {protocol}; set it to `\"http\"`");
     cx.report_key(&UNROUTABLE_INGRESS_SERVICE, origin, message)

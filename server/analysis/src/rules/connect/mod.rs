@@ -71,7 +71,7 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, service: Service<'a>) -> Option<()>
         cx.report_key(&CONNECT_IN_TASK_SERVICE, connect.origin, message);
         return None;
     }
-    let native = Some(connect.native().as_written().or(false)?).filter(|native| native.value);
+    let native = Some(connect.native().as_written().or_default()?).filter(|native| native.value);
     let (sidecar, gateway) =
         (connect.sidecar_service().as_written().known()?, connect.gateway().as_written().known()?);
     let kinds = [native.map(|it| it.origin), sidecar.map(|it| it.origin), gateway.map(|it| it.origin)];
@@ -110,7 +110,7 @@ pub(super) fn added_task<'a>(group: Group<'a>, service: views::Service<'a>) -> O
         ("mesh", gateway.mesh().as_written().is_set()?),
     ];
     let Some((kind, _)) = kinds.into_iter().find(|&(_, is_set)| is_set) else { return Some(None) };
-    Some(Some(match *connect.sidecar_task().inside().name().as_written().or("")? {
+    Some(Some(match *connect.sidecar_task().inside().name().as_written().or_default()? {
         "" => format!("connect-{kind}-{}", group.connect_name(service)?),
         name => name.to_owned(),
     }))

@@ -149,10 +149,11 @@ fn exposed_port<'a>(
         .r#type()
         .set()
         .filter(|kind| ["http", "grpc"].iter().any(|word| word.eq_ignore_ascii_case(kind)))?;
-    let label = service.port().or("").filter(|label| !label.parse::<i64>().is_ok_and(|number| number > 0))?;
+    let label =
+        service.port().or_default().filter(|label| !label.parse::<i64>().is_ok_and(|number| number > 0))?;
     let ports = Some(service.group.ports()).filter(|ports| ports.is_complete)?;
     let has_number = match ports.get(*label).and_then(|port| port.written) {
-        Some(port) => port.r#static().as_written().or(0)?.value > 0,
+        Some(port) => port.r#static().as_written().or_default()?.value > 0,
         None => false,
     };
     // A check with no port at all has its own finding.
@@ -166,8 +167,8 @@ fn exposed_port<'a>(
 }
 
 fn incomplete_upstream<'a>(cx: &mut Cx<'_, 'a>, upstream: ConsulUpstream<'a>) -> Option<()> {
-    let lacks_listener =
-        upstream.local_bind_port().or(0)?.value == 0 && upstream.local_bind_socket_path().is_blank()?;
+    let lacks_listener = upstream.local_bind_port().or_default()?.value == 0
+        && upstream.local_bind_socket_path().is_blank()?;
     let missing = match (upstream.destination_name().is_blank()?, lacks_listener) {
         (true, true) => "`destinationName` and `localBindPort`",
         (true, false) => "`destinationName`, the service that it leads to",
@@ -192,7 +193,7 @@ fn mesh_gateway_mode<'a>(cx: &mut Cx<'_, 'a>, upstream: ConsulUpstream<'a>) -> O
 /// Finds upstreams that listen in the same place, across the group's sidecars.
 pub(in crate::rules) fn check_group<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) {
     let listener = |upstream: At<ConsulUpstream<'a>>| {
-        let socket = upstream.local_bind_socket_path().as_written().or("")?;
+        let socket = upstream.local_bind_socket_path().as_written().or_default()?;
         if !socket.is_empty() {
             return Some(((socket.value, None), socket.origin));
         }
@@ -250,7 +251,7 @@ fn transparent_conflicts<'a>(
         cx.report_key(&TRANSPARENT_PROXY_CONFLICT, proxy.origin(), message)
             .related(second.origin.key, "the second `connect`");
     }
-    proxy.no_dns().or(false).filter(|no_dns| !no_dns.value)?;
+    proxy.no_dns().or_default().filter(|no_dns| !no_dns.value)?;
     let dns = group.networks().iter().filter_map(|network| network.dns().set()).find(|dns| {
         [dns.servers(), dns.searches(), dns.options()]
             .into_iter()

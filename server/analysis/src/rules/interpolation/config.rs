@@ -10,7 +10,7 @@ use super::{
 use crate::{
     base::{Fix, Severity},
     job::{
-        At, Duration, Partial,
+        At, Partial,
         effective::{JobType, Task},
         runtime::{
             Lookup, Phase, Reference, VariableKind, Variables, catalog,
@@ -101,7 +101,7 @@ fn image_bypasses_update<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>, variables: &Va
         }
     })?;
     task.group.job.job_type().filter(|ty| matches!(ty.value, JobType::Service | JobType::System))?;
-    let splay = template.splay().or(Duration::seconds(5))?;
+    let splay = template.splay().or_default()?;
     let message = format!(
         "a change of the {store} behind `{}` restarts every instance within `splay` ({splay}), with no rolling update or rollback; put the image in the job, or set `changeMode = \"noop\";`",
         reference.name
@@ -113,8 +113,8 @@ fn image_bypasses_update<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>, variables: &Va
 
 /// What the template reads, if a change there restarts the task.
 fn watched_store(template: Template<'_>) -> Option<&'static str> {
-    template.change_mode().or("restart").filter(|mode| mode.value == "restart")?;
-    template.once().or(false).filter(|once| !once.value)?;
+    template.change_mode().or_default().filter(|mode| mode.value == "restart")?;
+    template.once().or_default().filter(|once| !once.value)?;
     let stores =
         [(functions::CONSUL_KEY_READS, "Consul key"), (functions::NOMAD_VARIABLE_READS, "Nomad variable")];
     let (_, parsed) = template::of(template)?;

@@ -49,9 +49,10 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) {
                 &[port],
                 &[Row::between(Port::r#static, i64::MIN, HIGHEST), Row::between(Port::to, -1, HIGHEST)],
             );
-            let may_share = port.ignore_collision().as_written().or(false).is_none_or(|ignore| ignore.value);
+            let may_share =
+                port.ignore_collision().as_written().or_default().is_none_or(|ignore| ignore.value);
             collision(cx, &mut taken, port, may_share);
-            ignore_collision(cx, *network, port);
+            ignore_collision(cx, group, *network, port);
         }
     }
     let task_networks = group.task_networks().flat_map(Many::iter);
@@ -83,8 +84,7 @@ pub(in crate::rules) fn is_static(cx: &Cx<'_, '_>, port: &effective::Port<'_>) -
 
 fn collision<'a>(cx: &mut Cx<'_, 'a>, taken: &mut Taken<'a>, port: Port<'a>, may_share: bool) -> Option<()> {
     let number = port.r#static().set().filter(|number| number.value != 0)?;
-    let first = taken
-        .insert((port.host_network().as_written().or_if_empty("default")?.value, number.value), number)?;
+    let first = taken.insert((port.host_network().as_written().or_default()?.value, number.value), number)?;
     if !may_share {
         let message = format!("another port of the group already reserves {number}; choose another number");
         cx.report_pair(&STATIC_PORT_COLLISION, number, first, message);
@@ -92,9 +92,18 @@ fn collision<'a>(cx: &mut Cx<'_, 'a>, taken: &mut Taken<'a>, port: Port<'a>, may
     Some(())
 }
 
-fn ignore_collision<'a>(cx: &mut Cx<'_, 'a>, network: NetworkResource<'a>, port: Port<'a>) -> Option<()> {
+fn ignore_collision<'a>(
+    cx: &mut Cx<'_, 'a>,
+    group: Group<'a>,
+    network: NetworkResource<'a>,
+    port: Port<'a>,
+) -> Option<()> {
     let ignore = port.ignore_collision().set().filter(|ignore| ignore.value)?;
-    let mode = network.mode().or_if_empty("host").filter(|mode| mode.value != "host")?;
+    let mode = network.mode().or_default().filter(|mode| mode.value != "host")?;
+    // A misspelt mode may be meant for `"host"`.
+    if !super::is_offered(&mode) && group.network_mode().is_some_and(|used| used.origin == mode.origin) {
+        return None;
+    }
     let message = format!("`ignoreCollision` needs host mode, and `mode` is {mode}; remove one of them");
     cx.report_pair(&IGNORE_COLLISION_OUTSIDE_HOST_MODE, ignore, mode, message);
     Some(())

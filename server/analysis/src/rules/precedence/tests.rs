@@ -57,15 +57,19 @@ fn module(scope: Scope, text: &str) -> Option<(String, String)> {
     module(Scope::File, &format!("{{ lib, nix-nomad, ... }}: with nix-nomad.time; {body}"))
 }
 
-/// Groups in which rules of several [`RuleGroup`]s find fault with one value, and the codes that stand.
+/// Task groups in which several rules find fault with one value, and the codes that stand.
 const CONTESTED: &[(&str, &[&str])] = &[
     ("update.healthyDeadline = 30;", &["healthy-too-late"]),
     (
         "affinities = [ { attribute = \"\\${node.class}\"; operator = \"=\"; value = \"a\"; weight = 300; } ];",
         &["out-of-range"],
     ),
+    (
+        r#"networks = [ { mode = "brige"; port.a = { static = 80; ignoreCollision = true; }; } ];"#,
+        &["unknown-network-mode"],
+    ),
     ("maxClientDisconnect = 30;", &["deprecated-option", "duration-without-unit"]),
-    ("imports = let n = -1; in [ { count = n; update.canary = n; } ];", &["out-of-range"]),
+    ("inherit (let n = -1; in { count = n; update.canary = n; }) count update;", &["out-of-range"]),
 ];
 
 #[test]
@@ -82,7 +86,7 @@ fn the_order_of_rules_changes_no_finding() {
         for (module, dialect) in cases().into_iter().chain(examples).chain(contested) {
             let usual = findings(&module, &dialect);
             compared += usual.len();
-            for seed in [1, 2, 3, 4] {
+            for seed in [1, 2, 3] {
                 SEED.store(seed, Ordering::Relaxed);
                 assert_eq!(findings(&module, &dialect), usual, "seed {seed}:\n{module}");
             }

@@ -58,7 +58,7 @@ rules! {
 
 pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, service: Service<'a>) {
     let ports = service.owner.map_or_else(|| service.group.ports(), |task| task.ports());
-    let mode = service.address_mode().or_if_empty("auto");
+    let mode = service.address_mode().or_default();
     if let Some(mode) = mode {
         address_mode(cx, service, None, mode, true);
     }
@@ -84,7 +84,8 @@ fn check_address<'a>(
     if !connects {
         return None;
     }
-    let label = if check.port().as_written().is_blank()? { service.port() } else { check.port() }.or("")?;
+    let label =
+        if check.port().as_written().is_blank()? { service.port() } else { check.port() }.or_default()?;
     if !label.is_empty() {
         return port(cx, service, ports, label, mode, true);
     }

@@ -146,7 +146,7 @@ fn on_update<'a>(service: Service<'a>, check: Check<'a>) -> Option<At<&'a str>> 
 
 fn ignores_warnings<'a>(service: Service<'a>, check: Check<'a>) -> [Option<At<bool>>; 2] {
     [check.check_restart(), service.check_restart()]
-        .map(|restart| restart.inside().ignore_warnings().or(false))
+        .map(|restart| restart.inside().ignore_warnings().or_default())
 }
 
 fn without_consul<'a>(cx: &mut Cx<'_, 'a>, service: Service<'a>, check: Check<'a>, provider: At<&'a str>) {
@@ -264,7 +264,7 @@ fn restart<'a>(cx: &mut Cx<'_, 'a>, service: Service<'a>, check: Check<'a>) -> O
         &[Row::lasts_at_least(CheckRestart::grace, Duration::ZERO)],
     );
     // Only a positive limit overrides the service's.
-    if own.inside().limit().as_written().or(0)?.value <= 0 {
+    if own.inside().limit().as_written().or_default()?.value <= 0 {
         cx.table(&[*inherited.or_inherit(own).set()?], &[Row::at_least(CheckRestart::limit, 0)]);
     }
     let on_update = on_update(service, check)?;
@@ -282,7 +282,7 @@ fn restart<'a>(cx: &mut Cx<'_, 'a>, service: Service<'a>, check: Check<'a>) -> O
 }
 
 fn task<'a>(cx: &mut Cx<'_, 'a>, service: Service<'a>, check: Check<'a>) -> Option<()> {
-    let named = check.task().or("")?;
+    let named = check.task().or_default()?;
     match service.owner {
         Some(owner) => {
             owner.name().set().filter(|own| !named.is_empty() && own.value != named.value)?;
@@ -295,7 +295,7 @@ fn task<'a>(cx: &mut Cx<'_, 'a>, service: Service<'a>, check: Check<'a>) -> Opti
         None => {
             check.r#type().set().filter(|kind| kind.value == "script" && !lacks_consul(service, kind))?;
             // Connect native finds the service's task, or has its own finding.
-            if service.task().is_blank()? && !service.connect().inside().native().or(false)?.value {
+            if service.task().is_blank()? && !service.connect().inside().native().or_default()?.value {
                 let message = "a script check of a group's service needs `task`, the task to run in";
                 cx.report_key(&SCRIPT_CHECK_WITHOUT_TASK, check.origin(), message);
             }
@@ -314,7 +314,7 @@ fn headers<'a>(cx: &mut Cx<'_, 'a>, check: Check<'a>) -> Option<()> {
 
 fn duplicates<'a>(cx: &mut Cx<'_, 'a>, service: Service<'a>) {
     let mut seen = FxHashMap::default();
-    for name in service.checks().iter().filter_map(|check| check.name().or("")) {
+    for name in service.checks().iter().filter_map(|check| check.name().or_default()) {
         let Some(first) = seen.insert(name.value, name.origin) else { continue };
         let message = match *name {
             "" => "two checks of a task's service have no `name`, so they get the same one; name them"

@@ -77,7 +77,7 @@ impl<'a> Service<'a> {
 
     /// The provider, if it is known to be `name`.
     pub(super) fn provided_by(self, name: &str) -> Option<At<&'a str>> {
-        self.provider().or_if_empty("consul").filter(|provider| provider.value == name)
+        self.provider().or_default().filter(|provider| provider.value == name)
     }
 }
 

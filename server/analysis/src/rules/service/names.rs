@@ -93,7 +93,7 @@ pub(super) fn duplicates<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) {
     }
     let identity = |service: Service<'a>| {
         let (name, port) =
-            (group.service_name(*service, service.owner)?, service.port().as_written().or("")?.value);
+            (group.service_name(*service, service.owner)?, service.port().as_written().or_default()?.value);
         Some(match service.owner {
             // In a task, Nomad compares the two run together.
             Some(task) => (Some(task.name().set()?.value), format!("{name}{port}"), ""),

@@ -64,14 +64,13 @@ fn migrate<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Option<()> {
             Row::lasts_at_least(Migrate::healthy_deadline, Duration::ZERO),
         ],
     );
-    if migrate.get(Migrate::max_parallel).as_written().or(1).is_some_and(|parallel| parallel.value > 0) {
+    if migrate.get(Migrate::max_parallel).as_written().or_default().is_some_and(|parallel| parallel.value > 0)
+    {
         cx.table(&migrate.0, &[Row::not_empty(Migrate::health_check)]);
     }
-    let wait = migrate.get(Migrate::min_healthy_time).or(Duration::seconds(10))?;
-    let deadline = migrate
-        .get(Migrate::healthy_deadline)
-        .or(Duration::minutes(5))
-        .filter(|deadline| deadline.value < wait.value)?;
+    let wait = migrate.get(Migrate::min_healthy_time).or_default()?;
+    let deadline =
+        migrate.get(Migrate::healthy_deadline).or_default().filter(|deadline| deadline.value < wait.value)?;
     let message = format!("`minHealthyTime` ({wait}) cannot be above `healthyDeadline` ({deadline})");
     cx.report_pair(&MIGRATION_HEALTHY_TOO_LATE, wait, deadline, message);
     Some(())

@@ -57,13 +57,13 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Option<()> {
     let allowed = [JobType::Service, JobType::Batch];
     suits_job_type(cx, &RESCHEDULE_IN_SYSTEM_JOB, group.job, "reschedule", layers.written()?, &allowed)
         .then_some(())?;
-    let is_service = group.job.job_type().map(|ty| *ty == JobType::Service);
+    let job_type = group.job.job_type().map(|ty| *ty);
     let (attempts, unlimited) = (layers.get(Policy::attempts), layers.get(Policy::unlimited));
     // By default every type of job is rescheduled.
     let is_left_on =
         attempts.as_written().is_set() == Some(false) && unlimited.as_written().is_set() == Some(false);
-    let attempts = attempts.or_maybe(is_service.map(|is_service| i64::from(!is_service)));
-    let unlimited = unlimited.or_maybe(is_service);
+    let attempts = attempts.or_default_for(job_type);
+    let unlimited = unlimited.or_default_for(job_type);
     if !(is_left_on || attempts.is_some_and(|attempts| *attempts > 0) || unlimited.is_some_and(|on| *on)) {
         return None;
     }
@@ -89,15 +89,10 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Option<()> {
             format!("`attempts` is {attempts}, but `unlimited` is {unlimited}; {advice}"),
         );
     }
-    let by_type =
-        |service: Duration, batch| is_service.map(|is_service| if is_service { service } else { batch });
-    let delay = layers.get(Policy::delay).or_maybe(by_type(Duration::seconds(30), Duration::seconds(5)))?;
-    let function = layers
-        .get(Policy::delay_function)
-        .or_maybe(is_service.map(|is_service| if is_service { "exponential" } else { "constant" }))?;
+    let delay = layers.get(Policy::delay).or_default_for(job_type)?;
+    let function = layers.get(Policy::delay_function).or_default_for(job_type)?;
     // Constant delays have no use for a cap.
-    let max_delay = match layers.get(Policy::max_delay).or_maybe(by_type(Duration::hours(1), Duration::ZERO))
-    {
+    let max_delay = match layers.get(Policy::max_delay).or_default_for(job_type) {
         None if *function == "constant" => delay,
         max_delay => max_delay?,
     };
@@ -115,7 +110,7 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Option<()> {
             message,
         );
     } else if !unlimited?.value {
-        let interval = layers.get(Policy::interval).or_maybe(by_type(Duration::ZERO, Duration::hours(24)))?;
+        let interval = layers.get(Policy::interval).or_default_for(job_type)?;
         fit(cx, &Effective { attempts: attempts?, interval, delay, function, max_delay });
     }
     Some(())

@@ -3,7 +3,7 @@
 use crate::{
     job::{
         Duration,
-        effective::{Group, JobType, Task},
+        effective::{Group, Task},
         views::RestartPolicy,
     },
     rules::{Cx, registry::rules, table::Row},
@@ -51,7 +51,8 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Option<()> {
             Row::lasts_at_least(RestartPolicy::interval, Duration::seconds(5)),
         ],
     );
-    let attempts = restart.attempts().or_maybe(defaults(group).map(|(attempts, _)| attempts))?;
+    let job_type = group.job.job_type().map(|ty| *ty);
+    let attempts = restart.attempts().or_default_for(job_type)?;
     if let Some(mode) = restart.mode().set().filter(|mode| mode.value == "delay" && attempts.value == 0) {
         cx.report_pair(
             &RESTART_DELAY_WITHOUT_ATTEMPTS,
@@ -60,8 +61,8 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Option<()> {
             "`attempts = 0` never restarts the task, so `mode` must be `\"fail\"`",
         );
     }
-    let interval = restart.interval().or_maybe(defaults(group).map(|(_, interval)| interval))?;
-    let delay = restart.delay().or(Duration::seconds(15))?;
+    let interval = restart.interval().or_default_for(job_type)?;
+    let delay = restart.delay().or_default()?;
     let needed = Duration(attempts.value.wrapping_mul(delay.0));
     if needed > interval.value {
         let message = format!(
@@ -75,14 +76,6 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Option<()> {
         );
     }
     Some(())
-}
-
-/// `attempts` and `interval`.
-fn defaults(group: Group<'_>) -> Option<(i64, Duration)> {
-    Some(match *group.job.job_type()? {
-        JobType::Service | JobType::System => (2, Duration::minutes(30)),
-        JobType::Batch | JobType::Sysbatch => (3, Duration::hours(24)),
-    })
 }
 
 fn task_policy<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>) -> Option<()> {
@@ -100,10 +93,10 @@ fn task_policy<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>) -> Option<()> {
         }
     }
     let written = numbers.into_iter().find_map(|option| option.as_opt::<i64>().set())?;
-    let (outer, defaults) = (task.group.restart().inside(), defaults(task.group)?);
-    let attempts = own.attempts().or_inherit(outer.attempts()).or(defaults.0)?;
-    let delay = own.delay().or_inherit(outer.delay()).or(Duration::seconds(15))?;
-    let interval = own.interval().or_inherit(outer.interval()).or(defaults.1)?;
+    let (outer, job_type) = (task.group.restart().inside(), Some(*task.group.job.job_type()?));
+    let attempts = own.attempts().or_inherit(outer.attempts()).or_default_for(job_type)?;
+    let delay = own.delay().or_inherit(outer.delay()).or_default()?;
+    let interval = own.interval().or_inherit(outer.interval()).or_default_for(job_type)?;
     if interval.value >= Duration::seconds(1) && Duration(attempts.saturating_mul(delay.0)) > interval.value {
         let message = format!(
             "`attempts` ({attempts}) times `delay` ({delay}) does not fit in `interval` ({interval}), so the task is restarted for ever"

@@ -98,11 +98,9 @@ fn auto_promote_without_canary<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Opt
 
 fn deadlines<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Option<()> {
     let update = group.effective_update();
-    let healthy = update.get(Update::healthy_deadline).or(Duration::minutes(5))?;
-    if let Some(wait) = update
-        .get(Update::min_healthy_time)
-        .or(Duration::seconds(10))
-        .filter(|wait| wait.value >= healthy.value)
+    let healthy = update.get(Update::healthy_deadline).or_default()?;
+    if let Some(wait) =
+        update.get(Update::min_healthy_time).or_default().filter(|wait| wait.value >= healthy.value)
     {
         cx.report_pair(
             &HEALTHY_TOO_LATE,
@@ -126,9 +124,8 @@ fn kill_timeouts<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Option<()> {
         group.services().iter().filter_map(|service| service.connect().inside().sidecar_task().set());
     let timeouts =
         group.tasks().map(|task| task.kill_timeout()).chain(sidecars.map(|sidecar| sidecar.kill_timeout()));
-    for timeout in timeouts
-        .filter_map(|timeout| timeout.or(Duration::seconds(5)))
-        .filter(|timeout| timeout.value > progress.value)
+    for timeout in
+        timeouts.filter_map(|timeout| timeout.or_default()).filter(|timeout| timeout.value > progress.value)
     {
         let message = format!(
             "`killTimeout` ({timeout}) cannot be above the group's `update.progressDeadline` ({progress})"
@@ -149,7 +146,7 @@ fn max_parallel_over_count<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Option<
 }
 
 pub(super) fn partial_auto_promote<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) -> Option<()> {
-    let promotes = |group: Group<'a>| group.effective_update().get(Update::auto_promote).or(false);
+    let promotes = |group: Group<'a>| group.effective_update().get(Update::auto_promote).or_default();
     let may_have_canaries = |group: Group<'a>| group.canaries().is_none_or(|canaries| canaries.value != 0);
     let automatic = job
         .groups()

@@ -102,7 +102,7 @@ pub(super) fn check<'a>(
         // Asking for the exact text marks the job as incomplete.
         template.data().set()?;
     }
-    let is_env = template.env().as_written().or(false)?.value;
+    let is_env = template.env().as_written().or_default()?.value;
     if is_env && parsed.is_whole {
         bad_env_line(cx, data, &parsed);
     }
@@ -238,8 +238,8 @@ fn interpolation_in_text<'a>(
     // A program has the environment, but not the node's attributes.
     let is_left_to_program = !is_env && may_be_expanded(task, template, text) != Some(false);
     let (left, right) = (
-        template.left_delimiter().as_written().or_if_empty("{{")?,
-        template.right_delimiter().as_written().or_if_empty("}}")?,
+        template.left_delimiter().as_written().or_default()?,
+        template.right_delimiter().as_written().or_default()?,
     );
     for (start, reference) in found.filter(|(_, found)| !is_left_to_program || found.name.contains('.')) {
         let name = reference.name;

@@ -71,7 +71,7 @@ pub(super) fn check_services<'a>(cx: &mut Cx<'_, 'a>, services: Many<'a, Service
             cx.report_key(&MISSING_VALUE, identity.origin, message);
         }
         // Nomad names the identity of a Consul service itself.
-        let provider = service.provider().or_if_empty("consul").map(|name| name.value);
+        let provider = service.provider().or_default().map(|name| name.value);
         if provider == Some("nomad") {
             cx.table(&[*identity], &[Row::required(WorkloadIdentity::name)]);
         }
@@ -84,7 +84,7 @@ pub(super) fn check_services<'a>(cx: &mut Cx<'_, 'a>, services: Many<'a, Service
 }
 
 fn is_default(identity: Identity<'_>) -> Option<bool> {
-    Some(*identity.name().as_written().or_if_empty("default")? == "default")
+    Some(*identity.name().as_written().or_default()? == "default")
 }
 
 fn listed<'a>(cx: &mut Cx<'_, 'a>, identities: Many<'a, WorkloadIdentity<'a>>, has_vault: Option<bool>) {
@@ -159,7 +159,7 @@ fn validate<'a>(cx: &mut Cx<'_, 'a>, identity: Identity<'a>) -> Option<()> {
 }
 
 fn change_signal<'a>(cx: &mut Cx<'_, 'a>, identity: Identity<'a>) -> Option<()> {
-    let (mode, signal) = (identity.change_mode().or_if_empty("noop")?, identity.change_signal().or("")?);
+    let (mode, signal) = (identity.change_mode().or_default()?, identity.change_signal().or_default()?);
     match (*mode, *signal) {
         ("signal", "") => {
             let message = "`changeMode = \"signal\"` needs a `changeSignal`, such as `\"SIGHUP\"`";
@@ -179,7 +179,7 @@ fn change_signal<'a>(cx: &mut Cx<'_, 'a>, identity: Identity<'a>) -> Option<()> 
 
 fn filepath<'a>(cx: &mut Cx<'_, 'a>, identity: Identity<'a>) -> Option<()> {
     let path = identity.filepath().partial().set().filter(|path| !path.text().is_empty())?;
-    let file = identity.file().or(false).filter(|file| !file.value)?;
+    let file = identity.file().or_default().filter(|file| !file.value)?;
     let fix = cx.add_binding(identity.origin.value, Some(path.origin.key), "file = true;");
     cx.report_pair(&IDENTITY_OPTION_UNUSABLE, path, file, "`filepath` needs `file = true;`")
         .fix(fix.filter(|_| file.is_default));
@@ -187,7 +187,7 @@ fn filepath<'a>(cx: &mut Cx<'_, 'a>, identity: Identity<'a>) -> Option<()> {
 }
 
 fn expiry<'a>(cx: &mut Cx<'_, 'a>, identity: Identity<'a>) -> Option<()> {
-    let ttl = identity.ttl().or(Duration::ZERO).filter(|ttl| ttl.value == Duration::ZERO)?;
+    let ttl = identity.ttl().or_default().filter(|ttl| ttl.value == Duration::ZERO)?;
     cx.report(
         &INSECURE_IDENTITY,
         ttl.origin,

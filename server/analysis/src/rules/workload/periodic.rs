@@ -53,7 +53,7 @@ const TIME_ZONES: &str = include_str!("time_zones.txt");
 
 pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) -> Option<()> {
     let periodic = job.periodic().set()?;
-    periodic.enabled().as_written().or(true).filter(|enabled| enabled.value)?;
+    periodic.enabled().as_written().or_default().filter(|enabled| enabled.value)?;
     suits_job_type(cx, &NEEDS_BATCH_JOB, job, "periodic", periodic, BATCH_TYPES);
     time_zone(cx, periodic.time_zone());
     let single = Some(periodic.cron()).filter(|cron| cron.is_blank() == Some(false));

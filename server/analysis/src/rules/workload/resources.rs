@@ -58,11 +58,11 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>) {
         );
         processor(cx, *resources);
         numa_devices(cx, *resources);
-        shared(cx, *resources, resources.memory().or(300));
+        shared(cx, *resources, resources.memory().or_default());
     }
     let logs = task.logs().inside();
     cx.table(&[logs], &[Row::at_least(LogConfig::max_files, 1), Row::at_least(LogConfig::max_file_size, 1)]);
-    logs_fit(cx, task.group, "a task", logs.max_files().or(10), logs.max_file_size().or(10));
+    logs_fit(cx, task.group, "a task", logs.max_files().or_default(), logs.max_file_size().or_default());
 }
 
 /// Nomad fills in a task's defaults, and then lets each number that is not zero replace the proxy's own.
@@ -75,7 +75,7 @@ pub(super) fn check_sidecar<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>, sidecar: 
     if resources.cpu().set().is_some_and(|cpu| cpu.value < 0) {
         processor(cx, resources);
     }
-    let memory = match resources.memory().or(300) {
+    let memory = match resources.memory().or_default() {
         Some(zero @ At { value: 0, .. }) => Some(At { value: 128, is_default: true, ..zero }),
         memory => {
             cx.table(&[resources], &[Row::at_least(Resources::memory, 10)]);
@@ -86,7 +86,7 @@ pub(super) fn check_sidecar<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>, sidecar: 
     let logs = sidecar.logs().inside();
     let merged = |option: Opt<'a, i64>| {
         option
-            .or(10)
+            .or_default()
             .map(|number| if number.value > 0 { number } else { At { value: 2, is_default: true, ..number } })
     };
     logs_fit(cx, group, "a `sidecarTask`", merged(logs.max_files()), merged(logs.max_file_size()));
@@ -157,7 +157,7 @@ fn logs_fit<'a>(
 ) -> Option<()> {
     let (files, size) = files.zip(size).filter(|(files, size)| files.value > 0 && size.value > 0)?;
     let needed = files.value.wrapping_mul(size.value);
-    let disk = group.ephemeral_disk().inside().size().or(300).filter(|disk| disk.value <= needed)?;
+    let disk = group.ephemeral_disk().inside().size().or_default().filter(|disk| disk.value <= needed)?;
     let message = format!(
         "the logs of {owner} take {needed} MB, `maxFiles` ({files}) times `maxFileSize` ({size}), which must be below `ephemeralDisk.size` ({disk})"
     );

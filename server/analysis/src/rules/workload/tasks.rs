@@ -116,8 +116,8 @@ fn proxy_task<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>) -> Option<()> {
 
 fn csi_folders<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>) -> Option<()> {
     let plugin = task.csi_plugin().set()?;
-    let mount = plugin.mount_dir().or_if_empty("/csi")?;
-    let stage = plugin.stage_publish_base_dir().or_if_empty("/local/csi")?;
+    let mount = plugin.mount_dir().or_default()?;
+    let stage = plugin.stage_publish_base_dir().or_default()?;
     if stage.starts_with(*mount) {
         let message = format!("`stagePublishBaseDir` ({stage}) cannot start with `mountDir` ({mount})");
         cx.report_pair(&CSI_STAGE_INSIDE_MOUNT, stage, mount, message);

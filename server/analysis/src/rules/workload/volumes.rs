@@ -99,7 +99,7 @@ fn request<'a>(
     key: &str,
     volume: At<VolumeRequest<'a>>,
 ) -> Option<()> {
-    let ty = volume.r#type().or("")?;
+    let ty = volume.r#type().or_default()?;
     match *ty {
         "host" => {
             cx.table(&[*volume], &[Row::empty_or_one_of(VolumeRequest::access_mode, HOST_ACCESS_MODES)]);
@@ -115,7 +115,7 @@ fn request<'a>(
     per_alloc(cx, group, *volume);
     let mode = volume.access_mode().set()?;
     matches!(*mode, "single-node-reader-only" | "multi-node-reader-only").then_some(())?;
-    let read_only = volume.read_only().or(false).filter(|read_only| !read_only.value)?;
+    let read_only = volume.read_only().or_default().filter(|read_only| !read_only.value)?;
     let fix = cx.add_binding(volume.origin.value, Some(mode.origin.key), "readOnly = true;");
     cx.report_pair(
         &ACCESS_MODE_CONFLICT,
@@ -166,10 +166,10 @@ fn single_user<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>, volume: VolumeRequest<
     let mode = volume.access_mode().set()?;
     let user = match *mode {
         "single-node-reader-only" | "single-node-writer" => "allocation",
-        "multi-node-single-writer" if !*volume.read_only().or(false)? => "writer",
+        "multi-node-single-writer" if !*volume.read_only().or_default()? => "writer",
         _ => return None,
     };
-    volume.per_alloc().or(false).filter(|per_alloc| !per_alloc.value)?;
+    volume.per_alloc().or_default().filter(|per_alloc| !per_alloc.value)?;
     let count = group.effective_count().filter(|count| count.value > 1)?;
     let message = format!(
         "the access mode {mode} allows one {user}, and `count` is {count}; give each its own volume with `perAlloc = true;`"
