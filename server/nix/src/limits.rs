@@ -85,7 +85,7 @@ impl fmt::Display for Limit {
                     "evaluation goes past the lower limit that holds once {JOBS_PAST_LIMIT} jobs have passed a limit"
                 )
             }
-            Limit::Reads => write!(f, "the rules go past the limit of {READS} looks at this job's values"),
+            Limit::Reads => write!(f, "the rules go past the limit of {READS} reads of this job's values"),
             Limit::Findings => write!(f, "this job goes past the limit of {FINDINGS} findings"),
             Limit::Cancelled => f.write_str("evaluation was cancelled"),
         }

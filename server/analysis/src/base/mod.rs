@@ -13,7 +13,10 @@ pub use self::{
     change::splice,
     finding::{Edit, Finding, Fix, Location, Severity},
 };
-pub(crate) use self::{finding::RawFinding, flavor::Flavor};
+pub(crate) use self::{
+    finding::{RawFinding, ShownAt},
+    flavor::Flavor,
+};
 
 /// How the text of a suppression comment begins.
 pub(crate) const SUPPRESSION_PREFIX: &str = "nix-nomad-ls:";

@@ -123,7 +123,7 @@ impl<'e, 'a> Checker<'e, 'a> {
         // No job is charged with these.
         self.jobs_interact.set(false);
         let entries = entries.or_else(|stop| {
-            let open = Some(self.absorb(stop, spec.site, findings)?);
+            let open = Some(self.report_stop(stop, spec.site, findings)?);
             Ok(Entries { known: Vec::new(), open })
         })?;
         self.has_broken_modules
@@ -362,7 +362,7 @@ impl<'e, 'a> Checker<'e, 'a> {
                 }
             }
             Err(stop) => {
-                let why = self.absorb(stop, entry.key(), &mut findings)?;
+                let why = self.report_stop(stop, entry.key(), &mut findings)?;
                 unknowns.note(why, Span::NONE);
                 undecided = policies.all_undecided(ev.unknown(nix::eval::Cause::EarlierFailure, why.span));
             }
@@ -396,7 +396,7 @@ impl<'e, 'a> Checker<'e, 'a> {
     }
 
     /// Reports what stopped evaluation at `span`, and gives the unknown that stands for the rest.
-    fn absorb(
+    fn report_stop(
         &self,
         stop: Stop<'a>,
         span: Span,

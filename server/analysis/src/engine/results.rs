@@ -84,7 +84,7 @@ impl ConfigurationResult {
     }
 
     /// Adds what another thread found in other jobs of the same configuration.
-    pub(crate) fn absorb(&mut self, other: ConfigurationResult) {
+    pub(crate) fn merge(&mut self, other: ConfigurationResult) {
         self.files.extend(other.files);
         self.commented.extend(other.commented);
         self.in_text.extend(other.in_text);

@@ -236,7 +236,7 @@ fn gather(shares: Vec<Result<Share, Cancelled>>) -> Result<Share, Cancelled> {
         all = share;
         for result in results {
             match by_spec.get_mut(&result.spec) {
-                Some(known) => known.absorb(result),
+                Some(known) => known.merge(result),
                 None => _ = by_spec.insert(result.spec, result),
             }
         }

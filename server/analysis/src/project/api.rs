@@ -39,7 +39,7 @@ impl EntryPoint {
         ENTRY_POINTS.iter().find(|entry_point| entry_point.name == name)
     }
 
-    /// The entry point that `name` is, or is a slip of.
+    /// The entry point that `name` is, or is a misspelling of.
     pub(super) fn meant_by(name: &str) -> Option<&'static EntryPoint> {
         // This runs on every name of every file.
         let is_near = |entry_point: &&EntryPoint| {

@@ -1,4 +1,4 @@
-//! Plans for the calls of nix-nomad's entry points.
+//! The configurations made by calls of nix-nomad's entry points.
 
 use nix::{
     Span,
@@ -11,7 +11,7 @@ use super::{ConfigurationSpec, Configurations, absent, api::EntryCall, configura
 use crate::base::Flavor;
 
 impl<'a> Configurations<'_, 'a> {
-    /// One plan for each distinct call. A configuration that is only made to be extended has none.
+    /// One for each distinct call. A configuration that is only made to be extended has none.
     pub(super) fn calls(&self) -> Vec<ConfigurationSpec<'a>> {
         let mut made: Vec<(&EntryCall<'a>, ConfigurationSpec<'a>)> = Vec::new();
         // A call can only repeat one at the same site, with the same files among its modules.

@@ -41,7 +41,7 @@ let kit = import ./kit.nix; size = 256; name = "x"; in {
 }
 //- b.nix
 { config, lib, hidden, ... }: { jobs.b = { id = "b"; group.g = { count = 1; task.t = (import ./kit.nix).task 300; }; }; }
-//- stray.nix
+//- unlisted.nix
 { config, lib, hidden, ... }: { jobs.s.group.g = { count = 1; task.t = { driver = "docker"; config.image = "a:1"; }; }; }
 "#;
 
@@ -58,7 +58,7 @@ const NUMBERS: [&str; 14] = [
     "config.jobs.b.group.g.count",
     "(lib.mkIf false 1)",
     "(throw \"no\")",
-    "(import ./stray.nix)",
+    "(import ./unlisted.nix)",
     "/* nix-nomad-ls: ignore[out-of-range] */ (-1)",
 ];
 

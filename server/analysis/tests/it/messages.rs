@@ -20,7 +20,7 @@ fn labelled_cases() {
 }
 
 #[test]
-fn habits() {
+fn spellings_of_other_tools() {
     let in_task = [
         "kill_timeout = 1;",
         "kill_timeout = \"30s\";",
@@ -90,7 +90,7 @@ fn habits() {
     ] {
         add(&format!("legacy: {line}"), format!("job.a = {{ {task} }};\n{line}"), &legacy);
     }
-    expect_file!["messages/habits.txt"].assert_eq(&messages);
+    expect_file!["messages/other_tools.txt"].assert_eq(&messages);
 }
 
 #[test]

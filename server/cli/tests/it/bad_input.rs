@@ -57,10 +57,10 @@ fn each_limit_is_named() {
     }
 }
 
-/// Two jobs run away first, so that the third meets its limit after a ration of the work.
+/// Two jobs pass a limit first, so that the third meets its own under a reduced budget.
 #[test]
 fn values_that_are_vast_only_when_forced_are_stopped() {
-    let runaways = ["a", "b"].map(|name| module(name, "count = names 9000000000;"));
+    let endless = ["a", "b"].map(|name| module(name, "count = names 9000000000;"));
     for options in [
         "task.t.config.args = tree 0;",
         "task.t.config.args = let all = names 2000; in map (_: all) all;",
@@ -71,7 +71,7 @@ fn values_that_are_vast_only_when_forced_are_stopped() {
         "meta = twice 60 (half: lib.mkMerge [ half half ]) { };",
         r#"task.t.config.args = builtins.split "x*y|x" (doubled 12);"#,
     ] {
-        let files = [("a.nix", &*runaways[0]), ("b.nix", &runaways[1]), ("c.nix", &module("c", options))];
+        let files = [("a.nix", &*endless[0]), ("b.nix", &endless[1]), ("c.nix", &module("c", options))];
         let folder = with_bystander(&files);
         assert_error(&folder, "the lower limit");
         folder.run("render").assert_fails(1, "the lower limit");
@@ -96,7 +96,7 @@ fn many_runaway_jobs_leave_room_for_the_last() {
 #[test]
 fn rules_that_compare_each_part_with_every_other_are_stopped() {
     let uses = r#"task.t.env = lib.genAttrs (names 4000) (name: "\${${name}}");"#;
-    assert_error(&with_bystander(&[("a.nix", &module("a", uses))]), "limit of 10000000 looks");
+    assert_error(&with_bystander(&[("a.nix", &module("a", uses))]), "limit of 10000000 reads");
 }
 
 #[test]

@@ -9,7 +9,7 @@ use schema::Dialect;
 use super::{FileSummary, Tool, words::OTHER_TOOLS_KEYS};
 use crate::{base::Flavor, job::Duration, project::UnlistedFile};
 
-/// What the jobs of a file that nothing vouches for say about it.
+/// What the jobs of a file that no configuration loads say about it.
 #[derive(Default)]
 pub(crate) struct Evidence {
     nomad: bool,

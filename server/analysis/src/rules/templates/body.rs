@@ -102,7 +102,7 @@ pub(super) fn check<'a>(
         // Asking for the exact text marks the job as incomplete.
         template.data().set()?;
     }
-    let is_env = template.env().as_written().or(false)?.value;
+    let is_env = template.env().as_written().or_default()?.value;
     if is_env && parsed.is_whole {
         bad_env_line(cx, data, &parsed);
     }
@@ -161,8 +161,8 @@ fn undefined_env<'a>(cx: &mut Cx<'_, 'a>, variables: &Variables<'a>, data: Text<
         if call.is_guarded && !is_fatal && !missing.is_dash_slip {
             continue;
         }
-        let outcome = if is_fatal { "fails the task" } else { "finds nothing" };
-        let effect = format!("`{}` {outcome}, since `{}` is not defined", call.name, reference.name);
+        let result = if is_fatal { "fails the task" } else { "finds nothing" };
+        let effect = format!("`{}` {result}, since `{}` is not defined", call.name, reference.name);
         missing
             .report(
                 cx,
@@ -238,8 +238,8 @@ fn interpolation_in_text<'a>(
     // A program has the environment, but not the node's attributes.
     let is_left_to_program = !is_env && may_be_expanded(task, template, text) != Some(false);
     let (left, right) = (
-        template.left_delimiter().as_written().or_if_empty("{{")?,
-        template.right_delimiter().as_written().or_if_empty("}}")?,
+        template.left_delimiter().as_written().or_default()?,
+        template.right_delimiter().as_written().or_default()?,
     );
     for (start, reference) in found.filter(|(_, found)| !is_left_to_program || found.name.contains('.')) {
         let name = reference.name;

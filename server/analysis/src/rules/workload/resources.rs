@@ -5,7 +5,7 @@ use crate::{
     job::{
         At, Opt,
         effective::{Group, Task},
-        views::{Resources, SidecarTask},
+        views::{LogConfig, NumaResource, RequestedDevice, Resources, SidecarTask},
     },
     rules::{
         Cx,
@@ -51,18 +51,18 @@ rules! {
 
 pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>) {
     if let Some(resources) = task.resources().set() {
-        cx.table(&[*resources], &[Row::at_least("memory", 10)]);
+        cx.table(&[*resources], &[Row::at_least(Resources::memory, 10)]);
         cx.table(
             &[resources.numa().inside()],
-            &[Row::empty_or_one_of("affinity", &["none", "prefer", "require"])],
+            &[Row::empty_or_one_of(NumaResource::affinity, &["none", "prefer", "require"])],
         );
         processor(cx, *resources);
         numa_devices(cx, *resources);
-        shared(cx, *resources, resources.memory().or(300));
+        shared(cx, *resources, resources.memory().or_default());
     }
     let logs = task.logs().inside();
-    cx.table(&[logs], &[Row::at_least("maxFiles", 1), Row::at_least("maxFileSize", 1)]);
-    logs_fit(cx, task.group, "a task", logs.max_files().or(10), logs.max_file_size().or(10));
+    cx.table(&[logs], &[Row::at_least(LogConfig::max_files, 1), Row::at_least(LogConfig::max_file_size, 1)]);
+    logs_fit(cx, task.group, "a task", logs.max_files().or_default(), logs.max_file_size().or_default());
 }
 
 /// Nomad fills in a task's defaults, and then lets each number that is not zero replace the proxy's own.
@@ -75,10 +75,10 @@ pub(super) fn check_sidecar<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>, sidecar: 
     if resources.cpu().set().is_some_and(|cpu| cpu.value < 0) {
         processor(cx, resources);
     }
-    let memory = match resources.memory().or(300) {
+    let memory = match resources.memory().or_default() {
         Some(zero @ At { value: 0, .. }) => Some(At { value: 128, is_default: true, ..zero }),
         memory => {
-            cx.table(&[resources], &[Row::at_least("memory", 10)]);
+            cx.table(&[resources], &[Row::at_least(Resources::memory, 10)]);
             memory
         }
     };
@@ -86,7 +86,7 @@ pub(super) fn check_sidecar<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>, sidecar: 
     let logs = sidecar.logs().inside();
     let merged = |option: Opt<'a, i64>| {
         option
-            .or(10)
+            .or_default()
             .map(|number| if number.value > 0 { number } else { At { value: 2, is_default: true, ..number } })
     };
     logs_fit(cx, group, "a `sidecarTask`", merged(logs.max_files()), merged(logs.max_file_size()));
@@ -99,8 +99,11 @@ pub(super) fn check_sidecar<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>, sidecar: 
 }
 
 fn shared<'a>(cx: &mut Cx<'_, 'a>, resources: Resources<'a>, memory: Option<At<i64>>) -> Option<()> {
-    cx.table(&[resources], &[Row::at_least("secrets", 0)]);
-    resources.device().iter().for_each(|device| cx.table(&[*device], &[Row::not_empty("name")]));
+    cx.table(&[resources], &[Row::at_least(Resources::secrets, 0)]);
+    resources
+        .device()
+        .iter()
+        .for_each(|device| cx.table(&[*device], &[Row::not_empty(RequestedDevice::name)]));
     if let Some(disk) = resources.disk().set().filter(|disk| disk.value != 0) {
         ignored(cx, disk.origin, "resources.disk", "; set the group's `ephemeralDisk.size` instead");
     }
@@ -126,7 +129,7 @@ fn processor<'a>(cx: &mut Cx<'_, 'a>, resources: Resources<'a>) -> Option<()> {
                 "`cores = 0` takes away the default `cpu` and leaves the task none; remove it, or set `cpu`";
             cx.report(&OUT_OF_RANGE, cores.origin, message);
         }
-        (_, None | Some(At { value: 0, .. })) => cx.table(&[resources], &[Row::at_least("cpu", 1)]),
+        (_, None | Some(At { value: 0, .. })) => cx.table(&[resources], &[Row::at_least(Resources::cpu, 1)]),
         _ => {}
     }
     Some(())
@@ -154,7 +157,7 @@ fn logs_fit<'a>(
 ) -> Option<()> {
     let (files, size) = files.zip(size).filter(|(files, size)| files.value > 0 && size.value > 0)?;
     let needed = files.value.wrapping_mul(size.value);
-    let disk = group.ephemeral_disk().inside().size().or(300).filter(|disk| disk.value <= needed)?;
+    let disk = group.ephemeral_disk().inside().size().or_default().filter(|disk| disk.value <= needed)?;
     let message = format!(
         "the logs of {owner} take {needed} MB, `maxFiles` ({files}) times `maxFileSize` ({size}), which must be below `ephemeralDisk.size` ({disk})"
     );

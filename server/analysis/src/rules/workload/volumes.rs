@@ -79,12 +79,6 @@ const CSI_ACCESS_MODES: &[&str] = &[
     "multi-node-multi-writer",
 ];
 
-const MOUNT_ROWS: &[Row] = &[
-    Row::not_empty("volume"),
-    Row::empty_or_one_of("propagationMode", &["private", "host-to-task", "bidirectional"]),
-    Row::empty_or_one_of("selinuxLabel", &["z", "Z"]),
-];
-
 pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) {
     for (key, volume) in group.volume().entries() {
         volume.set().and_then(|volume| request(cx, group, *key, volume));
@@ -105,10 +99,10 @@ fn request<'a>(
     key: &str,
     volume: At<VolumeRequest<'a>>,
 ) -> Option<()> {
-    let ty = volume.r#type().or("")?;
+    let ty = volume.r#type().or_default()?;
     match *ty {
         "host" => {
-            cx.table(&[*volume], &[Row::empty_or_one_of("accessMode", HOST_ACCESS_MODES)]);
+            cx.table(&[*volume], &[Row::empty_or_one_of(VolumeRequest::access_mode, HOST_ACCESS_MODES)]);
             no_mount_options(cx, *volume, "a host volume");
         }
         "csi" => csi(cx, group, *volume),
@@ -117,11 +111,11 @@ fn request<'a>(
             return None;
         }
     }
-    cx.table(&[*volume], &[Row::required("source")]);
+    cx.table(&[*volume], &[Row::required(VolumeRequest::source)]);
     per_alloc(cx, group, *volume);
     let mode = volume.access_mode().set()?;
     matches!(*mode, "single-node-reader-only" | "multi-node-reader-only").then_some(())?;
-    let read_only = volume.read_only().or(false).filter(|read_only| !read_only.value)?;
+    let read_only = volume.read_only().or_default().filter(|read_only| !read_only.value)?;
     let fix = cx.add_binding(volume.origin.value, Some(mode.origin.key), "readOnly = true;");
     cx.report_pair(
         &ACCESS_MODE_CONFLICT,
@@ -172,10 +166,10 @@ fn single_user<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>, volume: VolumeRequest<
     let mode = volume.access_mode().set()?;
     let user = match *mode {
         "single-node-reader-only" | "single-node-writer" => "allocation",
-        "multi-node-single-writer" if !*volume.read_only().or(false)? => "writer",
+        "multi-node-single-writer" if !*volume.read_only().or_default()? => "writer",
         _ => return None,
     };
-    volume.per_alloc().or(false).filter(|per_alloc| !per_alloc.value)?;
+    volume.per_alloc().or_default().filter(|per_alloc| !per_alloc.value)?;
     let count = group.effective_count().filter(|count| count.value > 1)?;
     let message = format!(
         "the access mode {mode} allows one {user}, and `count` is {count}; give each its own volume with `perAlloc = true;`"
@@ -204,10 +198,20 @@ fn mount<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>, mount: At<VolumeMount<'a>>) 
         cx.report_key(&MOUNT_DROPPED, mount.origin, message);
         return None;
     }
-    cx.table(&[*mount], MOUNT_ROWS);
+    cx.table(
+        &[*mount],
+        &[
+            Row::not_empty(VolumeMount::volume),
+            Row::empty_or_one_of(
+                VolumeMount::propagation_mode,
+                &["private", "host-to-task", "bidirectional"],
+            ),
+            Row::empty_or_one_of(VolumeMount::selinux_label, &["z", "Z"]),
+        ],
+    );
     // Nomad takes an empty one, and drops the connection when there is none.
     if mount.destination().is_set() == Some(false) {
-        cx.table(&[*mount], &[Row::required("destination")]);
+        cx.table(&[*mount], &[Row::required(VolumeMount::destination)]);
     }
     let name = mount.volume().set()?;
     group.volume().get(*name).as_written().is_set().filter(|is_set| !is_set)?;

@@ -7,12 +7,11 @@ use std::{ops::ControlFlow, sync::Arc};
 use nix::{Files, Source, Span, spelling, syntax::SyntaxKind};
 use rustc_hash::FxHashSet;
 
+use super::{Completion, CompletionKind, Completions};
 use crate::{
-    Completion, CompletionKind,
     base::splice,
     engine::{Engine, Focus},
     features::ide::{
-        Completions,
         cursor::half_typed::{FENCE, MARKER, Role, open_brackets, repair},
         names::{
             fields::{self, Field, Kind, Usage},
