@@ -29,7 +29,7 @@ fn findings(module: &str, dialect: &str) -> Vec<Finding> {
     let mut workspace = Workspace::new(disk);
     let paths = vec!["/project".to_owned()];
     workspace.set_paths(paths.clone(), None);
-    workspace.check(&paths, &AtomicBool::new(false)).unwrap().findings
+    workspace.check(&paths).unwrap().findings
 }
 
 /// The recorded cases, each with its dialect.
