@@ -59,7 +59,8 @@ impl<'a> Flake<'a> {
                 "nix-nomad" => ev.lazy(move |ev| Ok(api.input(ev, pin))),
                 _ => model(ev, kind),
             });
-            entries.push(Attr::new(name, input(ev, name, known)));
+            let locked = || super::locked::identity(&lock, name);
+            entries.push(Attr::new(name, ev.locked_input(input(ev, name, known), locked)));
         }
         let inputs = *all_inputs.get_or_init(|| ev.new_attrs(entries, None));
         Ok(Flake {

@@ -11,7 +11,7 @@ use super::{FileSummary, classify::names_nix_nomad};
 use crate::base::{files::path::join, flavor::Pin};
 
 /// A lock file can be made to follow in circles.
-const MOST_FOLLOWS: u8 = 4;
+pub(super) const MOST_FOLLOWS: u8 = 4;
 
 /// Where a flake input comes from.
 pub(super) struct InputUrl {
@@ -65,7 +65,7 @@ fn is_repository(url: &str, name: &str) -> bool {
 }
 
 /// The node that a path of input names leads to from the root. An input that `follows` another is itself such a path.
-fn lock_node<'l>(lock: &'l Json, path: &[Json], follows_left: u8) -> Option<&'l Json> {
+pub(super) fn lock_node<'l>(lock: &'l Json, path: &[Json], follows_left: u8) -> Option<&'l Json> {
     let root = &lock["nodes"][lock["root"].as_str().unwrap_or("root")];
     path.iter().take(MOST_FOLLOWS.into()).try_fold(root, |node, name| {
         match &node["inputs"][name.as_str()?] {

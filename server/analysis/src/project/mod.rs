@@ -10,6 +10,7 @@ mod flake;
 mod hcl;
 mod inputs;
 mod live;
+mod locked;
 mod models;
 mod parallel;
 mod reach;

@@ -1,6 +1,6 @@
 //! Function calls, to Nix functions and to native ones.
 
-use super::{Attrs, Env, Eval, Kind, Res, Stop, Thunk, Value};
+use super::{Attrs, Env, Eval, Kind, Res, Stop, Thunk, ThunkSource, Value};
 use crate::{
     Fault, Problem, Span,
     syntax::ir::{Lambda, Pattern},
@@ -50,13 +50,14 @@ impl<'a> Eval<'a> {
         arguments: [Thunk<'a>; N],
         span: Span,
     ) -> Thunk<'a> {
-        self.lazy(move |ev| {
+        let call = self.lazy(move |ev| {
             let Some((&last, first)) = arguments.split_last() else { return ev.force(function) };
             ev.blame(
                 ev.apply(function, first, span).and_then(|partial| ev.call_tail(partial, last, span)),
                 span,
             )
-        })
+        });
+        self.with_source(call, || ThunkSource::Call(function, self.alloc(arguments)))
     }
 
     pub(super) fn call_tail(&self, function: Value<'a>, argument: Thunk<'a>, span: Span) -> Res<'a> {
@@ -85,7 +86,7 @@ impl<'a> Eval<'a> {
         }
     }
 
-    fn bind(
+    pub(super) fn bind(
         &self,
         lambda: &'a Lambda,
         outer: &'a Env<'a>,

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::{Attr, Cause, Eval, Res, Stop, Thunk, Value};
+use super::{Attr, Cause, Eval, Res, Stop, Thunk, ThunkSource, Value};
 use crate::{
     Fault, Problem, Span,
     syntax::ir::{Bindings, Bound, Expr, ExprKind, Key, Lambda},
@@ -19,6 +19,11 @@ pub struct Env<'a> {
 impl<'a> Env<'a> {
     fn outwards(&'a self) -> impl Iterator<Item = &'a Env<'a>> {
         std::iter::successors(Some(self), |env| env.parent)
+    }
+
+    /// The sets that `with` opens here, innermost first.
+    pub(super) fn with_sets(&'a self) -> impl Iterator<Item = Thunk<'a>> {
+        self.outwards().filter(|scope| scope.is_with).map(|scope| scope.slots.get()[0])
     }
 
     pub(super) fn slot(&'a self, up: u32, index: u32) -> Option<Thunk<'a>> {
@@ -82,14 +87,17 @@ impl<'a> Eval<'a> {
         bindings.named.iter().map(move |binding| match &binding.value {
             Bound::Expr(expr) => self.delay(expr, inner),
             Bound::Inherit(expr) => self.delay(expr, outer),
-            &Bound::InheritFrom(index) => self.lazy(move |ev| {
-                let set = ev.force(sources[index]);
-                let value = set.and_then(|set| {
-                    ev.force_keeping_branches(ev.attribute(set, &binding.name, binding.key)?)
+            &Bound::InheritFrom(index) => {
+                let inherited = self.lazy(move |ev| {
+                    let set = ev.force(sources[index]);
+                    let value = set.and_then(|set| {
+                        ev.force_keeping_branches(ev.attribute(set, &binding.name, binding.key)?)
+                    });
+                    // A built-in value such as `second` is better shown where it is used than where it is inherited.
+                    value.or_else(|stop| ev.blame(Err(stop), binding.key))
                 });
-                // A built-in value such as `second` is better shown where it is used than where it is inherited.
-                value.or_else(|stop| ev.blame(Err(stop), binding.key))
-            }),
+                self.with_source(inherited, || ThunkSource::Attribute(sources[index], &binding.name))
+            }
         })
     }
 
@@ -101,8 +109,8 @@ impl<'a> Eval<'a> {
         env: &'a Env<'a>,
     ) -> Res<'a, Thunk<'a>> {
         let mut searched = Vec::new();
-        for scope in env.outwards().filter(|scope| scope.is_with) {
-            let attrs = self.attrs(scope.slots.get()[0])?;
+        for set in env.with_sets() {
+            let attrs = self.attrs(set)?;
             match attrs.lookup(name) {
                 Ok(Some(attr)) => return Ok(attr.value),
                 // `lib` lists its names, so it hides no outer scope.
@@ -147,7 +155,7 @@ impl<'a> Eval<'a> {
             return None;
         }
         let mut is_certain = true;
-        for set in env.outwards().filter(|scope| scope.is_with).map(|scope| scope.slots.get()[0]) {
+        for set in env.with_sets() {
             let attrs = self.or_open_attrs(self.force(set), set.span()).ok()?;
             let is_library = attrs.open.is_some_and(|why| matches!(why.cause, Cause::NewerLibrary));
             // A part of `lib` that has the name by chance holds only functions, which no string can take.

@@ -19,6 +19,7 @@ pub struct Journal<'a> {
     indirect: RefCell<Vec<(Def<'a>, Span)>>,
     pub(super) modules: RefCell<FxHashSet<Span>>,
     pub(super) hits: RefCell<Vec<Hit<'a>>>,
+    pub(crate) sources: crate::eval::ThunkSources<'a>,
 }
 
 #[derive(Clone, Copy)]

@@ -207,7 +207,7 @@ impl<'a> Level<'a> {
         defs: &'a [Def<'a>],
         open: Option<&'a Unknown<'a>>,
     ) -> Thunk<'a> {
-        ev.lazy_merge(first_key(defs), move |ev, key| {
+        let merged = ev.lazy_merge(first_key(defs), move |ev, key| {
             let cx = self.enter(ev, declaration.name, defs).opened(open);
             let result = declaration.resolve(ev).and_then(|declared| match declared {
                 Declared::Option(option) => self.merge_option(ev, cx, option, defs, declaration.span(), key),
@@ -223,7 +223,16 @@ impl<'a> Level<'a> {
                 }
                 _ => Err(Stop::Unknown(cx.absorb(ev, stop, declaration.span().or(cx.place.span))?)),
             })
-        })
+        });
+        let deciding = move |ev: &Eval<'a>| {
+            let Declared::Option(option) = declaration.resolve(ev).ok()? else { return None };
+            let cx = self.enter(ev, declaration.name, defs).opened(open);
+            let default = option.fallback.value(ev, self.instance).map(Def::nameless);
+            let mut parts = merge::deciding(ev, cx, defs, default.filter(|it| !it.value.is_same(ev.null())))?;
+            parts.extend(option.written.and_then(|written| written.get("apply")).map(|apply| apply.value));
+            Some(parts)
+        };
+        ev.with_source(merged, || crate::eval::ThunkSource::Merge(ev.alloc(deciding)))
     }
 
     fn merge_option(

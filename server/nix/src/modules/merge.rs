@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     Fault, Problem, Span,
-    eval::{Attr, Attrs, Eval, Res, Stop, Unknown, Value},
+    eval::{Attr, Attrs, Eval, Res, Stop, Thunk, ThunkSource, Unknown, Value},
 };
 
 /// A definition whose value is forced and of the right type.
@@ -147,6 +147,32 @@ fn by_type<'a>(
     Ok(merged?.or_at(first.value.span))
 }
 
+/// Says that `merged` comes of `defs`.
+#[inline]
+fn merged_from<'a>(ev: &Eval<'a>, cx: Cx<'a>, defs: &'a [Def<'a>], merged: Thunk<'a>) -> Thunk<'a> {
+    ev.with_source(merged, || ThunkSource::Merge(ev.alloc(move |ev: &Eval<'a>| deciding(ev, cx, defs, None))))
+}
+
+/// The values that decide an option, unless definitions or their conditions are out of sight.
+pub(super) fn deciding<'a>(
+    ev: &Eval<'a>,
+    cx: Cx<'a>,
+    defs: &'a [Def<'a>],
+    default: Option<Def<'a>>,
+) -> Option<Vec<Thunk<'a>>> {
+    let selection = select(ev, cx, defs, default).ok()?;
+    if selection.condition().is_some() {
+        let all = defs.iter().chain(&default).map(|def| def.condition.is_none().then_some(def.value));
+        return all.collect::<Option<_>>().filter(|_| cx.open.is_none());
+    }
+    // An unseen module is assumed to override nothing, but it may add to a list or a set.
+    let is_whole =
+        |def: &Def<'a>| ev.force(def.value).is_ok_and(|it| it.as_list().is_none() && !is_plain_set(it));
+    let winners =
+        selection.winners.iter().map(|def| (cx.open.is_none() || is_whole(def)).then_some(def.value));
+    winners.collect::<Option<Vec<_>>>().filter(|winners| !winners.is_empty())
+}
+
 fn is_plain_set(value: Value<'_>) -> bool {
     value.as_attrs().is_some_and(|attrs| attrs.get("outPath").is_none() && attrs.get("__toString").is_none())
 }
@@ -176,7 +202,8 @@ fn list<'a>(ev: &Eval<'a>, cx: Cx<'a>, element: Type<'a>, defs: &[Checked<'a>]) 
             // Nothing else can define an element, short of adding to its type.
             let cx = Cx { open: None, ..cx.enter(ev, Step::Item(definition + 1, entry + 1), item.span()) };
             let def = Def { name: "", value: item, ..checked.def };
-            let selection = select(ev, cx, ev.alloc_slice([def]), None)?;
+            let defs = ev.alloc_slice([def]);
+            let selection = select(ev, cx, defs, None)?;
             if let Some(why) = selection.contested.filter(|_| !selection.winners.is_empty()) {
                 open = open.or(Some(why));
                 selection.winners.iter().for_each(|&def| ev.journal.set_aside(element, def, cx));
@@ -188,7 +215,7 @@ fn list<'a>(ev: &Eval<'a>, cx: Cx<'a>, element: Type<'a>, defs: &[Checked<'a>]) 
                     .and_then(|def| def.value.peek()?.ok())
                     .map_or(Span::NONE, |value| value.span);
                 let cx = cx.shown_at(ev, made_at);
-                items.push(ev.lazy(move |ev| merge(ev, cx, element, selection)));
+                items.push(merged_from(ev, cx, defs, ev.lazy(move |ev| merge(ev, cx, element, selection))));
             }
         }
     }
@@ -239,7 +266,7 @@ fn attrs<'a>(ev: &Eval<'a>, cx: Cx<'a>, element: &'a Type<'a>, lazy: bool, defs:
             key = selection.key().or(key);
             ev.lazy(move |ev| merge(ev, cx, *element, selection))
         };
-        entries.push(Attr { name: defs[0].name, key, value });
+        entries.push(Attr { name: defs[0].name, key, value: merged_from(ev, cx, defs, value) });
     }
     Ok(ev.sorted_attrs(entries.into_bump_slice(), cx.opened(open).open))
 }

@@ -66,6 +66,16 @@ const UNSEEN_STRINGS: &[(&str, usize)] = &[
     ("toXML", 1),
 ];
 
+/// Whether `name` is a builtin whose result is never known.
+pub(super) fn is_unseen(name: &str) -> bool {
+    UNSEEN_VALUES.iter().chain(UNSEEN_STRINGS).any(|(unseen, _)| *unseen == name)
+}
+
+/// Whether `name` is a builtin that asks the machine.
+pub(super) fn is_impure(name: &str) -> bool {
+    matches!(name, "currentSystem" | "currentTime" | "getEnv" | "nixPath" | "nixVersion")
+}
+
 impl<'a> Eval<'a> {
     pub fn builtins(&self) -> Value<'a> {
         *self.builtins.get_or_init(|| {
