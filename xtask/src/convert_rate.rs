@@ -39,7 +39,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let (mut accepted, mut unstable) = (0, 0);
     for file in &files {
         let Some(job) = parse(&args.nomad, file)? else { continue };
-        if !server.register(&job)? {
+        if server.register(&job)?.is_err() {
             continue;
         }
         accepted += 1;
@@ -117,20 +117,20 @@ fn rendered(file: &Path, options: &Options) -> Result<Value> {
     }
 }
 
-struct Server(Api);
+pub(crate) struct Server(Api);
 
 impl Server {
-    fn new(address: SocketAddr) -> Result<Server> {
+    pub(crate) fn new(address: SocketAddr) -> Result<Server> {
         let server = Server(Api::new(address)?);
         let nodes = server.send(minreq::get(server.0.url("nodes")))?;
         ensure!(nodes == Ok(json!([])), "{address} may have clients, which would run the jobs");
         Ok(server)
     }
 
-    /// Whether Nomad takes the job. It refuses one whose ID is in use, so nobody's job is replaced.
-    fn register(&self, job: &Value) -> Result<bool> {
+    /// Nomad's reply, or its reason to refuse the job. It refuses one whose ID is in use, so nobody's job is replaced.
+    pub(crate) fn register(&self, job: &Value) -> Result<Result<Value, String>> {
         let body = json!({ "Job": job, "EnforceIndex": true, "JobModifyIndex": 0 });
-        Ok(self.send(minreq::put(self.0.url("jobs")).with_body(body.to_string()))?.is_ok())
+        self.send(minreq::put(self.0.url("jobs")).with_body(body.to_string()))
     }
 
     fn expect_no_change(&self, job: &Value) -> Result<()> {
@@ -145,12 +145,12 @@ impl Server {
         Ok(())
     }
 
-    fn purge(&self, job: &Value) -> Result<()> {
+    pub(crate) fn purge(&self, job: &Value) -> Result<()> {
         let reply = self.send(minreq::delete(self.job_url(job, "") + "&purge=true"))?;
         reply.map(drop).map_err(|refusal| anyhow!("cannot purge {}: {refusal}", job["ID"]))
     }
 
-    fn job_url(&self, job: &Value, action: &str) -> String {
+    pub(crate) fn job_url(&self, job: &Value, action: &str) -> String {
         let encoded = |key: &str| -> String {
             job[key].as_str().unwrap_or_default().bytes().map(|byte| format!("%{byte:02X}")).collect()
         };
@@ -158,7 +158,7 @@ impl Server {
     }
 
     /// The reply, or the reason for a refusal.
-    fn send(&self, request: minreq::Request) -> Result<Result<Value, String>> {
+    pub(crate) fn send(&self, request: minreq::Request) -> Result<Result<Value, String>> {
         let response = self.0.send(request)?;
         Ok(match response.status_code {
             200 => Ok(serde_json::from_slice(response.as_bytes())?),

@@ -6,6 +6,7 @@ mod differential;
 mod git;
 mod nomad;
 mod record_eval;
+mod record_jobs;
 mod rules;
 mod schema;
 mod views;
@@ -22,6 +23,8 @@ enum Task {
     Schema(schema::Args),
     /// Record the answers of real Nix in testdata/eval/recorded.
     RecordEval(record_eval::Args),
+    /// Record how a Nomad server holds the jobs in testdata/registered and the valid cases.
+    RecordJobs(record_jobs::Args),
     /// Regenerate the typed views of a job from the schema.
     Views,
     /// Compare our verdicts on mutated jobs with those of Nix and Nomad.
@@ -37,6 +40,7 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(args) => bench::run(&args),
         Task::Schema(args) => schema::run(&args),
         Task::RecordEval(args) => record_eval::run(&args),
+        Task::RecordJobs(args) => record_jobs::run(&args),
         Task::ConvertRate(args) => convert_rate::run(&args),
         Task::Views => views::run(),
         Task::Differential(args) => differential::run(&args),

@@ -23,7 +23,9 @@ pub use features::{
         Completion, CompletionKind, Completions, Hover, InlayHint, Refusal, RenderedJob, Symbol, SymbolKind,
         SymbolMatch,
     },
+    models::JobModel,
     render::{RenderError, Selection},
     report::{IncompleteJob, Report, suppression::suppression_fix},
 };
+pub use job::model::{Hole, Node, Provenance, Text, Value};
 pub use workspace::Workspace;

@@ -4,5 +4,6 @@ mod describe;
 pub(crate) mod explain;
 pub(crate) mod fixing;
 pub(crate) mod ide;
+pub(crate) mod models;
 pub(crate) mod render;
 pub(crate) mod report;

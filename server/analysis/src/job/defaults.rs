@@ -431,6 +431,20 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_default_that_varies_is_stated_for_each_case() {
+        let stated = |block, option| of(block, option).unwrap().to_string();
+        assert_eq!(
+            stated("Task", "killSignal"),
+            r#"`"SIGTERM"` for docker and podman, otherwise `"SIGINT"`"#
+        );
+        assert_eq!(stated("ReschedulePolicy", "delay"), "30s for service jobs, 5s for batch jobs");
+        assert_eq!(
+            stated("RestartPolicy", "attempts"),
+            "`2` for service and system jobs, `3` for batch and sysbatch jobs"
+        );
+    }
+
+    #[test]
     fn each_row_fits_an_option_whose_prose_does_not_repeat_it() {
         let blocks = Schema::lenient(Dialect::Current).blocks();
         for (block, row) in TABLE.iter().flat_map(|(block, rows)| rows.iter().map(move |row| (*block, row))) {

@@ -5,6 +5,7 @@ pub(crate) mod cron;
 pub(crate) mod defaults;
 pub(crate) mod effective;
 mod json;
+pub(crate) mod model;
 mod read;
 pub(crate) mod runtime;
 mod time;

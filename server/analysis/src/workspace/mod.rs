@@ -3,6 +3,7 @@
 mod changes;
 mod fix;
 mod layout;
+mod models;
 
 use std::{
     collections::BTreeMap,

@@ -15,6 +15,7 @@ mod incremental;
 mod legacy_lib;
 mod merge;
 mod messages;
+mod model;
 mod names;
 mod navigation;
 mod packages;

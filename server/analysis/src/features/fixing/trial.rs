@@ -12,9 +12,13 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use super::{
     Repair,
     batch::{Batch, Shifts},
-    jobs::{self, ConfigurationId, Content, Job, Node},
+    jobs::{self, ConfigurationId, Job},
 };
-use crate::{base::RawFinding, project::Project};
+use crate::{
+    base::RawFinding,
+    job::model::{Node, Value},
+    project::Project,
+};
 
 /// Stands for the place of an unwanted change, and is the same in each trial.
 pub(super) type Change = u64;
@@ -153,26 +157,23 @@ struct Comparison<'c> {
 
 impl Comparison<'_> {
     fn nodes(&mut self, old: Option<&Node>, new: Option<&Node>, place: Change) {
-        let is_same = match (old.map(|node| &node.content), new.map(|node| &node.content)) {
-            (Some(Content::Failed), _) => true,
-            (Some(Content::Unknown), new) => !matches!(new, Some(Content::Failed)),
-            (Some(Content::Scalar(old)), Some(Content::Scalar(new))) => old == new,
-            (
-                Some(Content::List { items: old, is_open }),
-                Some(Content::List { items: new, is_open: stays }),
-            ) => (*is_open || !stays) && self.lists(old, new, *is_open, place),
-            (
-                Some(Content::Set { entries: old, is_open }),
-                Some(Content::Set { entries: new, is_open: stays }),
-            ) => {
+        let is_same = match (old.map(|node| &node.value), new.map(|node| &node.value)) {
+            (Some(Value::Failed), _) => true,
+            (Some(Value::Unknown(_)), new) => !matches!(new, Some(Value::Failed)),
+            (Some(Value::List { items: old, rest }), Some(Value::List { items: new, rest: stays })) => {
+                (rest.is_some() || stays.is_none()) && self.lists(old, new, rest.is_some(), place)
+            }
+            (Some(Value::Set { entries: old, rest }), Some(Value::Set { entries: new, rest: stays })) => {
                 for (name, node) in old {
-                    self.nodes(Some(node), entry(new, name), step(place, name));
+                    self.nodes(Some(node), new.get(name), step(place, name));
                 }
-                for (name, node) in new.iter().filter(|(name, _)| !is_open && entry(old, name).is_none()) {
+                for (name, node) in new.iter().filter(|(name, _)| rest.is_none() && !old.contains_key(*name))
+                {
                     self.nodes(None, Some(node), step(place, name));
                 }
-                *is_open || !stays
+                rest.is_some() || stays.is_none()
             }
+            (Some(old), Some(new)) => old == new,
             _ => false,
         };
         if !is_same
@@ -209,10 +210,6 @@ impl Comparison<'_> {
             .iter()
             .any(|(other, range)| *other == file && (range.start == offset || range.contains(&offset)))
     }
-}
-
-fn entry<'n>(entries: &'n [(String, Node)], name: &str) -> Option<&'n Node> {
-    entries.binary_search_by(|(other, _)| other.as_str().cmp(name)).ok().map(|index| &entries[index].1)
 }
 
 fn step(place: Change, name: impl Hash) -> Change {

@@ -5,7 +5,7 @@ pub(crate) mod service_names;
 
 use std::ops::Deref;
 
-pub(crate) use self::ports::{Port, Ports};
+pub(crate) use self::ports::{Port, Ports, ProxyKind};
 use super::{
     At, Duration, FromNode, Many, Opt, View,
     views::{
@@ -25,6 +25,12 @@ pub(crate) enum JobType {
 impl JobType {
     pub(crate) const NAMES: [&str; 4] = ["service", "batch", "system", "sysbatch"];
 
+    pub(crate) fn named(name: &str) -> Option<JobType> {
+        [JobType::Service, JobType::Batch, JobType::System, JobType::Sysbatch]
+            .into_iter()
+            .find(|ty| ty.name() == name)
+    }
+
     pub(crate) fn name(self) -> &'static str {
         JobType::NAMES[self as usize]
     }
@@ -34,8 +40,7 @@ impl<'a> Job<'a> {
     /// `None` also for a type that does not exist, which has its own finding.
     pub(crate) fn job_type(self) -> Option<At<JobType>> {
         let name = self.r#type().or_default()?;
-        let mut types = [JobType::Service, JobType::Batch, JobType::System, JobType::Sysbatch].into_iter();
-        types.find(|ty| ty.name() == name.value).map(|ty| name.map(|_| ty))
+        JobType::named(name.value).map(|ty| name.map(|_| ty))
     }
 
     /// The groups that are known.

@@ -10,6 +10,31 @@ use crate::job::{
     views::{self, NetworkResource, Service},
 };
 
+/// The kinds of task that Nomad adds for Connect.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum ProxyKind {
+    Sidecar,
+    Ingress,
+    Terminating,
+    Mesh,
+}
+
+impl ProxyKind {
+    /// What its task's name and `kind` start with.
+    pub(crate) fn prefix(self) -> &'static str {
+        match self {
+            ProxyKind::Sidecar => "connect-proxy",
+            ProxyKind::Ingress => "connect-ingress",
+            ProxyKind::Terminating => "connect-terminating",
+            ProxyKind::Mesh => "connect-mesh",
+        }
+    }
+
+    pub(crate) fn port_label(self, service: &str) -> String {
+        format!("{}-{service}{}", self.prefix(), if self == ProxyKind::Mesh { "-lan" } else { "" })
+    }
+}
+
 pub(crate) struct Port<'a> {
     pub(crate) label: Cow<'a, str>,
     /// The label, or for a port that Nomad adds, the service that causes it.
@@ -115,20 +140,20 @@ impl<'a> Group<'a> {
     pub(crate) fn added_port(self, service: Service<'a>) -> Option<Option<String>> {
         let connect = service.connect().inside();
         let gateway = connect.gateway().inside();
-        let (prefix, suffix) = if let Some(sidecar) = connect.sidecar_service().as_written().known()? {
+        let kind = if let Some(sidecar) = connect.sidecar_service().as_written().known()? {
             match sidecar.port().as_written().or("")?.value {
-                "" => ("connect-proxy", ""),
+                "" => ProxyKind::Sidecar,
                 label => return Some(Some(label.to_owned())),
             }
         } else if gateway.terminating().as_written().is_set()? && service.port().as_written().is_blank()? {
-            ("connect-terminating", "")
+            ProxyKind::Terminating
         } else if gateway.mesh().as_written().is_set()? {
-            ("connect-mesh", "-lan")
+            ProxyKind::Mesh
         } else {
             return Some(None);
         };
         let name = self.connect_name(service)?;
-        Some(Some(format!("{prefix}-{name}{suffix}")))
+        Some(Some(kind.port_label(&name)))
     }
 }
 
