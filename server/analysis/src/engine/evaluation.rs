@@ -30,8 +30,11 @@ pub(super) fn with<T>(
     let store = Store::new(project);
     store.files.edited.replace(edited);
     let mut ev = store.evaluator(cancel);
-    if let Focus::Watch(place) | Focus::Reach(place) = focus {
-        (ev.probe, ev.only_watches) = (Some(place), matches!(focus, Focus::Watch(_)));
+    match focus {
+        Focus::File => {}
+        Focus::Watch(place) => (ev.probe, ev.only_watches) = (Some(place), true),
+        Focus::Reach(place) => ev.probe = Some(place),
+        Focus::Sources => ev.keep_thunk_sources(),
     }
     let configurations = Configurations::new(&ev, project);
     work(&mut Evaluation { ev: &ev, configurations, checker: Checker::new(&ev, project) })

@@ -31,6 +31,8 @@ pub(crate) enum Focus {
     Watch(Span),
     /// A place in half-typed text. Conditions around it give way, so that evaluation gets there.
     Reach(Span),
+    /// Where each value comes from, so that an unknown one has an identity.
+    Sources,
 }
 
 /// One job of one configuration. Little of it is evaluated until [`job`](Self::job) or [`hits`](Self::hits) asks.
@@ -45,6 +47,8 @@ pub(crate) struct Visit<'e, 'a> {
     pub(crate) entry: &'e Entry<'a>,
     /// Null if it is unknown, or has a fault that spoils all of it.
     pub(crate) value: Value<'a>,
+    /// Whether the job exists only under a condition that is unknown.
+    pub(crate) is_conditional: bool,
     /// Whether one of the job's definitions holds the place.
     pub(crate) is_around: bool,
     /// Whether the file defines jobs, and all of those have been visited.
@@ -63,13 +67,15 @@ impl<'e, 'a> Visit<'e, 'a> {
     /// `None` if no definition of the job applies.
     fn new(ev: &'e Eval<'a>, spec: &ConfigurationSpec<'a>, entry: &'e Entry<'a>) -> Option<Visit<'e, 'a>> {
         ev.reset_budget();
+        let (value, condition) = entry.value(ev)?;
         Some(Visit {
             ev,
             configuration: spec.name,
             made_in: spec.site.file,
             flavor: spec.flavor,
             entry,
-            value: entry.value(ev)?.0.unwrap_or(Value::NULL),
+            value: value.unwrap_or(Value::NULL),
+            is_conditional: condition.is_some(),
             is_around: false,
             is_past_own_jobs: false,
             root: RootOptions::default(),
@@ -131,10 +137,24 @@ impl Engine {
         edited: &[Arc<Source>],
         mut visit: impl FnMut(&Visit<'_, '_>),
     ) {
-        if self.visit_in_kept_heap(jobs, edited, &mut visit).is_some() {
-            return;
+        if self.visit_in_kept_heap(jobs, edited, &mut visit).is_none() {
+            self.visit_in_new_heap(jobs, edited, Focus::File, visit);
         }
-        self.evaluate(edited.to_vec(), Focus::File, |evaluation| {
+    }
+
+    /// Like [`visit`](Self::visit), for values of which a [model](job::model) can be built.
+    pub(crate) fn visit_for_models(&self, jobs: &Involved, visit: impl FnMut(&Visit<'_, '_>)) {
+        self.visit_in_new_heap(jobs, &[], Focus::Sources, visit);
+    }
+
+    fn visit_in_new_heap(
+        &self,
+        jobs: &Involved,
+        edited: &[Arc<Source>],
+        focus: Focus,
+        mut visit: impl FnMut(&Visit<'_, '_>),
+    ) {
+        self.evaluate(edited.to_vec(), focus, |evaluation| {
             let selected = jobs.jobs.iter().filter_map(|(&position, names)| {
                 Some((evaluation.spec_of(&self.results()[position])?, names.as_ref()))
             });

@@ -330,11 +330,6 @@ impl<'a, T: FromNode<'a>> Opt<'a, T> {
         Some(self.known()?.unwrap_or(At { value: default, origin: self.0.origin, is_default: true }))
     }
 
-    /// The value, or if it is not set a default that may be unknown.
-    pub(crate) fn or_maybe(self, default: Option<T>) -> Option<At<T>> {
-        self.set().or_else(|| self.or(default?))
-    }
-
     /// See [`Node::as_written`].
     pub(crate) fn as_written(self) -> Opt<'a, T> {
         Opt(self.0.as_written(), self.1, PhantomData)

@@ -4,15 +4,12 @@ use std::cell::OnceCell;
 
 use nix::{
     Span,
-    eval::{Attr, Attrs, Cause, Eval, Kind, Res, Thunk, Value},
+    eval::{Attr, Attrs, Cause, Eval, Kind, Res, Stop, Thunk, Value},
 };
 use serde_json::Value as Json;
 
 use super::{api::Api, inputs::InputUrl, models::model};
 use crate::base::flavor::Pin;
-
-/// How the cause of an unknown that comes from a flake input begins.
-pub(super) const INPUT_CAUSE: &str = "the flake input";
 
 #[derive(Clone, Copy)]
 pub(super) struct Flake<'a> {
@@ -59,7 +56,8 @@ impl<'a> Flake<'a> {
                 "nix-nomad" => ev.lazy(move |ev| Ok(api.input(ev, pin))),
                 _ => model(ev, kind),
             });
-            entries.push(Attr::new(name, input(ev, name, known)));
+            let locked = || super::locked::identity(&lock, name);
+            entries.push(Attr::new(name, ev.locked_input(input(ev, name, known), locked)));
         }
         let inputs = *all_inputs.get_or_init(|| ev.new_attrs(entries, None));
         Ok(Flake {
@@ -73,8 +71,8 @@ impl<'a> Flake<'a> {
 /// The input `name`, of which at most the attributes in `known` are known.
 fn input<'a>(ev: &Eval<'a>, name: &'a str, known: Option<Thunk<'a>>) -> Thunk<'a> {
     ev.lazy(move |ev| {
-        let cause = ev.alloc_str(&format!("{INPUT_CAUSE} `{name}`"));
-        let known = ev.attrs(known.ok_or_else(|| ev.outside(cause, Span::NONE))?)?;
-        Ok(ev.new_attrs(known.entries.iter().copied(), Some(ev.unknown(Cause::Outside(cause), Span::NONE))))
+        let rest = ev.unknown(Cause::Input(name), Span::NONE);
+        let known = ev.attrs(known.ok_or(Stop::Unknown(rest))?)?;
+        Ok(ev.new_attrs(known.entries.iter().copied(), Some(rest)))
     })
 }

@@ -9,6 +9,7 @@ mod discovery;
 mod flake;
 mod hcl;
 mod inputs;
+mod locked;
 mod models;
 mod roots;
 mod scan;

@@ -3,6 +3,7 @@
 mod changes;
 mod fix;
 mod layout;
+mod models;
 mod requests;
 
 use std::{collections::BTreeMap, sync::Arc};

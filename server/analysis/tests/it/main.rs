@@ -16,6 +16,7 @@ mod layers;
 mod legacy_lib;
 mod merge;
 mod messages;
+mod model;
 mod names;
 mod navigation;
 mod packages;

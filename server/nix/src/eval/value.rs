@@ -94,8 +94,10 @@ pub struct Unknown<'a> {
 
 #[derive(Clone, Copy)]
 pub enum Cause<'a> {
-    /// Something out of sight, as a phrase such as "the flake input `nixpkgs`".
+    /// Something out of sight, as a phrase such as "the module's arguments".
     Outside(&'a str),
+    /// The flake input of that name.
+    Input(&'a str),
     /// The place in the Nix store that a file would be copied or built to.
     StorePath,
     /// Bytes that Nix keeps as they are, and that no text here can hold.
@@ -139,6 +141,7 @@ impl fmt::Display for Unknown<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.cause {
             Cause::Outside(what) => f.write_str(what),
+            Cause::Input(name) => write!(f, "the flake input `{name}`"),
             Cause::StorePath => f.write_str("a path in the Nix store"),
             Cause::NotUtf8 => f.write_str("text that is not UTF-8"),
             Cause::ForeignName => f.write_str("a name that only a `with` of an unknown set could supply"),

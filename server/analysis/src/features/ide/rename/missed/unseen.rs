@@ -101,8 +101,12 @@ impl Search<'_> {
     fn blame(&self, why: &Unknown<'_>, key: Span) -> Option<MissedUse> {
         let is_searched = match why.cause {
             // A file that is checked alone has all its unknowns at its start. Its siblings are searched.
-            Cause::Outside(_) if why.span.is_written() && why.span.range().is_empty() => true,
-            Cause::Outside(_) => self.node_at(why.span).is_some_and(|node| is_made_of_visible_code(&node)),
+            Cause::Outside(_) | Cause::Input(_) if why.span.is_written() && why.span.range().is_empty() => {
+                true
+            }
+            Cause::Outside(_) | Cause::Input(_) => {
+                self.node_at(why.span).is_some_and(|node| is_made_of_visible_code(&node))
+            }
             Cause::Unwritten(module) => return self.blame(module, key),
             Cause::StorePath
             | Cause::NotUtf8
