@@ -1,10 +1,10 @@
 //! What a rule reports through.
 
-use std::sync::Arc;
+use std::{rc::Rc, sync::Arc};
 
 use nix::{
     FileId, Source, Span,
-    eval::{Eval, Unknown},
+    eval::{Eval, Identifier, Unknown},
     limits,
 };
 use rustc_hash::FxHashSet;
@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     base::{Flavor, RawFinding, Severity, files::Vfs, settings::Settings},
-    job::{At, Origin, ReadBudget},
+    job::{At, Origin, ReadBudget, View, effective::Task, model, runtime::PlacedTask},
 };
 
 pub(crate) struct Cx<'c, 'a> {
@@ -35,6 +35,8 @@ pub(crate) struct Cx<'c, 'a> {
     mistyped: FxHashSet<Span>,
     /// That of the job whose views the rules are reading.
     pub(super) budget: Option<&'a ReadBudget>,
+    /// The job as Nomad will hold it, once a rule has asked for it.
+    model: Option<Rc<model::Node>>,
     /// Takes the findings that would say the same again, or that come past a limit.
     discarded: Option<RawFinding>,
 }
@@ -68,8 +70,23 @@ impl<'c, 'a> Cx<'c, 'a> {
             repeats: FxHashSet::default(),
             mistyped: FxHashSet::default(),
             budget: None,
+            model: None,
             discarded: None,
         }
+    }
+
+    /// Runs `rule` on `task` as a client has it. The first call builds the job's model, which takes about as long as
+    /// all other rules together, so a rule first makes sure from the views that it has something to judge.
+    pub(super) fn on_client<T>(
+        &mut self,
+        task: Task<'a>,
+        rule: impl FnOnce(&mut Self, PlacedTask<'_>) -> Option<T>,
+    ) -> Option<T> {
+        let (ev, flavor) = (self.ev, self.flavor);
+        let build = || Rc::new(model::build(ev, &mut Identifier::anonymous(ev), flavor, task.group.job));
+        let job = &*self.model.get_or_insert_with(build).clone();
+        let group = job.at(&["group", task.group.node().name])?;
+        rule(self, PlacedTask { job, group, task: group.at(&["task", task.node().name])? })
     }
 
     /// Reports a bad value where it is written. If it came through names and helpers, those are related places.

@@ -14,6 +14,7 @@ mod inheritance;
 mod node;
 mod options;
 mod services;
+mod text;
 mod transformers;
 
 use nix::eval::{Eval, Identifier};
@@ -22,7 +23,8 @@ use schema::{Dialect, Schema};
 pub(crate) use self::copy::copy_as_evaluated;
 pub use self::{
     hole::Hole,
-    node::{Node, Provenance, Text, Value},
+    node::{Node, Provenance, Value},
+    text::Text,
 };
 use super::{View, views::Job};
 use crate::base::Flavor;

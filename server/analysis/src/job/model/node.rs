@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use nix::{Span, eval::HOLE};
+use nix::Span;
 
-use super::Hole;
+use super::{Hole, Text};
 use crate::job::defaults::Literal;
 
 /// A value and where it comes from. Nodes are equal if their values are.
@@ -54,21 +54,6 @@ pub enum Value {
     Path(String),
     /// Only in a value as it is evaluated.
     Function,
-}
-
-/// A string that may have unknown parts.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Text {
-    /// With a [`HOLE`] for each of `holes`.
-    pub text: String,
-    pub holes: Vec<Hole>,
-}
-
-impl Text {
-    pub(super) fn push_hole(&mut self, hole: Hole) {
-        self.text.push(HOLE);
-        self.holes.push(hole);
-    }
 }
 
 impl PartialEq for Node {
@@ -153,6 +138,20 @@ impl Node {
         self.get(name).into_iter().flat_map(Node::children)
     }
 
+    /// The known entries of the set in the option `name`.
+    pub(crate) fn entries(&self, name: &str) -> impl Iterator<Item = (&str, &Node)> + use<'_> {
+        let entries = self.get(name).and_then(|set| match &set.value {
+            Value::Set { entries, .. } => Some(entries),
+            _ => None,
+        });
+        entries.into_iter().flatten().map(|(name, node)| (&**name, node))
+    }
+
+    /// Whether it is unknown, or a list or set that may hold more.
+    pub(crate) fn is_open(&self) -> bool {
+        !matches!(self.value, Value::Text(_)) && self.own_hole().is_some()
+    }
+
     /// The string, if all of it is known.
     pub fn as_str(&self) -> Option<&str> {
         match &self.value {
@@ -170,7 +169,7 @@ impl Node {
         self.get(name).map_or(Some(""), Node::as_str)
     }
 
-    pub(super) fn is_true(&self, name: &str) -> bool {
+    pub(crate) fn is_true(&self, name: &str) -> bool {
         self.get(name).is_some_and(|node| node.value == Value::Bool(true))
     }
 

@@ -142,6 +142,12 @@ pub(crate) fn is_usual_on_host(name: &str) -> bool {
         || HOST.split(' ').any(|usual| usual.eq_ignore_ascii_case(name))
 }
 
+/// Whether a client may set `name` although nothing in the job asks for it by that name.
+pub(crate) fn is_set_by_cluster(name: &str) -> bool {
+    ["CONSUL_", "VAULT_", "CSI_", "NOMAD_"].iter().any(|prefix| name.starts_with(prefix))
+        && !name.starts_with(META_PREFIX)
+}
+
 /// Whether `name` is of a kind that only Nomad defines.
 pub(crate) fn is_nomads(name: &str) -> bool {
     ["NOMAD_", "node.", "secret."].iter().any(|prefix| name.starts_with(prefix))

@@ -3,13 +3,17 @@
 mod allocation;
 pub(crate) mod catalog;
 pub(crate) mod env_file;
+mod environment;
 pub(crate) mod expanded;
+mod placed;
 pub(crate) mod references;
 pub(crate) mod template;
 mod variables;
 
 pub(crate) use self::{
     allocation::leaves_allocation,
+    environment::Environment,
+    placed::PlacedTask,
     references::Reference,
     variables::{Lookup, Phase, Variable, VariableKind, Variables, clean},
 };

@@ -14,6 +14,10 @@ use crate::job::{
     views::{Template, WorkloadIdentity},
 };
 
+/// The names that start so are [cleaned](clean) once `env` is expanded.
+pub(super) const CLEANED_PREFIXES: [&str; 5] =
+    ["NOMAD_ADDR_", "NOMAD_IP_", "NOMAD_PORT_", "NOMAD_HOST_PORT_", META_PREFIX];
+
 /// When a client expands a string, which decides what is defined by then.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Phase {
@@ -61,9 +65,7 @@ impl Variable<'_> {
     }
 
     pub(crate) fn is_cleaned_in(&self, phase: Phase) -> bool {
-        const CLEANED: [&str; 5] =
-            ["NOMAD_ADDR_", "NOMAD_IP_", "NOMAD_PORT_", "NOMAD_HOST_PORT_", META_PREFIX];
-        phase > Phase::Env && CLEANED.iter().any(|prefix| self.name.starts_with(prefix))
+        phase > Phase::Env && CLEANED_PREFIXES.iter().any(|prefix| self.name.starts_with(prefix))
     }
 
     /// The first phase that can rely on it.

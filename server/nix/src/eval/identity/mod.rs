@@ -54,6 +54,8 @@ pub struct Identifier<'e, 'a> {
     pending: Vec<Subject<'a>>,
     /// How often a result has depended on what was pending, or on the steps that were left.
     cuts: u32,
+    /// What each identity may take.
+    steps: u32,
     steps_left: u32,
     depth: usize,
 }
@@ -76,11 +78,24 @@ fn is_library(attrs: &Attrs<'_>) -> bool {
 
 impl<'e, 'a> Identifier<'e, 'a> {
     pub fn new(ev: &'e Eval<'a>) -> Self {
-        Identifier { ev, known: FxHashMap::default(), pending: Vec::new(), cuts: 0, steps_left: 0, depth: 0 }
+        Identifier {
+            ev,
+            known: FxHashMap::default(),
+            pending: Vec::new(),
+            cuts: 0,
+            steps: MOST_STEPS,
+            steps_left: 0,
+            depth: 0,
+        }
+    }
+
+    /// One that gives no identity, and so evaluates nothing new. It is safe to use while a job is checked.
+    pub fn anonymous(ev: &'e Eval<'a>) -> Self {
+        Identifier { steps: 0, ..Identifier::new(ev) }
     }
 
     pub fn identify(&mut self, thunk: Thunk<'a>) -> Option<Identity> {
-        self.steps_left = MOST_STEPS;
+        self.steps_left = self.steps;
         self.thunk(thunk)
     }
 

@@ -24,7 +24,7 @@ impl<'a> Identifier<'_, 'a> {
     /// What `"${thunk}"` is made of.
     pub fn pieces(&mut self, thunk: Thunk<'a>) -> Res<'a, Vec<Piece<'a>>> {
         let mut pieces = Vec::new();
-        self.split(thunk, Span::NONE, &mut { MOST_FOLLOWED }, &mut pieces)?;
+        self.split(thunk, Span::NONE, &mut MOST_FOLLOWED.min(self.steps), &mut pieces)?;
         Ok(pieces)
     }
 
