@@ -75,8 +75,11 @@ impl<'f> Edits<'f> {
     }
 }
 
-/// The new and the old range of each edit, in the order of the text.
-pub(super) struct Shifts(FxHashMap<FileId, Vec<(Range<usize>, Range<usize>)>>);
+/// The new and the old range of an edit.
+type Shift = (Range<usize>, Range<usize>);
+
+/// In the order of the text.
+pub(super) struct Shifts(FxHashMap<FileId, Vec<Shift>>);
 
 impl Shifts {
     /// Where an offset of the edited text was before. New text counts as the start of what it replaces.

@@ -280,8 +280,7 @@ fn collapse(
 ) -> Vec<RawFinding> {
     let rank =
         |finding: &RawFinding, severity| (severity, finding.is_mandatory, finding.job.is_some_and(&is_asked));
-    let mut same: FxHashMap<(Span, &str, &str, bool), (&RawFinding, Severity, BTreeSet<&str>)> =
-        FxHashMap::default();
+    let mut same = FxHashMap::<_, (&RawFinding, Severity, BTreeSet<&str>)>::default();
     for (result, finding, severity) in gathered {
         let kept = same.entry((finding.at, &finding.code, &finding.message, finding.lacks_unit)).or_insert((
             finding,
