@@ -181,7 +181,8 @@ impl Schema {
 
 impl Block {
     pub fn field(&self, nix: &str) -> Option<&Field> {
-        self.fields.binary_search_by_key(&nix, |field| field.nix).ok().map(|index| &self.fields[index])
+        // A block is small, and lengths rule out most of its names without reading them.
+        self.fields.iter().find(|field| field.nix == nix)
     }
 
     pub fn is_labelled(&self) -> bool {

@@ -105,38 +105,26 @@ enum RuleGroup {
 }
 
 pub(crate) fn check<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
-    use RuleGroup::*;
-
-    let budget = job.node().budget();
-    cx.budget = Some(budget);
-    let groups = [
-        Transformers,
-        Strategies,
-        Placement,
-        Driver,
-        Network,
-        Cni,
-        Service,
-        Workload,
-        Interpolation,
-        Options,
+    type Check = for<'a> fn(&mut Cx<'_, 'a>, Job<'a>);
+    let groups: [(RuleGroup, Check); 10] = [
+        (RuleGroup::Transformers, transformers::check),
+        (RuleGroup::Strategies, strategies::check),
+        (RuleGroup::Placement, placement::check),
+        (RuleGroup::Driver, driver::check),
+        (RuleGroup::Network, network::check),
+        (RuleGroup::Cni, cni::check),
+        (RuleGroup::Service, service::check),
+        (RuleGroup::Workload, workload::check),
+        (RuleGroup::Interpolation, interpolation::check),
+        (RuleGroup::Options, |cx, job| check_options(cx, cx.flavor.schema.job(), job.node())),
     ];
     #[cfg(test)]
     let groups = precedence::tests::shuffled(groups);
-    for group in groups {
+    let budget = job.node().budget();
+    cx.budget = Some(budget);
+    for (group, check) in groups {
         cx.group = group;
-        match group {
-            Transformers => transformers::check(cx, job),
-            Strategies => strategies::check(cx, job),
-            Placement => placement::check(cx, job),
-            Driver => driver::check(cx, job),
-            Network => network::check(cx, job),
-            Cni => cni::check(cx, job),
-            Service => service::check(cx, job),
-            Workload => workload::check(cx, job),
-            Interpolation => interpolation::check(cx, job),
-            Options => check_options(cx, cx.flavor.schema.job(), job.node()),
-        }
+        check(cx, job);
     }
     cx.apply_precedence(job.origin().key);
     if budget.is_spent() {

@@ -26,7 +26,8 @@ fn modules(folder: &Path, outer: &[String]) -> Vec<(Vec<String>, TokenStream)> {
 
 fn sources() -> Vec<(Vec<String>, TokenStream)> {
     let mut all = modules(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), &[]);
-    all.retain(|(module, _)| module != &["lib"]);
+    // A file of unit tests may drive the whole crate.
+    all.retain(|(module, _)| module != &["lib"] && module.last().is_none_or(|name| name != "tests"));
     all
 }
 

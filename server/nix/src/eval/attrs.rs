@@ -1,7 +1,7 @@
 //! Attribute sets, which may be only partly known.
 
 use super::{Eval, Kind, Res, Stop, Thunk, Unknown, Value};
-use crate::Span;
+use crate::{Span, names};
 
 #[derive(Clone, Copy)]
 pub struct Attrs<'a> {
@@ -45,7 +45,10 @@ impl<'a> Attrs<'a> {
                 .iter()
                 .find(|attr| attr.name.len() == name.len() && starts_alike(attr) && attr.name == name);
         }
-        self.entries.binary_search_by(|attr| attr.name.cmp(name)).ok().map(|index| &self.entries[index])
+        self.entries
+            .binary_search_by(|attr| names::compare(attr.name, name))
+            .ok()
+            .map(|index| &self.entries[index])
     }
 
     /// The attribute, or `None` only if it is certainly absent.
@@ -80,8 +83,8 @@ impl<'a> Eval<'a> {
         open: Option<&'a Unknown<'a>>,
     ) -> Value<'a> {
         let mut entries = bumpalo::collections::Vec::from_iter_in(entries, self.bump());
-        if !entries.is_sorted_by(|a, b| a.name < b.name) {
-            entries.sort_by_key(|attr| attr.name);
+        if !entries.is_sorted_by(|a, b| names::compare(a.name, b.name).is_lt()) {
+            entries.sort_by(|a, b| names::compare(a.name, b.name));
             entries.dedup_by_key(|attr| attr.name);
         }
         self.sorted_attrs(entries.into_bump_slice(), open)

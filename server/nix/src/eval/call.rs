@@ -2,7 +2,7 @@
 
 use super::{Attrs, Env, Eval, Kind, Res, Stop, Thunk, ThunkSource, Value};
 use crate::{
-    Fault, Problem, Span,
+    Fault, Problem, Span, names,
     syntax::ir::{Lambda, Pattern},
 };
 
@@ -130,7 +130,9 @@ impl<'a> Eval<'a> {
         if self.probe.is_some() {
             return Ok(());
         }
-        let takes = |name: &str| pattern.formals.binary_search_by(|formal| (*formal.name).cmp(name)).is_ok();
+        let takes = |name: &str| {
+            pattern.formals.binary_search_by(|formal| names::compare(&formal.name, name)).is_ok()
+        };
         let not_given = || pattern.formals.iter().filter(|formal| given.get(&formal.name).is_none());
         if let Some(extra) = given.entries.iter().find(|attr| !pattern.ellipsis && !takes(attr.name)) {
             let problem = if extra.key.is_written() {

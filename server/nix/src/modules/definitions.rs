@@ -4,6 +4,7 @@ use super::{Detail, place::Cx};
 use crate::{
     Fault, Problem, Span,
     eval::{Attr, Attrs, Cause, Eval, Kind, Res, Stop, Thunk, Unknown, Value},
+    names,
 };
 
 /// The priority of a definition without `mkOverride`. A lower number wins.
@@ -226,7 +227,7 @@ impl<'a> Zipped<'a> {
         defs.extend(all);
         ev.charge(defs.len());
         if sets.len() > 1 {
-            defs.sort_by_key(|def| def.name);
+            defs.sort_by(|a, b| names::compare(a.name, b.name));
         }
         let open_sets = ev.alloc_slice(sets.iter().map(|set| set.0).filter(|attrs| attrs.open.is_some()));
         Zipped { defs: defs.into_bump_slice(), open_sets }
@@ -244,7 +245,7 @@ impl<'a> Zipped<'a> {
     }
 
     pub(super) fn named(self, name: &str) -> &'a [Def<'a>] {
-        let rest = &self.defs[self.defs.partition_point(|def| def.name < name)..];
+        let rest = &self.defs[self.defs.partition_point(|def| names::compare(def.name, name).is_lt())..];
         &rest[..rest.partition_point(|def| def.name == name)]
     }
 

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     Fault, Problem, Span,
     eval::{Attr, Attrs, Eval, Res, Stop, Thunk, Unknown},
-    spelling,
+    names, spelling,
 };
 
 /// A set of options with their definitions: an instance's top level, or a group such as `options.platform`.
@@ -30,7 +30,7 @@ pub struct Level<'a> {
 impl<'a> Level<'a> {
     pub fn declaration(&self, name: &str) -> Option<&'a Declaration<'a>> {
         self.declarations
-            .binary_search_by_key(&name, |declaration| declaration.name)
+            .binary_search_by(|declaration| names::compare(declaration.name, name))
             .ok()
             .map(|index| &self.declarations[index])
     }
@@ -107,7 +107,7 @@ impl<'a> Level<'a> {
             };
             open = open.or(free.open);
             entries.extend(free.entries);
-            entries.sort_by_key(|attr| attr.name);
+            entries.sort_by(|a, b| names::compare(a.name, b.name));
         } else if self.instance.collected(ev)?.freeform.is_some() {
             open = open.or(self.cx.open).or(self.zipped.open());
         }

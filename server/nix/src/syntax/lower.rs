@@ -11,7 +11,7 @@ use super::{
     ir::{Expr, ExprKind, Formal, Key, Lambda, Lowered, Operator, Part, Pattern, Text},
     strings::{self, Piece},
 };
-use crate::{Fault, Problem, Source, Span, normalize_path};
+use crate::{Fault, Problem, Source, Span, names, normalize_path};
 
 /// The builtins that need no `builtins.` in front.
 const GLOBALS: [&str; 20] = [
@@ -194,7 +194,7 @@ impl<'t> Lowering<'t> {
     pub(super) fn name(&mut self, name: &str, span: Span) -> ExprKind {
         for (up, scope) in self.scopes.iter().rev().enumerate() {
             let Scope::Names(names, whole) = scope else { continue };
-            let found = names.binary_search_by(|bound| (**bound).cmp(name)).ok();
+            let found = names.binary_search_by(|bound| names::compare(bound, name)).ok();
             if let Some(index) = found.or((*whole == Some(name)).then_some(names.len())) {
                 return ExprKind::Local { name: name.into(), up: up as u32, index: index as u32 };
             }
@@ -251,7 +251,7 @@ impl<'t> Lowering<'t> {
         let entries = parameter.nodes().filter(|entry| entry.kind() == NODE_PAT_ENTRY);
         let mut entries: Vec<_> =
             entries.filter_map(|e| Some((e.nodes().next()?, e.nodes().nth(1)))).collect();
-        entries.sort_by_key(|&(name, _)| self.text(name));
+        entries.sort_by(|a, b| names::compare(self.text(a.0), self.text(b.0)));
         for (index, &(name, _)) in entries.iter().enumerate() {
             let text = self.text(name);
             if whole == Some(text) || index > 0 && self.text(entries[index - 1].0) == text {

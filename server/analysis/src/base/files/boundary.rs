@@ -77,7 +77,7 @@ impl Boundary {
 
     /// Refuses the resolved `path` if it may not be read. Otherwise gives its status, where that matters to a flake.
     pub(crate) fn admit(&self, files: &FileCache, path: &str) -> Result<Option<GitStatus>, FileError> {
-        if path.split('/').any(|name| name.eq_ignore_ascii_case(".git")) {
+        if path.as_bytes().split(|&byte| byte == b'/').any(|name| name.eq_ignore_ascii_case(b".git")) {
             return Err(FileError::Forbidden("a file of Git's own"));
         }
         if self.trusted.contains(path) {

@@ -6,7 +6,7 @@ use std::{
     sync::{Arc, PoisonError, RwLock},
 };
 
-use dashmap::DashMap;
+use dashmap::{DashMap, DashSet};
 use nix::{EntryKind, FileError, FileId, Source, Span, limits, syntax::Parse};
 use rustc_hash::FxBuildHasher;
 
@@ -27,6 +27,8 @@ pub(crate) struct FileCache {
     disk: Box<dyn Disk>,
     buffers: ByPath<Buffer>,
     metadata: ByPath<Result<Metadata, FileError>>,
+    /// The paths that `metadata` has shown to have no link in them.
+    link_free: DashSet<Box<str>, FxBuildHasher>,
     texts: ByPath<Result<Arc<Source>, FileError>>,
     listings: ByPath<Listing>,
     /// The innermost one around each folder.
@@ -47,8 +49,8 @@ pub(crate) enum DiskChange {
 
 impl FileCache {
     pub(crate) fn new(disk: Box<dyn Disk>) -> FileCache {
-        let (buffers, metadata, texts, listings, repositories, ids, paths) = Default::default();
-        FileCache { disk, buffers, metadata, texts, listings, repositories, ids, paths }
+        let (buffers, metadata, link_free, texts, listings, repositories, ids, paths) = Default::default();
+        FileCache { disk, buffers, metadata, link_free, texts, listings, repositories, ids, paths }
     }
 
     fn intern(&self, path: &str) -> (FileId, Arc<str>) {
@@ -73,6 +75,17 @@ impl FileCache {
 
     /// Any path, without the links in it. What does not exist is taken as it is.
     pub(crate) fn resolve<'p>(&self, path: &'p str) -> Result<Cow<'p, str>, FileError> {
+        if self.link_free.contains(path) {
+            return Ok(path.into());
+        }
+        let resolved = self.follow_links(path)?;
+        if let Cow::Borrowed(path) = resolved {
+            self.link_free.insert(path.into());
+        }
+        Ok(resolved)
+    }
+
+    fn follow_links<'p>(&self, path: &'p str) -> Result<Cow<'p, str>, FileError> {
         let mut path = Cow::from(path);
         for _ in 0..MOST_LINKS {
             let ends = path.match_indices('/').map(|(end, _)| end).skip(1).chain([path.len()]);
@@ -244,6 +257,7 @@ impl FileCache {
 
     /// Looks again at what was seen of `path`, of what is below it, and of the folders around it.
     pub(crate) fn reread(&self, path: &str) -> Vec<DiskChange> {
+        self.link_free.clear();
         let mut changes = Vec::new();
         if self
             .metadata

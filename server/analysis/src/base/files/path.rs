@@ -6,7 +6,8 @@ pub(crate) fn join(folder: &str, name: &str) -> String {
 
 /// The folders around `path`, innermost first.
 pub(crate) fn ancestors(path: &str) -> impl Iterator<Item = &str> {
-    std::path::Path::new(path).ancestors().skip(1).filter_map(|folder| folder.to_str())
+    let slashes = path.bytes().enumerate().rev().filter(|&(at, byte)| byte == b'/' && at + 1 < path.len());
+    slashes.map(|(at, _)| &path[..at.max(1)])
 }
 
 pub(crate) fn parent(path: &str) -> &str {

@@ -7,13 +7,13 @@ use std::{
 
 use crate::{
     Finding, MemoryDisk, Workspace,
-    rules::{self, RuleGroup, Scope},
+    rules::{self, Scope},
 };
 
 /// Zero keeps the usual order. Jobs are checked on other threads, so it is not thread-local.
 static SEED: AtomicU64 = AtomicU64::new(0);
 
-pub(in crate::rules) fn shuffled<const N: usize>(mut groups: [RuleGroup; N]) -> [RuleGroup; N] {
+pub(in crate::rules) fn shuffled<T, const N: usize>(mut groups: [T; N]) -> [T; N] {
     match SEED.load(Ordering::Relaxed) {
         0 => {}
         1 => groups.reverse(),
