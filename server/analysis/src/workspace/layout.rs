@@ -6,7 +6,7 @@ use nix::EntryKind;
 
 use super::Workspace;
 use crate::{
-    base::files::path::{is_within, parent},
+    base::{files::{FileCache, path::{is_within, parent}}, parallel},
     engine::{Engine, Scope},
     project::{Membership, Project, Root, Roots},
 };
@@ -58,9 +58,7 @@ impl Workspace {
         covered.roots.insert(self.root_of_folder(folder));
         let mut links = Vec::new();
         for (root, files) in Roots::new(&self.files, &self.folders).group(self.files.nix_files(folder)) {
-            let is_link =
-                |file: &&String| self.files.metadata(file).is_ok_and(|metadata| metadata.target.is_some());
-            links.extend(files.iter().filter(is_link).map(|link| (root.clone(), link.clone())));
+            links.extend(links_among(&self.files, &files).into_iter().map(|link| (root.clone(), link)));
             // The walk has already found all of a project that lies inside the folder.
             if matches!(&root, Root::Tree(tree) if is_within(tree, folder))
                 && self.layout.walked.insert(root.clone())
@@ -139,4 +137,13 @@ impl Workspace {
         self.engines.clear();
         self.forget_layout();
     }
+}
+
+/// This is the first look at each file, and so takes a call to the system for each.
+fn links_among(files: &FileCache, paths: &[String]) -> Vec<String> {
+    let mut paths: Vec<_> = paths.iter().map(Some).collect();
+    parallel::for_each(&mut paths, |path| {
+        path.take_if(|path| files.metadata(path).ok().is_none_or(|metadata| metadata.target.is_none()));
+    });
+    paths.into_iter().flatten().cloned().collect()
 }
