@@ -24,8 +24,9 @@ pub use features::{
         SymbolMatch,
     },
     models::JobModel,
-    render::{RenderError, Selection},
     report::{IncompleteJob, Report, suppression::suppression_fix},
+    selection::{RenderError, Selection},
+    show::{ShownFile, ShownMount, ShownPort, ShownTask, TaskSelection},
 };
 pub use job::model::{Hole, Node, Provenance, Text, Value};
 pub use workspace::Workspace;

@@ -33,6 +33,9 @@ pub(crate) enum Command {
     /// Print the JSON that nix-nomad gives for each job
     #[command(after_help = EXIT_STATUS)]
     Render(RenderArgs),
+    /// Print what each task of a job will see when it starts
+    #[command(after_help = EXIT_STATUS)]
+    Show(ShowArgs),
     /// Print an HCL job, or a job in Nomad's JSON, as a nix-nomad module
     #[command(after_help = EXIT_STATUS)]
     Convert(ConvertArgs),
@@ -72,12 +75,19 @@ pub(crate) struct CheckArgs {
     /// Neither report nor fix these rules; hard-mandatory policies still apply
     #[arg(long, value_name = "CODES", value_delimiter = ',', value_parser = rule_code)]
     pub(crate) ignore: Vec<String>,
-    /// Use this settings file in place of each project's nix-nomad-ls.toml
-    #[arg(long, value_name = "FILE")]
-    pub(crate) config: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) evaluation: EvaluationArgs,
     /// Check standard input as if it were this file; with --fix, print the fixed text
     #[arg(long, value_name = "FILE", conflicts_with = "paths")]
     pub(crate) stdin_filename: Option<PathBuf>,
+}
+
+/// The flags of every command that evaluates.
+#[derive(clap::Args)]
+pub(crate) struct EvaluationArgs {
+    /// Use this settings file in place of each project's nix-nomad-ls.toml
+    #[arg(long, value_name = "FILE")]
+    pub(crate) config: Option<PathBuf>,
 }
 
 fn rule_code(code: &str) -> Result<String, String> {
@@ -102,6 +112,38 @@ pub(crate) struct RenderArgs {
     /// Write one <job>.json file for each job into this folder, and print nothing
     #[arg(long, value_name = "DIR")]
     pub(crate) out: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) evaluation: EvaluationArgs,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct ShowArgs {
+    /// A project's folder, or a module
+    #[arg(default_value = ".")]
+    pub(crate) path: PathBuf,
+    /// The job to show
+    #[arg(long, value_name = "NAME")]
+    pub(crate) job: String,
+    /// Show only this group
+    #[arg(long, value_name = "NAME")]
+    pub(crate) group: Option<String>,
+    /// Show only this task
+    #[arg(long, value_name = "NAME")]
+    pub(crate) task: Option<String>,
+    /// The configuration that has the job [default: the only one, or the one named `default`]
+    #[arg(long, value_name = "NAME")]
+    pub(crate) configuration: Option<String>,
+    /// How to print the tasks
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    pub(crate) output_format: ShowFormat,
+    #[command(flatten)]
+    pub(crate) evaluation: EvaluationArgs,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub(crate) enum ShowFormat {
+    Text,
+    Json,
 }
 
 #[derive(clap::Args)]

@@ -1,15 +1,12 @@
 //! The `check` command.
 
-use std::mem::ManuallyDrop;
-
 use analysis::{Cancelled, Report, Severity, Workspace, rules};
-use anyhow::{anyhow, bail, ensure};
-use nix::{FileError, spelling};
+use anyhow::{anyhow, bail};
+use nix::spelling;
 
 use crate::{
     Status,
     args::CheckArgs,
-    disk::system_path,
     fix,
     output::{self, Format, Places},
     paths::{self, WorkingFolder},
@@ -22,7 +19,7 @@ pub(crate) fn run(args: &CheckArgs) -> anyhow::Result<Status> {
         return stdin::check(name, args, &here);
     }
     let paths = args.paths.iter().map(|path| paths::resolve(path)).collect::<anyhow::Result<Vec<_>>>()?;
-    let mut workspace = workspace(&paths, args, &here)?;
+    let mut workspace = here.workspace(&paths, &args.evaluation)?;
     let mut is_written = true;
     if args.fix || args.diff {
         // Wrong usage must show before any file is written.
@@ -38,26 +35,6 @@ pub(crate) fn run(args: &CheckArgs) -> anyhow::Result<Status> {
     terminal::print(&args.output_format.write(&report, &mut Places::new(&here))?)?;
     let status = conclude(&report, args);
     Ok(if is_written { status } else { Status::Failure })
-}
-
-pub(crate) fn workspace(
-    paths: &[String],
-    args: &CheckArgs,
-    here: &WorkingFolder,
-) -> anyhow::Result<ManuallyDrop<Workspace>> {
-    let mut workspace = here.workspace(paths);
-    if let Some(config) = &args.config {
-        let path = paths::resolve(config)?;
-        // Going on without the settings would pass jobs that their policies stop.
-        ensure!(
-            system_path(&path).is_file(),
-            "the settings file `{}` {}",
-            config.display(),
-            FileError::IsDirectory
-        );
-        workspace.set_settings_file(path);
-    }
-    Ok(workspace)
 }
 
 pub(crate) fn report(

@@ -13,6 +13,7 @@ mod lsp;
 mod output;
 mod paths;
 mod render;
+mod show;
 mod stdin;
 mod terminal;
 
@@ -42,6 +43,7 @@ fn run() -> ExitCode {
     let outcome = nix::limits::with_stack(|| match command {
         Command::Check(args) => check::run(&args),
         Command::Render(args) => render::run(args),
+        Command::Show(args) => show::run(args),
         Command::Convert(args) => convert::run(args),
         Command::Explain { name } => explain::run(name.as_deref()),
         Command::Completions { shell } => completions::run(shell),

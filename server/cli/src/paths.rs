@@ -7,9 +7,14 @@ use std::{
 };
 
 use analysis::{GitStatus, Repository, Workspace};
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
+use nix::FileError;
 
-use crate::{disk::RealDisk, git::Git};
+use crate::{
+    args::EvaluationArgs,
+    disk::{RealDisk, system_path},
+    git::Git,
+};
 
 pub(crate) struct WorkingFolder(String);
 
@@ -19,12 +24,27 @@ impl WorkingFolder {
     }
 
     /// A workspace for resolved `paths`. It is never dropped, since exiting frees its memory faster.
-    pub(crate) fn workspace(&self, paths: &[String]) -> ManuallyDrop<Workspace> {
+    pub(crate) fn workspace(
+        &self,
+        paths: &[String],
+        args: &EvaluationArgs,
+    ) -> anyhow::Result<ManuallyDrop<Workspace>> {
         // Containers start in `/`, and taking that for a project would walk the whole file system.
         let working = Some(self.0.clone()).filter(|folder| folder != "/");
         let mut workspace = Workspace::new(RealDisk);
         workspace.set_paths(paths.to_vec(), working);
-        ManuallyDrop::new(workspace)
+        if let Some(config) = &args.config {
+            let path = resolve(config)?;
+            // Going on without the settings would pass jobs that their policies stop.
+            ensure!(
+                system_path(&path).is_file(),
+                "the settings file `{}` {}",
+                config.display(),
+                FileError::IsDirectory
+            );
+            workspace.set_settings_file(path);
+        }
+        Ok(ManuallyDrop::new(workspace))
     }
 
     /// The way from here to the absolute `path`.

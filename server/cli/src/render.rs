@@ -2,9 +2,9 @@
 
 mod folder;
 
-use std::slice;
+use std::{path::Path, slice};
 
-use analysis::{RenderError, Selection};
+use analysis::{RenderError, Selection, TaskSelection};
 use anyhow::bail;
 
 use crate::{
@@ -15,22 +15,15 @@ use crate::{
     terminal,
 };
 
-pub(crate) fn run(RenderArgs { path, configuration, job, out }: RenderArgs) -> anyhow::Result<Status> {
+pub(crate) fn run(
+    RenderArgs { path, configuration, job, out, evaluation }: RenderArgs,
+) -> anyhow::Result<Status> {
     let here = WorkingFolder::current()?;
     let resolved = paths::resolve(&path)?;
     let selection = Selection { configuration, job };
-    let jobs = match here.workspace(slice::from_ref(&resolved)).render(&resolved, &selection) {
+    let jobs = match here.workspace(slice::from_ref(&resolved), &evaluation)?.render(&resolved, &selection) {
         Ok(jobs) => jobs,
-        Err(RenderError::NoConfiguration) => bail!("found no job to render in `{}`", path.display()),
-        Err(RenderError::ChooseConfiguration(names)) => {
-            bail!(ask_to_choose("configuration", selection.configuration.as_deref(), &names))
-        }
-        Err(RenderError::ChooseJob(names)) => bail!(ask_to_choose("job", selection.job.as_deref(), &names)),
-        Err(RenderError::Refused(findings)) => {
-            terminal::eprint(&full::findings(&findings, &mut Places::new(&here)));
-            terminal::error("nothing was rendered");
-            return Ok(Status::Rejected);
-        }
+        Err(error) => return refuse(error, &here, &path, &selection, &TaskSelection::default()),
     };
     if jobs.is_empty() {
         terminal::warning("found no job to render");
@@ -40,6 +33,29 @@ pub(crate) fn run(RenderArgs { path, configuration, job, out }: RenderArgs) -> a
         None => terminal::print(&terminal::printable_json(&jobs)?)?,
     }
     Ok(Status::Success)
+}
+
+/// Says why a command that takes jobs from `path` has nothing to print.
+pub(crate) fn refuse(
+    error: RenderError,
+    here: &WorkingFolder,
+    path: &Path,
+    jobs: &Selection,
+    tasks: &TaskSelection,
+) -> anyhow::Result<Status> {
+    let (what, wanted, names) = match error {
+        RenderError::NoConfiguration => bail!("found no job to render in `{}`", path.display()),
+        RenderError::ChooseConfiguration(names) => ("configuration", &jobs.configuration, names),
+        RenderError::ChooseJob(names) => ("job", &jobs.job, names),
+        RenderError::ChooseGroup(names) => ("group", &tasks.group, names),
+        RenderError::ChooseTask(names) => ("task", &tasks.task, names),
+        RenderError::Refused(findings) => {
+            terminal::eprint(&full::findings(&findings, &mut Places::new(here)));
+            terminal::error("nothing was rendered");
+            return Ok(Status::Rejected);
+        }
+    };
+    bail!(ask_to_choose(what, wanted.as_deref(), &names))
 }
 
 /// `what` is also the name of the flag that chooses one.

@@ -22,7 +22,7 @@ use crate::{
 pub(crate) fn check(name: &Path, args: &CheckArgs, here: &WorkingFolder) -> anyhow::Result<Status> {
     let path = paths::resolve_unsaved(name)?;
     let paths = slice::from_ref(&path);
-    let mut workspace = check::workspace(paths, args, here)?;
+    let mut workspace = here.workspace(paths, &args.evaluation)?;
     let text = read(args.fix || args.diff).context("cannot read standard input")?;
     workspace.replace_file(&path, text.clone());
     let fixed = |workspace: &mut Workspace| {

@@ -7,3 +7,5 @@ pub(crate) mod ide;
 pub(crate) mod models;
 pub(crate) mod render;
 pub(crate) mod report;
+pub(crate) mod selection;
+pub(crate) mod show;

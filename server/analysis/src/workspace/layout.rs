@@ -6,7 +6,13 @@ use nix::EntryKind;
 
 use super::Workspace;
 use crate::{
-    base::{files::{FileCache, path::{is_within, parent}}, parallel},
+    base::{
+        files::{
+            FileCache,
+            path::{is_within, parent},
+        },
+        parallel,
+    },
     engine::{Engine, Scope},
     project::{Membership, Project, Root, Roots},
 };

@@ -18,8 +18,10 @@ use crate::{
     },
     engine::{Engine, Scope},
     features::{
-        render::{self, RenderError, Selection},
+        render,
         report::{self, Report},
+        selection::{self, RenderError, Selection},
+        show::{self, ShownTask, TaskSelection},
     },
     project::{Membership, Project, Root},
     rules,
@@ -138,16 +140,30 @@ impl Workspace {
         path: &str,
         selection: &Selection,
     ) -> Result<BTreeMap<String, serde_json::Value>, RenderError> {
+        render::render(self.engine_for_command(path)?, path, selection)
+    }
+
+    /// What the tasks of the project folder or module at `path` will see when they start.
+    pub fn show(
+        &mut self,
+        path: &str,
+        jobs: &Selection,
+        tasks: &TaskSelection,
+    ) -> Result<Vec<ShownTask>, RenderError> {
+        show::show(self.engine_for_command(path)?, path, jobs, tasks)
+    }
+
+    fn engine_for_command(&mut self, path: &str) -> Result<&Engine, RenderError> {
         let is_folder = self.files.kind(path) == Some(EntryKind::Directory);
         let engine = self.engine_of_folder(if is_folder { path } else { parent(path) });
         if !is_folder {
             engine.project.adopt(path, Membership::Asked);
         }
         engine.project.summarize_changes();
-        if render::needs_check(engine, path) {
+        if selection::needs_check(engine, path) {
             engine.refresh().map_err(|Cancelled| RenderError::NoConfiguration)?;
         }
-        render::render(engine, path, selection)
+        Ok(engine)
     }
 
     fn projects(&self) -> impl Iterator<Item = &Project> {

@@ -6,8 +6,13 @@ use super::Workspace;
 use crate::{
     base::{Edit, Fix, Location, files::path::parent},
     engine::Engine,
-    features::ide::{self, Completions, Hover, InlayHint, Refusal, RenderedJob, Symbol, SymbolMatch},
+    features::{
+        ide::{self, Completions, Hover, InlayHint, Refusal, RenderedJob, Symbol, SymbolMatch},
+        show::ShownTask,
+    },
 };
+
+const CANCELLED: &str = "The request was cancelled.";
 
 impl Workspace {
     pub fn complete(&mut self, path: &str, offset: usize) -> Option<Completions> {
@@ -56,7 +61,18 @@ impl Workspace {
     /// The JSON of the job at `offset`, or of the file's only job. The error is a sentence for the user.
     pub fn render_job(&mut self, path: &str, offset: Option<usize>) -> Result<RenderedJob, String> {
         let answer = self.answer_after_check(path, |engine| Some(ide::render_job(engine, path, offset)));
-        answer.unwrap_or_else(|| Err("The request was cancelled.".to_owned()))
+        answer.unwrap_or_else(|| Err(CANCELLED.to_owned()))
+    }
+
+    /// The name of the task whose text holds `offset`.
+    pub fn task_at(&mut self, path: &str, offset: usize) -> Option<String> {
+        self.answer(path, |engine| ide::task_at(engine, path, offset))
+    }
+
+    /// What the task at `offset` will see. The error is a sentence for the user.
+    pub fn show_task(&mut self, path: &str, offset: usize) -> Result<Vec<ShownTask>, String> {
+        let answer = self.answer_after_check(path, |engine| Some(ide::show_task(engine, path, offset)));
+        answer.unwrap_or_else(|| Err(CANCELLED.to_owned()))
     }
 
     /// Where the port, volume, task, upstream or variable at `offset` occurs. `None` on anything else.

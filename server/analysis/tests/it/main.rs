@@ -24,6 +24,7 @@ mod policy;
 mod projects;
 mod rules;
 mod settings;
+mod show;
 mod silence;
 mod soundness;
 mod suppression;

@@ -47,13 +47,14 @@ pub(super) fn code_actions(session: &mut Session, params: CodeActionParams) -> O
         actions.extend(fix_all(session, path));
     }
     // Editors also run the `source` actions on saving, which should open nothing.
-    if is_wanted(&context, &commands::SHOW_JOB_ACTION)
-        && context.trigger_kind != Some(CodeActionTriggerKind::AUTOMATIC)
-    {
-        actions.extend(commands::show_job_action(
-            session,
-            &TextDocumentPositionParams::new(text_document, range.start),
-        ));
+    if context.trigger_kind != Some(CodeActionTriggerKind::AUTOMATIC) {
+        let at = TextDocumentPositionParams::new(text_document, range.start);
+        if is_wanted(&context, &commands::SHOW_JOB_ACTION) {
+            actions.extend(commands::show_job_action(session, &at));
+        }
+        if is_wanted(&context, &commands::SHOW_TASK_ACTION) {
+            actions.extend(commands::show_task_action(session, &at));
+        }
     }
     Some(actions.into_iter().map(CodeActionOrCommand::from).collect())
 }

@@ -78,6 +78,7 @@ pub(super) fn of_server(features: Features) -> InitializeResult {
                 CodeActionKind::QUICKFIX,
                 super::actions::FIX_ALL,
                 commands::SHOW_JOB_ACTION,
+                commands::SHOW_TASK_ACTION,
             ]),
             ..Default::default()
         })),
@@ -94,7 +95,9 @@ pub(super) fn of_server(features: Features) -> InitializeResult {
         })),
         workspace_symbol_provider: Some(OneOf::Left(true)),
         execute_command_provider: Some(ExecuteCommandOptions {
-            commands: [commands::RENDER_JOB, commands::SHOW_JOB].map(String::from).into(),
+            commands: [commands::RENDER_JOB, commands::SHOW_JOB, commands::SHOW_TASK]
+                .map(String::from)
+                .into(),
             ..Default::default()
         }),
         workspace: Some(workspace()),

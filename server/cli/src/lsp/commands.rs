@@ -1,4 +1,4 @@
-//! The commands that give and show a job's JSON.
+//! The commands that give and show a job's JSON, and what a task will see.
 
 use std::{fs, io, path::PathBuf, sync::Mutex};
 
@@ -10,15 +10,18 @@ use tempfile::TempDir;
 use tower_lsp::{Client, jsonrpc, lsp_types::*};
 
 use super::{convert, failure, session::Session};
-use crate::terminal;
+use crate::{show, terminal};
 
 pub(super) const RENDER_JOB: &str = "nix-nomad-ls.renderJob";
 pub(super) const SHOW_JOB: &str = "nix-nomad-ls.showJob";
 pub(super) const SHOW_JOB_ACTION: CodeActionKind = CodeActionKind::new("source.showJob.nix-nomad-ls");
 
+pub(super) const SHOW_TASK: &str = "nix-nomad-ls.showTask";
+pub(super) const SHOW_TASK_ACTION: CodeActionKind = CodeActionKind::new("source.showTask.nix-nomad-ls");
+
 const LONGEST_FILE_STEM: usize = 100;
 
-/// The one argument of both commands.
+/// The one argument of each command.
 #[derive(Deserialize)]
 pub(super) struct Target {
     uri: Url,
@@ -35,7 +38,7 @@ impl Target {
     pub(super) fn of(
         ExecuteCommandParams { command, arguments, .. }: &ExecuteCommandParams,
     ) -> jsonrpc::Result<Target> {
-        if ![RENDER_JOB, SHOW_JOB].contains(&&**command) {
+        if ![RENDER_JOB, SHOW_JOB, SHOW_TASK].contains(&&**command) {
             return Err(jsonrpc::Error::invalid_params(format!("There is no command `{command}`.")));
         }
         let usage = format!("`{command}` takes one argument, with a `uri` and an optional `position`.");
@@ -44,10 +47,37 @@ impl Target {
     }
 }
 
-pub(super) fn render_job(
-    session: &mut Session,
-    Target { uri, position }: Target,
-) -> jsonrpc::Result<Rendered> {
+/// A text for the editor to open.
+pub(super) struct Preview {
+    name: String,
+    extension: &'static str,
+    text: String,
+}
+
+impl From<Rendered> for Preview {
+    fn from(Rendered { name, json }: Rendered) -> Preview {
+        Preview { name, extension: "nomad.json", text: json }
+    }
+}
+
+pub(super) fn render_job(session: &mut Session, target: Target) -> jsonrpc::Result<Rendered> {
+    let (path, offset) = place(session, target)?;
+    let job = session.workspace.render_job(&path, offset).map_err(failure)?;
+    Ok(Rendered { name: job.name, json: terminal::printable_json(&job.json).map_err(failure)? })
+}
+
+pub(super) fn show_task(session: &mut Session, target: Target) -> jsonrpc::Result<Preview> {
+    let (path, offset) = place(session, target)?;
+    let tasks = session.workspace.show_task(&path, offset.unwrap_or(0)).map_err(failure)?;
+    let first = tasks.first().ok_or_else(|| failure("The job has no task that can be seen."))?;
+    Ok(Preview {
+        name: format!("{}-{}", first.job, first.task),
+        extension: "txt",
+        text: show::as_text(&tasks),
+    })
+}
+
+fn place(session: &Session, Target { uri, position }: Target) -> jsonrpc::Result<(String, Option<usize>)> {
     let path = convert::path(&uri).ok_or_else(|| failure("Save the file first."))?;
     let offset = position.and_then(|position| {
         let in_open_file =
@@ -57,33 +87,40 @@ pub(super) fn render_job(
             Some(syntax::offset_of(&rope, convert::position(position), session.features.encoding))
         })
     });
-    let job = session.workspace.render_job(&path, offset).map_err(failure)?;
-    Ok(Rendered { name: job.name, json: terminal::printable_json(&job.json).map_err(failure)? })
+    Ok((path, offset))
 }
 
 /// The action that shows the job at `at`.
 pub(super) fn show_job_action(session: &mut Session, at: &TextDocumentPositionParams) -> Option<CodeAction> {
     let (path, offset) = session.cursor(at)?;
-    let title = format!(
-        "Show the JSON of job {}",
-        session.workspace.job_at(&path, offset)?.replace(char::is_control, " ")
-    );
-    let argument = json!({ "uri": at.text_document.uri, "position": at.position });
-    let command = Command::new(title.clone(), SHOW_JOB.to_owned(), Some(vec![argument]));
-    Some(CodeAction { title, kind: Some(SHOW_JOB_ACTION), command: Some(command), ..Default::default() })
+    let title = format!("Show the JSON of job {}", session.workspace.job_at(&path, offset)?);
+    Some(action(&title, SHOW_JOB_ACTION, SHOW_JOB, at))
 }
 
-/// A folder for JSON files that only the user can read, as jobs hold secrets. It goes when the server ends.
+pub(super) fn show_task_action(session: &mut Session, at: &TextDocumentPositionParams) -> Option<CodeAction> {
+    let (path, offset) = session.cursor(at)?;
+    let title = format!("Show what task {} will see", session.workspace.task_at(&path, offset)?);
+    Some(action(&title, SHOW_TASK_ACTION, SHOW_TASK, at))
+}
+
+fn action(title: &str, kind: CodeActionKind, command: &str, at: &TextDocumentPositionParams) -> CodeAction {
+    let title = title.replace(char::is_control, " ");
+    let argument = json!({ "uri": at.text_document.uri, "position": at.position });
+    let command = Command::new(title.clone(), command.to_owned(), Some(vec![argument]));
+    CodeAction { title, kind: Some(kind), command: Some(command), ..Default::default() }
+}
+
+/// A folder for previews that only the user can read, as jobs hold secrets. It goes when the server ends.
 #[derive(Default)]
 pub(super) struct Previews(Mutex<Option<TempDir>>);
 
 impl Previews {
-    pub(super) fn write(&self, job: &Rendered) -> jsonrpc::Result<PathBuf> {
+    pub(super) fn write(&self, preview: &Preview) -> jsonrpc::Result<PathBuf> {
         let safe = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
-        let stem: String = job.name.chars().take(LONGEST_FILE_STEM).map(safe).collect();
+        let stem: String = preview.name.chars().take(LONGEST_FILE_STEM).map(safe).collect();
         let written = self.folder().and_then(|folder| {
-            let file = folder.join(format!("{stem}.nomad.json"));
-            fs::write(&file, &job.json).map(|()| file)
+            let file = folder.join(format!("{stem}.{}", preview.extension));
+            fs::write(&file, &preview.text).map(|()| file)
         });
         written.map_err(|error| failure(format!("Cannot write a temporary file: {error}")))
     }
@@ -108,5 +145,5 @@ pub(super) async fn show(client: Client, file: PathBuf, can_open: bool) {
             return;
         }
     }
-    client.show_message(MessageType::INFO, format!("The job's JSON is in {}", file.display())).await;
+    client.show_message(MessageType::INFO, format!("The answer is in {}", file.display())).await;
 }

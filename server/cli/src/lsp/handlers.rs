@@ -171,15 +171,14 @@ impl LanguageServer for Handlers {
     }
 
     async fn execute_command(&self, params: ExecuteCommandParams) -> Result<Option<Value>> {
-        let job = self.queue.ask(commands::render_job, Target::of(&params)?).await??;
-        if params.command == commands::RENDER_JOB {
-            return Ok(Some(json!(job)));
-        }
-        tokio::spawn(commands::show(
-            self.client.clone(),
-            self.previews.write(&job)?,
-            self.features().show_document,
-        ));
+        let target = Target::of(&params)?;
+        let preview = match &*params.command {
+            commands::SHOW_TASK => self.queue.ask(commands::show_task, target).await??,
+            commands::SHOW_JOB => self.queue.ask(commands::render_job, target).await??.into(),
+            _ => return Ok(Some(json!(self.queue.ask(commands::render_job, target).await??))),
+        };
+        let file = self.previews.write(&preview)?;
+        tokio::spawn(commands::show(self.client.clone(), file, self.features().show_document));
         Ok(None)
     }
 

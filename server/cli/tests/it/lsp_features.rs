@@ -116,6 +116,22 @@ fn an_action_shows_a_job_in_a_private_file() {
 }
 
 #[test]
+fn an_action_shows_what_a_task_will_see() {
+    let mut editor =
+        Editor::with_capabilities(&[], json!({ "window": { "showDocument": { "support": true } } }));
+    editor.open(JOB, r#"{ jobs.web.group.app.task.server = { driver = "docker"; config.image = "a:1"; }; }"#);
+    let mut params = document(&editor);
+    params["range"] = range((0, 40), (0, 40));
+    let actions = editor.request("textDocument/codeAction", params);
+    let action = actions.as_array().unwrap().last().unwrap();
+    assert_eq!(action["title"], "Show what task server will see");
+    editor.request("workspace/executeCommand", action["command"].clone());
+    let shown = serve(&mut editor, "window/showDocument", json!({ "success": true }));
+    let file = Url::parse(shown["uri"].as_str().unwrap()).unwrap().to_file_path().unwrap();
+    assert!(fs::read_to_string(file).unwrap().contains("NOMAD_TASK_NAME=server"));
+}
+
+#[test]
 fn settings_apply_without_a_restart() {
     let mut editor = Editor::spawn(&[]);
     editor.initialize(json!({ "capabilities": {}, "initializationOptions": { "inlayHints": false } }));

@@ -15,3 +15,4 @@ mod not_utf8;
 mod policy;
 mod reading;
 mod render_out;
+mod show;

@@ -1,4 +1,4 @@
-//! Finds the job that a place in a file belongs to, and gives its JSON.
+//! Finds the job that a place in a file belongs to, and gives its JSON or what its task will see.
 
 use std::{collections::BTreeSet, ops::ControlFlow};
 
@@ -8,7 +8,11 @@ use super::cursor::{Cursor, syntax};
 use crate::{
     base::Finding,
     engine::{Engine, Focus},
-    features::render::{RenderError, Selection, render},
+    features::{
+        render::render,
+        selection::{RenderError, Selection},
+        show::{ShownTask, TaskSelection, show},
+    },
 };
 
 const MOST_REASONS: usize = 3;
@@ -35,6 +39,42 @@ pub(crate) fn job_at(engine: &Engine, path: &str, offset: usize) -> Option<Strin
 /// The job at `offset`, or the file's only one, as the configuration `default` or else the first has it.
 /// The error is a sentence for the user.
 pub(crate) fn render_job(engine: &Engine, path: &str, offset: Option<usize>) -> Result<RenderedJob, String> {
+    let (name, json) = of_job_at(engine, path, offset, |path, selection| {
+        render(engine, path, selection).map(|jobs| jobs.into_values().next())
+    })?;
+    Ok(RenderedJob { name, json })
+}
+
+/// The name of the task whose text holds `offset`, in a job.
+pub(crate) fn task_at(engine: &Engine, path: &str, offset: usize) -> Option<String> {
+    let task = tasks_around(engine, path, offset).task?;
+    job_at(engine, path, offset).map(|_| task)
+}
+
+/// What the task at `offset` will see. Where its name is computed, so do the others of its group.
+pub(crate) fn show_task(engine: &Engine, path: &str, offset: usize) -> Result<Vec<ShownTask>, String> {
+    let is_written = |name: &String| !name.contains("${");
+    let TaskSelection { group, task } = tasks_around(engine, path, offset);
+    let tasks = TaskSelection { group: group.filter(is_written), task: task.filter(is_written) };
+    let shown = of_job_at(engine, path, Some(offset), |path, selection| {
+        show(engine, path, selection, &tasks).map(Some)
+    });
+    shown.map(|(_, tasks)| tasks)
+}
+
+fn tasks_around(engine: &Engine, path: &str, offset: usize) -> TaskSelection {
+    let keys = Cursor::new(engine.vfs(), path, offset).map(|it| syntax::keys_around(&it.source, it.place()));
+    let label = |block| Some(keys.as_ref()?.windows(2).find(|pair| pair[0] == block)?[1].clone());
+    TaskSelection { group: label("group"), task: label("task") }
+}
+
+/// The name of the job at `offset`, and what `command` gives for it.
+fn of_job_at<T>(
+    engine: &Engine,
+    path: &str,
+    offset: Option<usize>,
+    command: impl FnOnce(&str, &Selection) -> Result<Option<T>, RenderError>,
+) -> Result<(String, T), String> {
     let cursor = Cursor::new(engine.vfs(), path, offset.unwrap_or(0)).filter(Cursor::is_in_real_text);
     let cursor = cursor.ok_or("This file cannot be read as Nix. Fix its syntax first.")?;
     let mut jobs = candidates(engine, &cursor);
@@ -47,9 +87,11 @@ pub(crate) fn render_job(engine: &Engine, path: &str, offset: Option<usize>) -> 
     let job = jobs.into_iter().min_by_key(|job| job.configuration.as_deref() != Some("default"));
     let Candidate { name, configuration, made_in, .. } = job.ok_or("This file defines no nix-nomad job.")?;
     let selection = Selection { configuration, job: Some(name.clone()) };
-    let rendered = render(engine, engine.vfs().path(made_in).as_deref().unwrap_or(path), &selection);
-    match rendered.map(|mut jobs| jobs.remove(&name)) {
-        Ok(Some(json)) => Ok(RenderedJob { name, json }),
+    match command(engine.vfs().path(made_in).as_deref().unwrap_or(path), &selection) {
+        Ok(Some(answer)) => Ok((name, answer)),
+        Err(RenderError::ChooseGroup(_) | RenderError::ChooseTask(_)) => {
+            Err(format!("Job `{name}` has no such task."))
+        }
         Err(RenderError::Refused(findings)) => {
             Err(format!("Job `{name}` has no JSON to show: {}", reasons(&findings)))
         }

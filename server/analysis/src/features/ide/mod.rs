@@ -26,7 +26,7 @@ pub(crate) use self::{
     definition::definition,
     hover::hover,
     inlay_hints::inlay_hints,
-    job_json::{job_at, render_job},
+    job_json::{job_at, render_job, show_task, task_at},
     paste::convert_pasted,
     references::references,
     rename::{prepare_rename, rename},

@@ -149,7 +149,12 @@ impl Node {
 
     /// Whether it is unknown, or a list or set that may hold more.
     pub(crate) fn is_open(&self) -> bool {
-        !matches!(self.value, Value::Text(_)) && self.own_hole().is_some()
+        self.rest().is_some()
+    }
+
+    /// What stands for the part of a list or a set that cannot be seen, or for all of it.
+    pub(crate) fn rest(&self) -> Option<&Hole> {
+        self.own_hole().filter(|_| !matches!(self.value, Value::Text(_)))
     }
 
     /// The string, if all of it is known.

@@ -27,6 +27,12 @@ impl From<String> for Text {
     }
 }
 
+impl From<Hole> for Text {
+    fn from(hole: Hole) -> Text {
+        Text { text: HOLE.into(), holes: vec![hole] }
+    }
+}
+
 impl Text {
     /// A value that only exists at run time. `source` says where it comes from, as in "dynamic port http".
     pub(crate) fn placeholder(source: impl Into<String>) -> Text {
@@ -82,7 +88,7 @@ impl Node {
             Value::Bool(value) => value.to_string().into(),
             Value::Int(value) => value.to_string().into(),
             Value::Float(bits) => f64::from_bits(*bits).to_string().into(),
-            Value::Unknown(hole) => Text { text: HOLE.into(), holes: vec![hole.clone()] },
+            Value::Unknown(hole) => hole.clone().into(),
             _ => Text::placeholder("a value with an error"),
         }
     }

@@ -24,6 +24,10 @@ pub(crate) const FIXED: &[Entry] = &[
     ("NOMAD_PARENT_CGROUP", "The cgroup under which a Linux client puts its tasks."),
 ];
 
+/// Those of them that a group's own services and network do not see.
+pub(crate) const OF_TASK_ONLY: [&str; 5] =
+    ["NOMAD_TASK_DIR", "NOMAD_SECRETS_DIR", "NOMAD_TASK_NAME", "NOMAD_CPU_LIMIT", "NOMAD_MEMORY_LIMIT"];
+
 /// What a task has only if the job asks for it: the name, a sentence about it, and what it takes.
 pub(crate) const CONDITIONAL: &[(&str, &str, &str)] = &[
     ("NOMAD_MEMORY_MAX_LIMIT", "The memory that the task may burst to, in MB.", "`resources.memoryMax`"),
@@ -120,6 +124,17 @@ pub(crate) const PORT_PREFIXES: &[Entry] = &[
     ("NOMAD_IPv6_", "The host's address for a port of the task's own network, if it is IPv6."),
 ];
 
+/// Those of them that only a network of the group's own has, each with the one to use on the host's.
+pub(crate) const OWN_NETWORK_PREFIXES: [(&str, Option<&str>); 3] = [
+    ("NOMAD_ALLOC_IP_", Some("NOMAD_IP_")),
+    ("NOMAD_ALLOC_ADDR_", Some("NOMAD_ADDR_")),
+    ("NOMAD_ALLOC_INTERFACE_", None),
+];
+
+pub(crate) fn needs_own_network(name: &str) -> bool {
+    OWN_NETWORK_PREFIXES.iter().any(|(prefix, _)| name.starts_with(prefix))
+}
+
 /// What comes before an upstream's `destinationName`.
 pub(crate) const UPSTREAM_PREFIXES: &[Entry] = &[
     ("NOMAD_UPSTREAM_ADDR_", "Where the sidecar proxy listens for this upstream, as `ip:port`."),
@@ -128,6 +143,9 @@ pub(crate) const UPSTREAM_PREFIXES: &[Entry] = &[
 ];
 
 pub(crate) const META_PREFIX: &str = "NOMAD_META_";
+
+/// The drivers whose tasks get nothing of the client's own environment.
+pub(crate) const IMAGE_DRIVERS: [&str; 3] = ["docker", "podman", "qemu"];
 
 /// What the client's own process is likely to have, and hands to tasks that run from no image.
 const HOST: &str = "PATH HOME USER LOGNAME SHELL PWD LANG LANGUAGE TERM TZ TZDIR TMPDIR TMP TEMP HOSTNAME \

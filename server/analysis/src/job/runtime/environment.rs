@@ -13,8 +13,14 @@ use crate::job::model::{Node, Provenance, Text, Value};
 #[derive(Default, Clone)]
 pub(crate) struct Environment {
     variables: BTreeMap<String, Text>,
+    /// Those whose name is only known at run time.
+    unnamed: Vec<(Text, Text)>,
     /// Whether unknown code, a device's plugin or the client's own environment may add to them or replace them.
     is_open: bool,
+}
+
+fn is_cleaned(name: &str) -> bool {
+    CLEANED_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
 }
 
 impl Environment {
@@ -31,11 +37,12 @@ impl Environment {
         for (name, value) in task.task.entries("env") {
             all.set(name, before.expand(&value.as_text()));
         }
-        let is_cleaned = |name: &String, _: &mut Text| CLEANED_PREFIXES.iter().any(|it| name.starts_with(it));
-        let cleaned: Vec<_> = all.variables.extract_if(.., is_cleaned).collect();
-        all.variables.extend(cleaned.into_iter().map(|(name, value)| (clean(&name).into_owned(), value)));
+        let (cleaned, kept) =
+            std::mem::take(&mut all.variables).into_iter().partition(|(name, _)| is_cleaned(name));
+        all.variables = kept;
+        BTreeMap::into_iter(cleaned).for_each(|(name, value)| all.set(clean(&name), value));
         let is_partial = |node: Option<&Node>| node.is_some_and(Node::is_open);
-        all.is_open = !matches!(task.driver(), Some("docker" | "podman" | "qemu"))
+        all.is_open = !task.driver().is_some_and(|driver| catalog::IMAGE_DRIVERS.contains(&driver))
             || task.task.at(&["resources", "device"]).is_some()
             || [task.job, task.group, task.task]
                 .iter()
@@ -45,12 +52,26 @@ impl Environment {
         all
     }
 
-    pub(crate) fn set(&mut self, name: impl Into<String>, value: impl Into<Text>) {
+    /// Adds the `variables` of an `env = true` template, which rendered to `text`.
+    pub(super) fn add_rendered(&mut self, variables: Vec<(Text, Text)>, text: &Text) {
+        // What is only known at run time may hold further lines.
+        self.is_open |= text.exact().is_none();
+        for (name, value) in variables {
+            match name.exact() {
+                Some(name) if is_cleaned(name) => self.set(clean(name), value),
+                Some(name) => self.set(name, value),
+                None => self.unnamed.push((name, value)),
+            }
+        }
+    }
+
+    fn set(&mut self, name: impl Into<String>, value: impl Into<Text>) {
         self.variables.insert(name.into(), value.into());
     }
 
-    pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, &Text)> {
-        self.variables.iter().map(|(name, value)| (&**name, value))
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (Text, &Text)> {
+        let named = self.variables.iter().map(|(name, value)| (name.as_str().into(), value));
+        named.chain(self.unnamed.iter().map(|(name, value)| (name.clone(), value)))
     }
 
     /// A variable of the task, or what only its client knows, such as `node.class`. `None` if nothing is known of it.

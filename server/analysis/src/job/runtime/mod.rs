@@ -5,6 +5,8 @@ pub(crate) mod catalog;
 pub(crate) mod env_file;
 mod environment;
 pub(crate) mod expanded;
+mod expressions;
+mod launch;
 mod placed;
 pub(crate) mod references;
 pub(crate) mod template;
@@ -13,6 +15,7 @@ mod variables;
 pub(crate) use self::{
     allocation::leaves_allocation,
     environment::Environment,
+    launch::Launch,
     placed::PlacedTask,
     references::Reference,
     variables::{Lookup, Phase, Variable, VariableKind, Variables, clean},

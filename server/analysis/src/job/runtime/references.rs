@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use nix::eval::HOLE;
 
+use super::expressions::{self, Name};
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Reference<'t> {
     pub(crate) name: &'t str,
@@ -27,18 +29,55 @@ pub(crate) fn plain(text: &str) -> impl Iterator<Item = Reference<'_>> {
     })
 }
 
+/// The functions that a client gives a driver's `config`. Those of a job file in HCL are gone by then.
+pub(crate) const CONFIG_FUNCTIONS: [&str; 15] = [
+    "abs",
+    "coalesce",
+    "concat",
+    "hasindex",
+    "int",
+    "jsondecode",
+    "jsonencode",
+    "length",
+    "lower",
+    "max",
+    "min",
+    "reverse",
+    "strlen",
+    "substr",
+    "upper",
+];
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum InConfig<'t> {
+    /// A variable that is read whichever way the conditions around it go.
     Reference(Reference<'t>),
-    /// A `${…}` or `%{…}` that cannot be HCL, such as a shell's `${X:-y}`.
+    /// The name in a call of no [function](CONFIG_FUNCTIONS).
+    UnknownFunction(Reference<'t>),
+    /// A `${…}` that is only a whole number, as a regular expression's replacement has them.
+    Number(Range<usize>),
+    /// A `${…}` or `%{…}` that is not HCL, such as a shell's `${X:-y}`.
     Foreign(Range<usize>),
     /// A `${` or `%{` that nothing closes.
     Unclosed(Range<usize>),
 }
 
-/// What a string in a driver's `config` holds. Calls and operators are passed over. The scan ends at a directive,
-/// since that may bind names or leave text out.
-pub(crate) fn in_config(text: &str) -> impl Iterator<Item = InConfig<'_>> {
+/// A part of a string in a driver's `config` that is not plain text.
+pub(super) enum Sequence {
+    /// The first character of `$${` or `%%{`, which is dropped.
+    Escape(usize),
+    /// `${…}`, and the expression in it.
+    Expression {
+        whole: Range<usize>,
+        body: Range<usize>,
+    },
+    /// From an `%{ if }` or `%{ for }` to the end of the text, since that may bind names or leave text out.
+    Directives(Range<usize>),
+    Foreign(Range<usize>),
+    Unclosed(Range<usize>),
+}
+
+pub(super) fn sequences(text: &str) -> impl Iterator<Item = Sequence> {
     let mut next = 0;
     std::iter::from_fn(move || {
         loop {
@@ -46,32 +85,68 @@ pub(crate) fn in_config(text: &str) -> impl Iterator<Item = InConfig<'_>> {
             next = brace + 1;
             let mut before = text[..brace].chars().rev();
             let Some(sigil @ ('$' | '%')) = before.next() else { continue };
-            if before.next().is_some_and(|c| c == sigil || c == HOLE) {
-                continue;
+            match before.next() {
+                Some(HOLE) => continue,
+                Some(c) if c == sigil => return Some(Sequence::Escape(brace - 2)),
+                _ => {}
             }
             let (start, inside) = (brace - 1, next);
             let Some(length) = closing_brace(&text[inside..]) else {
                 next = text.len();
-                return (!text[inside..].contains(['}', HOLE])).then_some(InConfig::Unclosed(start..inside));
+                return (!text[inside..].contains(['}', HOLE])).then_some(Sequence::Unclosed(start..inside));
             };
             next = inside + length + 1;
             let is_padding = |c: char| c == '~' || c.is_whitespace();
             let unpadded = text[inside..next - 1].trim_start_matches(is_padding);
             let (at, body) = (next - 1 - unpadded.len(), unpadded.trim_end_matches(is_padding));
-            if sigil == '%' {
-                if body.contains(HOLE) || ["if", "for"].contains(&&body[..name_length(body)]) {
+            return Some(match sigil {
+                '$' => Sequence::Expression { whole: start..next, body: at..at + body.len() },
+                _ if body.contains(HOLE) || ["if", "for"].contains(&&body[..name_length(body)]) => {
                     next = text.len();
-                    return None;
+                    Sequence::Directives(start..next)
                 }
-                return Some(InConfig::Foreign(start..next));
-            } else if let Some(name) = variable(body) {
-                let range = at + name.start..at + name.end;
-                return Some(InConfig::Reference(Reference { name: &body[name], range, whole: start..next }));
-            } else if is_shell(body) {
-                return Some(InConfig::Foreign(start..next));
-            }
+                _ => Sequence::Foreign(start..next),
+            });
         }
     })
+}
+
+/// What a string in a driver's `config` holds.
+pub(crate) fn in_config(text: &str) -> impl Iterator<Item = InConfig<'_>> {
+    sequences(text).flat_map(|sequence| match sequence {
+        Sequence::Escape(_) | Sequence::Directives(_) => Vec::new(),
+        Sequence::Foreign(range) => vec![InConfig::Foreign(range)],
+        Sequence::Unclosed(range) => vec![InConfig::Unclosed(range)],
+        Sequence::Expression { whole, body } => in_expression(text, whole, body),
+    })
+}
+
+fn in_expression(text: &str, whole: Range<usize>, body: Range<usize>) -> Vec<InConfig<'_>> {
+    let code = &text[body.clone()];
+    let reference = |range: Range<usize>| {
+        let range = body.start + range.start..body.start + range.end;
+        Reference { name: &text[range.clone()], range, whole: whole.clone() }
+    };
+    if let Some(name) = variable(code) {
+        return vec![InConfig::Reference(reference(name))];
+    }
+    if !code.is_empty() && code.bytes().all(|byte| byte.is_ascii_digit()) {
+        return vec![InConfig::Number(whole)];
+    }
+    if code.contains(HOLE) || code.len() > expressions::LONGEST {
+        return Vec::new();
+    }
+    let Some(expression) = expressions::parse(code) else { return vec![InConfig::Foreign(whole)] };
+    let found = expressions::names(&expression).into_iter().filter_map(|name| match name {
+        Name::Variable(range) => {
+            let name = variable(code.get(range.clone())?)?;
+            Some(InConfig::Reference(reference(range.start + name.start..range.start + name.end)))
+        }
+        Name::Function(range) => Some(code.get(range.clone())?)
+            .filter(|name| !CONFIG_FUNCTIONS.contains(name))
+            .map(|_| InConfig::UnknownFunction(reference(range))),
+    });
+    found.collect()
 }
 
 fn closing_brace(text: &str) -> Option<usize> {
@@ -96,7 +171,7 @@ fn name_length(text: &str) -> usize {
 }
 
 /// Where the name is, if `body` is `NAME`, `env.NAME` or `env["NAME"]`.
-fn variable(body: &str) -> Option<Range<usize>> {
+pub(super) fn variable(body: &str) -> Option<Range<usize>> {
     if let Some(name) = body.strip_prefix("env[\"").and_then(|rest| rest.strip_suffix("\"]")) {
         return (name_length(name) == name.len()).then_some(5..5 + name.len());
     }
@@ -104,26 +179,6 @@ fn variable(body: &str) -> Option<Range<usize>> {
         && name_length(body) == body.len()
         && !["true", "false", "null", "env", "node", "attr", "meta"].contains(&body);
     is_name.then(|| if body.starts_with("env.") { 4 } else { 0 }..body.len())
-}
-
-fn is_shell(body: &str) -> bool {
-    let (name, rest) = body.split_at(name_length(body));
-    if body.contains([HOLE, '\n']) {
-        return false;
-    }
-    if name.is_empty() {
-        return rest.is_empty() || rest.starts_with(['#', '@', '*', '?', '$', ':']);
-    }
-    // `${a/b}` and `${a%b}` are arithmetic if both sides can be numbers.
-    let is_pattern = rest.strip_prefix(['/', '%']).is_some_and(|operand| {
-        let is_numeric = name.starts_with("NOMAD_") || name.contains('.') || name.parse::<u64>().is_ok();
-        !is_numeric
-            && !operand.starts_with(|c: char| c.is_ascii_digit() || c.is_uppercase() || " (".contains(c))
-    });
-    is_pattern
-        || rest.starts_with([':', '#', '^', ',', '@']) && !rest.starts_with("::")
-        || rest.starts_with('=') && !rest.starts_with("==")
-        || rest.starts_with("[@]")
 }
 
 #[cfg(test)]
@@ -140,17 +195,20 @@ mod tests {
     fn config_strings_are_hcl() {
         for (text, wanted) in [
             ("${A} ${ b.c } ${~D~} ${env[\"E.f\"]} ${env.G}", "A b.c D E.f G"),
-            ("$${A} %%{b} $A {c} ${1} ${true} ${\0} \0${A}", ""),
-            ("${upper(\"}${A}\")} ${NOMAD_CPU_LIMIT/2} ${A == B ? 1 : 2} ${C}", "C"),
+            ("$${A} %%{b} $A {c} ${1.5} ${true} ${\0} \0${A}", ""),
+            ("${upper(\"}${A}\")} ${NOMAD_CPU_LIMIT/2} ${A == B ? x : y} ${C}", "NOMAD_CPU_LIMIT A B C"),
+            ("${toUpper(a.b)} ${1} ${[for x in y: x][0]} ${max(\n1,\nenv[\"N\"])}", "toUpper() a.b # y N"),
             ("${A} %{ for x in y }${x}%{ endfor }", "A"),
             ("${A:-b} ${#A} ${A%.*} ${A[@]} ${} %{http_code}", "! ! ! ! ! !"),
             ("é${A", "…"),
             ("${A\0", ""),
         ] {
             let found = in_config(text).map(|found| match found {
-                InConfig::Reference(reference) => &text[reference.range],
-                InConfig::Foreign(_) => "!",
-                InConfig::Unclosed(_) => "…",
+                InConfig::Reference(reference) => text[reference.range].to_owned(),
+                InConfig::UnknownFunction(call) => format!("{}()", call.name),
+                InConfig::Number(_) => "#".to_owned(),
+                InConfig::Foreign(_) => "!".to_owned(),
+                InConfig::Unclosed(_) => "…".to_owned(),
             });
             assert_eq!(found.collect::<Vec<_>>().join(" "), wanted, "{text}");
         }

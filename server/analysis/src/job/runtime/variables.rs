@@ -5,13 +5,14 @@ use std::{borrow::Cow, cell::OnceCell};
 use nix::eval::Unknown;
 
 use super::{
+    attributes,
     catalog::{self, META_PREFIX, PORT_PREFIXES, UPSTREAM_PREFIXES},
     env_file, template,
 };
 use crate::job::{
     At, FromNode, Many, Node, Opt, Origin, View,
     effective::{Group, Task},
-    views::{Template, WorkloadIdentity},
+    views::{SidecarTask, Template, WorkloadIdentity},
 };
 
 /// The names that start so are [cleaned](clean) once `env` is expanded.
@@ -109,16 +110,26 @@ pub(crate) enum Lookup<'v, 'a> {
 pub(crate) struct Variables<'a> {
     pub(crate) group: Group<'a>,
     pub(crate) task: Option<Task<'a>>,
+    /// In place of `task`, for the one that Connect adds.
+    sidecar: Option<SidecarTask<'a>>,
     table: OnceCell<Table<'a>>,
 }
 
 impl<'a> Variables<'a> {
     pub(crate) fn of_task(task: Task<'a>) -> Self {
-        Variables { group: task.group, task: Some(task), table: OnceCell::new() }
+        Variables { task: Some(task), ..Variables::of_group(task.group) }
+    }
+
+    pub(crate) fn of_sidecar(group: Group<'a>, sidecar: SidecarTask<'a>) -> Self {
+        Variables { sidecar: Some(sidecar), ..Variables::of_group(group) }
     }
 
     pub(crate) fn of_group(group: Group<'a>) -> Self {
-        Variables { group, task: None, table: OnceCell::new() }
+        Variables { group, task: None, sidecar: None, table: OnceCell::new() }
+    }
+
+    fn is_at_its_level(&self, name: &str) -> bool {
+        self.task.is_some() || self.sidecar.is_some() || !catalog::OF_TASK_ONLY.contains(&name)
     }
 
     /// The known variables that a string expanded in `phase` can use. Of two with one name, the later wins.
@@ -133,7 +144,11 @@ impl<'a> Variables<'a> {
     pub(crate) fn lookup(&self, name: &str, phase: Phase) -> Lookup<'_, 'a> {
         const ELSEWHERE: [&str; 7] =
             ["attr.", "meta.", "node.attr.", "node.meta.", "CONSUL_", "NOMAD_ENVOY_", "NOMAD_envoy_"];
+        if attributes::misspelt(name).is_some() {
+            return Lookup::Missing;
+        }
         if catalog::FIXED.iter().chain(catalog::NODE).any(|(fixed, _)| *fixed == name)
+            && self.is_at_its_level(name)
             || ELSEWHERE.iter().any(|prefix| name.starts_with(prefix))
         {
             return Lookup::Possible;
@@ -141,7 +156,9 @@ impl<'a> Variables<'a> {
         // Most references are to a port, and need no table. A label with other characters has two spellings.
         let label = PORT_PREFIXES.iter().find_map(|(prefix, _)| name.strip_prefix(prefix));
         let is_plain = |label: &&str| label.bytes().all(|byte| byte.is_ascii_alphanumeric());
-        if label.filter(is_plain).is_some_and(|label| self.group.ports().get(label).is_some()) {
+        if !catalog::needs_own_network(name)
+            && label.filter(is_plain).is_some_and(|label| self.group.ports().get(label).is_some())
+        {
             return Lookup::Possible;
         }
         if let Some(variable) = self.get(name, phase) {
@@ -166,9 +183,9 @@ impl<'a> Variables<'a> {
 
     /// Whether the task may also get the environment of the client's own process, as all do that run from no image.
     pub(crate) fn inherits_host(&self) -> bool {
-        self.task.is_some_and(|task| {
-            !task.driver().set().is_some_and(|driver| ["docker", "podman", "qemu"].contains(&driver.value))
-        })
+        let of_sidecar = || self.sidecar.map(|sidecar| sidecar.driver().or_if_empty("docker"));
+        let driver = self.task.map(|task| task.driver().set()).or_else(of_sidecar);
+        driver.is_some_and(|driver| !driver.is_some_and(|it| catalog::IMAGE_DRIVERS.contains(&it.value)))
     }
 
     fn search(&self) -> impl Iterator<Item = &Variable<'a>> {
@@ -179,17 +196,19 @@ impl<'a> Variables<'a> {
         self.table.get_or_init(|| {
             let mut table = Table::default();
             let fixed = [catalog::FIXED, catalog::NODE, catalog::ATTRIBUTES, catalog::CONSUL];
-            for &(name, description) in fixed.into_iter().flatten() {
+            for &(name, description) in fixed.into_iter().flatten().filter(|it| self.is_at_its_level(it.0)) {
                 table.add(name, VariableKind::Nomad, None, description);
             }
             table.conditional(self.group, self.task);
             table.ports(self.group, self.task);
             table.upstreams(self.group);
-            table.meta(self.group, self.task);
+            table.meta(self.group, self.task.map(|task| task.meta()).or(self.sidecar.map(|it| it.meta())));
+            self.sidecar.into_iter().for_each(|sidecar| table.sidecar(sidecar));
             if let Some(task) = self.task {
                 table.identities(task);
                 table.secrets(task);
-                table.env(task);
+                table.env(task.env());
+                table.devices(task);
                 table.templates(task);
             }
             table
@@ -264,8 +283,11 @@ impl<'a> Table<'a> {
         let ports = task.map_or_else(|| group.ports(), Task::ports);
         self.unseen_module = self.unseen_module.or(ports.unseen_module);
         let mut is_complete = ports.is_complete && self.is_whole(group.task());
+        let is_on_host = group.network_mode_as_written() == Some("host");
+        let prefixes =
+            PORT_PREFIXES.iter().filter(|(prefix, _)| !is_on_host || !catalog::needs_own_network(prefix));
         for port in ports.iter() {
-            for (prefix, description) in PORT_PREFIXES {
+            for (prefix, description) in prefixes.clone() {
                 self.add(
                     format!("{prefix}{}", port.label),
                     VariableKind::Port,
@@ -323,7 +345,7 @@ impl<'a> Table<'a> {
         self.open_unless(is_complete, "NOMAD_UPSTREAM_", Phase::Meta);
     }
 
-    fn meta(&mut self, group: Group<'a>, task: Option<Task<'a>>) {
+    fn meta(&mut self, group: Group<'a>, of_task: Option<Many<'a, &'a str>>) {
         let (parameters, regions) =
             (group.job.parameterized().inside(), group.job.multiregion().inside().region());
         let mut is_complete = self.is_whole(regions);
@@ -334,7 +356,7 @@ impl<'a> Table<'a> {
             });
         }
         let scopes = [group.job.meta()].into_iter().chain(regions.iter().map(|region| region.meta()));
-        for meta in scopes.chain([group.meta()]).chain(task.map(|task| task.meta())) {
+        for meta in scopes.chain([group.meta()]).chain(of_task) {
             is_complete &= meta.node().closed_as_written().is_some();
             for (key, _) in meta.entries() {
                 is_complete &= !key.contains("${");
@@ -397,14 +419,25 @@ impl<'a> Table<'a> {
         }
     }
 
-    fn env(&mut self, task: Task<'a>) {
-        let env = task.env();
+    fn sidecar(&mut self, sidecar: SidecarTask<'a>) {
+        self.env(sidecar.env());
+        // Nomad sets up the proxy's identities and resources from more than this block.
+        for &(name, description, _) in catalog::CONDITIONAL {
+            self.add(name, VariableKind::Nomad, None, description);
+        }
+        self.open.push(("NOMAD_TOKEN_", Phase::Meta));
+    }
+
+    fn env(&mut self, env: Many<'a, &'a str>) {
         self.note(env.node());
         self.open_unless(env.node().closed_as_written().is_some(), "", Phase::Env);
         for (key, _) in env.entries() {
             self.add(key.value, VariableKind::Env, Some(key.origin), "Set in the task's `env`.");
         }
-        // A device's plugin sets what it likes.
+    }
+
+    /// A device's plugin sets what it likes.
+    fn devices(&mut self, task: Task<'a>) {
         self.open_unless(
             task.resources().inside().device().is_empty_as_written() == Some(true),
             "",

@@ -2,19 +2,25 @@
 
 use std::ops::Range;
 
-use nix::{Span, eval::HOLE};
+use nix::{
+    Span,
+    eval::{HOLE, Str, Value},
+    spelling,
+};
 
 use super::{
-    BAD_INTERPOLATION, IMAGE_BYPASSES_UPDATE, UNDEFINED_IN_CONFIG, fields::each_string, missing::Missing,
+    BAD_INTERPOLATION, IMAGE_BYPASSES_UPDATE, NUMBER_INTERPOLATED, UNDEFINED_IN_CONFIG,
+    fields::{each_node, each_string},
+    missing::Missing,
 };
 use crate::{
     base::{Fix, Severity},
     job::{
-        At, Partial,
+        At, Node, Origin, Partial,
         effective::{JobType, Task},
         runtime::{
             Lookup, Phase, Reference, VariableKind, Variables, catalog,
-            references::{self, InConfig},
+            references::{self, CONFIG_FUNCTIONS, InConfig},
             template::{self, functions},
         },
         views::Template,
@@ -23,16 +29,58 @@ use crate::{
 };
 
 pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>, variables: &Variables<'a>) {
-    each_string(task.config().node(), &mut |text| {
-        for found in references::in_config(text.text()) {
-            match found {
-                InConfig::Reference(reference) => undefined(cx, variables, text, &reference),
-                InConfig::Foreign(range) => malformed(cx, text, range, "is not valid HCL"),
-                InConfig::Unclosed(range) => malformed(cx, text, range, "is never closed"),
-            }
+    strings(cx, task.config().node(), variables);
+    image_bypasses_update(cx, task, variables);
+}
+
+pub(super) fn strings<'a>(cx: &mut Cx<'_, 'a>, config: Node<'a>, variables: &Variables<'a>) {
+    each_string(config, &mut |text| string(cx, variables, text));
+    // The sets in a list are values, whose names are expanded too. The names of other sets are those of blocks.
+    each_node(config, &mut |list| {
+        let sets = list.peek().and_then(Value::as_list).map(|_| list.children()).into_iter().flatten();
+        let entries =
+            sets.filter(|set| set.peek().is_some_and(|it| it.as_attrs().is_some())).flat_map(Node::children);
+        for entry in entries.filter(|entry| entry.name.contains('{') && list.name != "storage_opt") {
+            let value = Partial(cx.ev.alloc(Str { text: entry.name, unknown: None, runs: &[] }));
+            let origin = Origin { value: entry.origin.key, ..entry.origin };
+            string(cx, variables, At { value, origin, is_default: false });
         }
     });
-    image_bypasses_update(cx, task, variables);
+}
+
+fn string<'a>(cx: &mut Cx<'_, 'a>, variables: &Variables<'a>, text: At<Partial<'a>>) {
+    for found in references::in_config(text.text()) {
+        match found {
+            InConfig::Reference(reference) => undefined(cx, variables, text, &reference),
+            InConfig::UnknownFunction(call) => unknown_function(cx, text, &call),
+            InConfig::Number(range) => number(cx, text, range),
+            InConfig::Foreign(range) => malformed(cx, text, range, "is not valid HCL"),
+            InConfig::Unclosed(range) => malformed(cx, text, range, "is never closed"),
+        }
+    }
+}
+
+fn unknown_function<'a>(cx: &mut Cx<'_, 'a>, text: At<Partial<'a>>, call: &Reference<'_>) {
+    let (name, lower) = (call.name, call.name.to_lowercase());
+    let meant = spelling::closest(lower.strip_prefix("to").unwrap_or(&lower), CONFIG_FUNCTIONS);
+    let advice = match meant {
+        Some(meant) => format!("did you mean `{meant}`?"),
+        None => "compute the value in Nix, or in a template with `env = true;`".to_owned(),
+    };
+    let origin = text.origin_of(call.range.clone());
+    let fix = meant.and_then(|meant| cx.respell(origin.value, name, meant));
+    let message =
+        format!("a client has no function `{name}` for `config`, so the task cannot start; {advice}");
+    cx.report(&BAD_INTERPOLATION, origin, message).fix(fix);
+}
+
+fn number<'a>(cx: &mut Cx<'_, 'a>, text: At<Partial<'a>>, range: Range<usize>) {
+    let written = &text.text()[range.clone()];
+    let message = format!(
+        "Nomad evaluates `{written}`, so the task gets only the number; write `${written}` to pass it on"
+    );
+    let fix = escape(cx, text, range.clone());
+    cx.report(&NUMBER_INTERPOLATED, text.origin_of(range), message).fix(fix);
 }
 
 fn undefined<'a>(

@@ -13,7 +13,7 @@ use crate::{
             expanded::{self, Expanded, Reader},
             references,
         },
-        views::{Service, ServiceCheck},
+        views::{Service, ServiceCheck, SidecarTask},
     },
     rules::Cx,
 };
@@ -39,6 +39,10 @@ pub(super) fn of_group<'a>(cx: &mut Cx<'_, 'a>, variables: &Variables<'a>) {
             string(cx, variables, text, Phase::Meta, Reader::Program, some_task_has);
         });
     }
+}
+
+pub(super) fn of_sidecar<'a>(cx: &mut Cx<'_, 'a>, sidecar: SidecarTask<'a>, variables: &Variables<'a>) {
+    options(cx, variables, sidecar, |_| true);
 }
 
 pub(super) fn of_task<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>, variables: &Variables<'a>) {
@@ -152,13 +156,19 @@ fn string<'a>(
 
 /// Visits the known strings in a value of any shape. What is unknown in it leaves the job complete.
 pub(in crate::rules) fn each_string<'a>(node: Node<'a>, visit: &mut impl FnMut(At<Partial<'a>>)) {
-    fn walk<'a>(node: Node<'a>, depth: usize, visit: &mut impl FnMut(At<Partial<'a>>)) {
-        match node.peek().map(|value| value.kind) {
-            Some(Kind::Str(_)) => node.as_opt().set().into_iter().for_each(visit),
-            Some(Kind::List(_) | Kind::Attrs(_)) if depth < 12 => {
-                node.children().for_each(|child| walk(child, depth + 1, visit));
-            }
-            _ => {}
+    each_node(node, &mut |node| {
+        if node.peek().is_some_and(|value| matches!(value.kind, Kind::Str(_))) {
+            node.as_opt().set().into_iter().for_each(&mut *visit);
+        }
+    });
+}
+
+pub(super) fn each_node<'a>(node: Node<'a>, visit: &mut impl FnMut(Node<'a>)) {
+    fn walk<'a>(node: Node<'a>, depth: usize, visit: &mut impl FnMut(Node<'a>)) {
+        visit(node);
+        if depth < 12 && node.peek().is_some_and(|value| matches!(value.kind, Kind::List(_) | Kind::Attrs(_)))
+        {
+            node.children().for_each(|child| walk(child, depth + 1, visit));
         }
     }
     walk(node, 0, visit);

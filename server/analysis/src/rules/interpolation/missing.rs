@@ -9,9 +9,9 @@ use crate::{
     job::{
         At, Partial,
         runtime::{
-            Lookup, Phase, Reference, VariableKind, Variables,
+            Lookup, Phase, Reference, VariableKind, Variables, attributes,
             catalog::{self, META_PREFIX, PORT_PREFIXES, UPSTREAM_PREFIXES},
-            env_file, template,
+            clean, env_file, template,
         },
     },
     rules::{Cx, Rule},
@@ -55,10 +55,26 @@ impl Missing {
                 VariableKind::Template { .. } => "the template that defines it is rendered only afterwards",
                 _ => "it is defined only after `meta` is expanded",
             }.into());
-        } else if missing.in_family(variables, name, phase).is_none() {
+        } else if missing
+            .of_own_network(variables, name)
+            .or_else(|| missing.in_family(variables, name, phase))
+            .is_none()
+        {
             missing.on_its_own(variables, name, phase);
         }
         Some(missing)
+    }
+
+    /// Explains the name of a port that is there, but on the host's network.
+    fn of_own_network(&mut self, variables: &Variables<'_>, name: &str) -> Option<()> {
+        let mut prefixes = catalog::OWN_NETWORK_PREFIXES.into_iter();
+        let (label, instead) =
+            prefixes.find_map(|(prefix, instead)| Some((name.strip_prefix(prefix)?, instead)))?;
+        variables.group.ports().get(label)?;
+        self.may_be_on_host = false;
+        self.reason = Some("only a group whose network has the mode `bridge` or `cni/…` has it".into());
+        self.meant = instead.map(|prefix| format!("{prefix}{}", clean(label)));
+        Some(())
     }
 
     /// Explains a name that stands for a port, an upstream, a meta key or a secret.
@@ -96,7 +112,12 @@ impl Missing {
     }
 
     fn on_its_own(&mut self, variables: &Variables<'_>, name: &str, phase: Phase) {
-        if let Some((.., needs)) = catalog::CONDITIONAL.iter().find(|(known, ..)| *known == name) {
+        if let Some(meant) = attributes::misspelt(name) {
+            self.reason = Some("no client has such an attribute".into());
+            self.meant = Some(meant.to_owned());
+        } else if catalog::OF_TASK_ONLY.contains(&name) {
+            self.reason = Some("a group does not see the variables of its tasks".into());
+        } else if let Some((.., needs)) = catalog::CONDITIONAL.iter().find(|(known, ..)| *known == name) {
             self.reason = Some(match variables.task {
                 Some(_) => format!("it takes {needs}"),
                 None => "a group does not see the variables of its tasks".into(),

@@ -21,10 +21,18 @@ rules! {
     }
 
     /// Nomad reads `${…}` and `%{…}` in a driver's `config` as HCL before any program sees them, so a shell's
-    /// `${X:-y}` or curl's `%{http_code}` stops the task from starting. `$${` and `%%{` stand for the plain text.
+    /// `${X:-y}` or curl's `%{http_code}` stops the task from starting. So does a function other than the few that a client
+    /// has, such as `upper`, `lower`, `min`, `max` and `substr`. `$${` and `%%{` stand for the plain text.
     BAD_INTERPOLATION = "bad-config-interpolation", Runtime, Error, Task {
         bad: r#"config = { image = "alpine:3"; args = [ "sh" "-c" "echo \${NAME:-you}" ]; };"#,
         good: r#"config = { image = "alpine:3"; args = [ "sh" "-c" "echo $\${NAME:-you}" ]; };"#,
+    }
+
+    /// In a driver's `config`, `${1}` is HCL for the number 1. A regular expression's replacement or a shell's
+    /// argument that is written so reaches the task as a plain digit. Double the dollar sign.
+    NUMBER_INTERPOLATED = "number-interpolated", Runtime, Warning, Task {
+        bad: r#"config = { image = "alpine:3"; args = [ "sh" "-c" "echo \${1}" ]; };"#,
+        good: r#"config = { image = "alpine:3"; args = [ "sh" "-c" "echo $\${1}" ]; };"#,
     }
 
     /// Outside `config`, a `${…}` whose name is not defined stays in the string as it is. `env` and `meta` are expanded
@@ -48,6 +56,11 @@ rules! {
 pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
     for group in job.groups() {
         fields::of_group(cx, &Variables::of_group(group));
+        for sidecar in group.sidecar_tasks() {
+            let variables = Variables::of_sidecar(group, sidecar);
+            config::strings(cx, sidecar.config().node(), &variables);
+            fields::of_sidecar(cx, sidecar, &variables);
+        }
         for task in group.tasks() {
             let variables = Variables::of_task(task);
             config::check(cx, task, &variables);

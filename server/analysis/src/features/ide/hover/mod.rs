@@ -2,6 +2,7 @@
 
 mod merged;
 mod names;
+mod rendered;
 mod schedule;
 
 use std::ops::Range;
@@ -15,6 +16,7 @@ use super::{
         syntax,
     },
     probe::probe,
+    references::is_in_text,
 };
 use crate::{
     engine::{Engine, Found},
@@ -32,6 +34,12 @@ pub(crate) fn hover(engine: &Engine, path: &str, offset: usize) -> Option<Hover>
     of_option(engine, &cursor)
         .or_else(|| names::hover(engine, &cursor))
         .or_else(|| schedule::hover(engine, &cursor))
+        .or_else(|| in_template(engine, &cursor))
+}
+
+fn in_template(engine: &Engine, cursor: &Cursor) -> Option<Hover> {
+    let markdown = is_in_text(cursor).then(|| rendered::template(engine, cursor, cursor.place()))??;
+    Some(Hover { range: cursor.real_range(cursor.place())?, markdown })
 }
 
 fn of_option(engine: &Engine, cursor: &Cursor) -> Option<Hover> {
@@ -42,7 +50,8 @@ fn of_option(engine: &Engine, cursor: &Cursor) -> Option<Hover> {
             found.hit.and_then(|hit| hit.place().outwards().filter_map(|place| place.name()).last());
         Some((page(&found, source, place, &name), outermost.map(|name| name == found.flavor.dialect.root())))
     })?;
-    let value = is_in_job.and_then(|is_in_job| merged::summary(engine, cursor, place, is_in_job));
+    let rendered = (name == "data").then(|| rendered::template(engine, cursor, place)).flatten();
+    let value = rendered.or_else(|| merged::summary(engine, cursor, place, is_in_job?));
     let markdown = match (page, value) {
         (Some(page), Some(value)) => {
             let (title, rest) = page.split_once("\n\n").unwrap_or((&page, ""));
