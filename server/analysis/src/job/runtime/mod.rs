@@ -1,6 +1,7 @@
 //! What a task sees on a client: its variables, the strings that refer to them, its templates and its directory.
 
 mod allocation;
+pub(crate) mod attributes;
 pub(crate) mod catalog;
 pub(crate) mod env_file;
 mod environment;
