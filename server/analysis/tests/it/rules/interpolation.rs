@@ -101,3 +101,36 @@ config = { image = "x"; args = [ "\${A:-b}" ''a ''${#B}'' "%{c}" ]; };
         .collect();
     assert_eq!(fixed, [r"$\${", "$''$", "%%{c"]);
 }
+
+#[test]
+fn names_inside_expressions_and_in_the_keys_of_a_value() {
+    check(&project(
+        Scope::Task,
+        r#"
+config.image = "x:\${max(NOMAD_CPU_LIMIT, LEAST)}\${NOMAD_DC == "a" ? ONLY_THERE : 1}";
+#                                         ^^^^^ error: undefined-config-variable
+config.args = [ "\${format(NOMAD_DC)}" "\${attr.kernal.name}" "\${2}" ];
+#                   ^^^^^^ error: bad-config-interpolation
+#                                          ^^^^^^^^^^^^^^^^ error: undefined-config-variable
+#                                                              ^^^^^ warning: number-interpolated
+config.labels = [ { "a.\${APP}" = "x"; "b.\${NOMAD_DC}" = "y"; } ];
+#                   ^^^^^^^^^^^ error: undefined-config-variable"#
+            .replace("\"a\" ?", "\\\"a\\\" ?")
+            .as_str(),
+    ));
+}
+
+#[test]
+fn a_sidecar_has_its_own_env_and_not_that_of_other_tasks() {
+    check(&project(
+        Scope::Group,
+        r#"
+networks = [ { mode = "bridge"; port.http = { }; } ];
+task.server = { config.image = "a:1"; env.OTHER = "1"; };
+services = [ { name = "web"; port = "http"; connect.sidecarService = { }; connect.sidecarTask = {
+  env.OWN = "1";
+  config.args = [ "\${OWN}\${NOMAD_SECRETS_DIR}\${NOMAD_ALLOC_IP_http}\${meta.connect.log_level}" "\${OTHER}" ];
+  #                                                                                                   ^^^^^ error: undefined-config-variable
+}; } ];"#,
+    ));
+}
