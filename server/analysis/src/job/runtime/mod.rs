@@ -5,6 +5,7 @@ pub(crate) mod catalog;
 pub(crate) mod env_file;
 mod environment;
 pub(crate) mod expanded;
+pub(crate) mod files;
 mod placed;
 pub(crate) mod references;
 pub(crate) mod template;
