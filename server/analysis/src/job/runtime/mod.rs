@@ -7,6 +7,7 @@ pub(crate) mod env_file;
 mod environment;
 pub(crate) mod expanded;
 mod expressions;
+pub(crate) mod files;
 mod launch;
 mod placed;
 pub(crate) mod references;
