@@ -58,6 +58,7 @@ fn added_options() -> Vec<OptionEntry> {
         json_is_list: false,
         deprecated: false,
         since,
+        since_patch: 0,
         until: None,
     };
     let secrets = || EntryType::Map(Box::new(EntryType::Block("Secret")));
@@ -120,6 +121,7 @@ impl Builder {
             },
             deprecated_by_nomad,
             since: shapes[0].since,
+            since_patch: shapes[0].since_patch,
             until: shapes[shapes.len() - 1].until,
             json_is_list: entry.json_is_list,
         }

@@ -40,6 +40,8 @@ pub(crate) struct OptionEntry {
     #[serde(default)]
     pub(crate) deprecated: bool,
     pub(crate) since: NomadVersion,
+    #[serde(default)]
+    pub(crate) since_patch: u16,
     pub(crate) until: Option<NomadVersion>,
 }
 
@@ -68,6 +70,8 @@ pub(crate) struct KeyEntry {
     pub(crate) default: Option<String>,
     /// Absent for a plugin that is released apart from Nomad.
     pub(crate) since: Option<NomadVersion>,
+    #[serde(default)]
+    pub(crate) since_patch: u16,
     pub(crate) until: Option<NomadVersion>,
 }
 

@@ -28,6 +28,8 @@ pub struct Key {
     pub default: Option<&'static str>,
     /// The first version that has it. The oldest known for podman, which is released apart from Nomad.
     pub since: NomadVersion,
+    /// The patch release of that version that brought it: 5 for Nomad 2.0.5.
+    pub since_patch: u16,
     /// The last version that has it, if a later one does not.
     pub until: Option<NomadVersion>,
 }
@@ -112,6 +114,7 @@ fn keys_under(prefix: &str, entries: &[&'static KeyEntry]) -> Vec<Key> {
             required: shapes.iter().all(|shape| shape.required),
             default: newest.default.as_deref(),
             since: oldest.since.unwrap_or(NomadVersion::OLDEST),
+            since_patch: oldest.since_patch,
             until: newest.until,
         })
     };

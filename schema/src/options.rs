@@ -52,6 +52,8 @@ pub struct Field {
     pub deprecated_by_nomad: Option<&'static str>,
     /// The first version that has it, or the oldest known.
     pub since: NomadVersion,
+    /// The patch release of that version that brought it: 5 for Nomad 2.0.5.
+    pub since_patch: u16,
     /// The last version that has it, if a later one does not.
     pub until: Option<NomadVersion>,
     /// Whether this set of labelled blocks is a list in JSON (`group`) rather than an object (`volume`).

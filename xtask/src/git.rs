@@ -11,7 +11,7 @@ pub(crate) struct Repository<'a>(pub(crate) &'a Path);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Release {
     pub(crate) series: (u8, u8),
-    patch: u16,
+    pub(crate) patch: u16,
 }
 
 impl Repository<'_> {

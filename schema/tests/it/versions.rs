@@ -129,3 +129,12 @@ fn revisions_are_found_by_prefix() {
     assert_eq!(facts("b5b734"), None);
     assert_eq!(facts("0000000"), None);
 }
+
+#[test]
+fn an_option_knows_the_patch_release_that_brought_it() {
+    let newest = Schema::get(Dialect::Current, NomadVersion::NEWEST);
+    let patch = |path| field(newest, path).unwrap().since_patch;
+    assert_eq!(patch("ChangeScript.runOnFirstRender"), 5);
+    assert_eq!(patch("WorkloadIdentity.extraClaims"), 3);
+    assert_eq!(patch("Secret.provider"), 0);
+}

@@ -9,6 +9,7 @@ use options::KeyType;
 use serde::Serialize;
 
 use super::go;
+use super::history::Named;
 
 /// One entry of drivers.json or podman.json. A block's keys are entries of their own, with dotted paths.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -20,6 +21,12 @@ pub(super) struct Key {
     required: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     default: Option<String>,
+}
+
+impl Named for Key {
+    fn name(&self) -> [String; 2] {
+        [self.driver.clone(), self.path.clone()]
+    }
 }
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

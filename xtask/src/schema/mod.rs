@@ -61,15 +61,22 @@ fn nomad_files(nomad: &Repository<'_>) -> Result<Vec<(&'static str, String)>> {
     let releases = nomad.releases()?;
     let (mut options, mut keys) = (History::default(), History::default());
     for series @ (major, minor) in SERIES {
-        let release = *releases.iter().rfind(|release| release.series == series).with_context(|| {
-            format!("{} has no tag v{major}.{minor}.*; run `git fetch --tags` there", nomad.0.display())
+        let releases: Vec<_> = releases.iter().copied().filter(|release| release.series == series).collect();
+        ensure!(
+            !releases.is_empty(),
+            "{} has no tag v{major}.{minor}.*; run `git fetch --tags` there",
+            nomad.0.display()
+        );
+        options.record(&releases, |release| {
+            job_options(nomad, release).with_context(|| format!("in Nomad {release}"))
         })?;
-        options.record(release, job_options(nomad, release).with_context(|| format!("in Nomad {release}"))?);
-        let mut release_keys = Vec::new();
-        for (driver, path) in BUILT_IN_DRIVERS {
-            release_keys.extend(driver_keys(nomad, release, driver, path)?);
-        }
-        keys.record(release, release_keys);
+        keys.record(&releases, |release| {
+            let mut keys = Vec::new();
+            for (driver, path) in BUILT_IN_DRIVERS {
+                keys.extend(driver_keys(nomad, release, driver, path)?);
+            }
+            Ok(keys)
+        })?;
     }
     Ok(vec![("options.json", options.to_json()?), ("drivers.json", keys.to_json()?)])
 }

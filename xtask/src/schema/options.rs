@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use heck::{ToLowerCamelCase, ToUpperCamelCase};
 use serde::Serialize;
 
+use super::history::Named;
 use super::structs::{GoField, GoType, Role, Structs};
 
 /// One entry of options.json.
@@ -28,6 +29,12 @@ pub(super) struct JobOption {
     json_is_list: bool,
     #[serde(skip_serializing_if = "Not::not")]
     deprecated: bool,
+}
+
+impl Named for JobOption {
+    fn name(&self) -> [String; 2] {
+        [self.block.clone(), self.nix.clone()]
+    }
 }
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

@@ -98,7 +98,11 @@ impl<'a> Package<'a> {
 
     fn field(&self, field: &ast::Field) -> Result<Option<GoField>> {
         let Some(tag) = &field.tag else { return Ok(None) };
-        let tag = go::unquote(&tag.value)?;
+        let mut tag = go::unquote(&tag.value)?;
+        // Nomad 1.7.0 leaves a tag unclosed. The field works in JSON all the same.
+        if tag.matches('"').count() % 2 == 1 {
+            tag.push('"');
+        }
         let Some(hcl) = go::tag_value(&tag, "hcl")?.filter(|hcl| !matches!(*hcl, "" | "-")) else {
             return Ok(None);
         };
