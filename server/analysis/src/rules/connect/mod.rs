@@ -1,6 +1,7 @@
 //! A service's `connect`: which kind it is, and what each kind needs of the service and its group.
 
 pub(super) mod gateway;
+pub(super) mod inherited;
 pub(super) mod proxy;
 
 use super::{
@@ -85,6 +86,7 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, service: Service<'a>) -> Option<()>
         network(cx, service.group, sidecar.origin, false);
         lower_case_names(cx, service);
         proxy::check(cx, service, sidecar);
+        inherited::check(cx, service, sidecar);
     } else if let Some(gateway) = gateway {
         network(cx, service.group, gateway.origin, true);
         gateway::check(cx, service, *gateway);

@@ -1,6 +1,7 @@
 //! A group's `networks`, and the deprecated ones of its tasks.
 
 pub(super) mod ports;
+pub(super) mod published;
 
 use nix::spelling;
 
@@ -67,6 +68,7 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
         if group.networks().iter().next().is_some() {
             mode(cx, group);
             hostname_support(cx, group);
+            published::check(cx, group);
         }
         for networks in group.task_networks() {
             if networks.iter().next().is_some() {

@@ -46,7 +46,7 @@ rules! {
 }
 
 /// The text, if all of it is known. One that is not set is empty.
-fn whole_text<'a>(option: Opt<'a, &'a str>) -> Option<At<&'a str>> {
+pub(super) fn whole_text<'a>(option: Opt<'a, &'a str>) -> Option<At<&'a str>> {
     let option = option.as_written();
     let is_whole = option.partial().known()?.is_none_or(|text| !text.text().contains(HOLE));
     is_whole.then(|| option.or(""))?

@@ -1,5 +1,6 @@
 //! Constraints, affinities and spreads, as Nomad validates them.
 
+pub(super) mod attributes;
 pub(super) mod feasibility;
 mod re2;
 mod variables;
@@ -158,6 +159,9 @@ fn constraints<'a>(
         }
         validate(cx, *block, [Constraint::attribute, Constraint::operator, Constraint::value], comparison);
         feasibility::comparison(cx, comparison);
+        if subject == Subject::Node {
+            attributes::comparison(cx, comparison);
+        }
         chain.as_mut().and_then(|chain| chain.add(cx, comparison));
     }
 }
@@ -193,6 +197,9 @@ fn affinity<'a>(cx: &mut Cx<'_, 'a>, block: Affinity<'a>, subject: Subject) {
     let comparison = Comparison { attribute, operator, value, is_constraint: false, subject };
     validate(cx, block, [Affinity::attribute, Affinity::operator, Affinity::value], comparison);
     feasibility::comparison(cx, comparison);
+    if subject == Subject::Node {
+        attributes::comparison(cx, comparison);
+    }
     cx.table(&[block], &[Row::between(Affinity::weight, -100, 100)]);
     if let Some(weight) = block.weight().set().filter(|weight| weight.value == 0) {
         let message =
@@ -282,6 +289,7 @@ fn operand<'a>(cx: &mut Cx<'_, 'a>, operator: At<&str>, value: Opt<'a, &'a str>)
 fn spread<'a>(cx: &mut Cx<'_, 'a>, spread: Spread<'a>) {
     cx.table(&[spread], &[Row::required(Spread::attribute), Row::between(Spread::weight, 1, 100)]);
     feasibility::spread(cx, spread);
+    attributes::spread(cx, spread);
     let mut values = rustc_hash::FxHashMap::default();
     for target in spread.target().iter() {
         cx.table(&[*target], &[Row::between(SpreadTarget::percent, 0, 100)]);

@@ -1,6 +1,6 @@
 //! How services and checks find their address: `port`, `addressMode` and `address`.
 
-use super::{Service, suggest};
+use super::{Service, reach, suggest};
 use crate::{
     job::{At, View, effective::Ports, views::ServiceCheck as Check},
     rules::{Cx, registry::rules},
@@ -49,7 +49,8 @@ rules! {
     }
 
     /// Nomad accepts the service, but the client finds no address to register: a check has an `addressMode` although
-    /// its service has an `address`, a group's check asks for a driver's address, or a port's number is not positive.
+    /// its service has an `address`, a port's number is not from 1 to 65535, or the driver's address is asked of a
+    /// group, of a driver that has none, or by a check whose port has no `to`.
     UNRESOLVABLE_ADDRESS = "unresolvable-address", Runtime, Error, Group {
         bad: r#"services = [ { port = "0"; } ];"#,
         good: r#"services = [ { port = "8080"; } ];"#,
@@ -61,6 +62,7 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, service: Service<'a>) {
     let mode = service.address_mode().or_default();
     if let Some(mode) = mode {
         address_mode(cx, service, None, mode, true);
+        reach::through_driver(cx, service, &ports, mode, service.port().as_written().set(), false);
     }
     if let Some(label) = service.port().set().filter(|label| !label.is_empty()) {
         port(cx, service, &ports, label, mode, false);
@@ -87,6 +89,8 @@ fn check_address<'a>(
     let label =
         if check.port().as_written().is_blank()? { service.port() } else { check.port() }.or_default()?;
     if !label.is_empty() {
+        mode.and_then(|mode| reach::through_driver(cx, service, ports, mode, Some(label), true));
+        reach::number_on_host(cx, service, ports, check, label);
         return port(cx, service, ports, label, mode, true);
     }
     // A terminating gateway gets a port from Nomad.
@@ -168,6 +172,8 @@ fn port<'a>(
     } else if number <= 0 && (in_task || service.address().as_written().is_blank()?) {
         let rule = if in_task && is_check { &NUMERIC_SERVICE_PORT } else { &UNRESOLVABLE_ADDRESS };
         cx.report(rule, label.origin, format!("the port {label} must be above zero"));
+    } else if number > 65535 {
+        cx.report(&UNRESOLVABLE_ADDRESS, label.origin, format!("the port {label} must be at most 65535"));
     }
     Some(())
 }

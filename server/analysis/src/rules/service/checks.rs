@@ -41,6 +41,13 @@ rules! {
         good: with_check!(r#"type = "http"; path = "/health";"#),
     }
 
+    /// An `http` check's `protocol` becomes the scheme of its URL. Nomad takes any word, and the check never passes
+    /// unless it is `http` or `https`.
+    UNKNOWN_CHECK_PROTOCOL = "unknown-check-protocol", Runtime, Error, Group {
+        bad: with_check!(r#"type = "http"; path = "/"; protocol = "tcp";"#),
+        good: with_check!(r#"type = "http"; path = "/"; protocol = "https";"#),
+    }
+
     /// A check that may take longer than its `interval` delays the next one, so a hanging service is noticed late. Often
     /// the two values are swapped.
     CHECK_TIMEOUT_OVER_INTERVAL = "check-timeout-over-interval", Runtime, Warning, Group {
@@ -202,7 +209,10 @@ fn by_type<'a>(cx: &mut Cx<'_, 'a>, service: Service<'a>, check: Check<'a>) -> O
         return None;
     };
     match kind {
-        "http" => path(cx, check),
+        "http" => {
+            path(cx, check);
+            protocol(cx, check);
+        }
         "script" => cx.table(&[check], &[Row::required(Check::command)]),
         _ => {}
     }
@@ -233,6 +243,18 @@ fn path<'a>(cx: &mut Cx<'_, 'a>, check: Check<'a>) {
     {
         cx.report(&INVALID_CHECK_PATH, path.origin, format!("the check's path {path} {fault}"));
     }
+}
+
+fn protocol<'a>(cx: &mut Cx<'_, 'a>, check: Check<'a>) -> Option<()> {
+    let protocol =
+        check.protocol().set().filter(|protocol| !protocol.is_empty() && !protocol.contains("${"))?;
+    if find_in_any_case(&["http", "https"], &protocol).is_none() {
+        let message = format!(
+            "an `http` check cannot speak {protocol}; write `\"http\"` or `\"https\"`, or change its `type`"
+        );
+        cx.report(&UNKNOWN_CHECK_PROTOCOL, protocol.origin, message);
+    }
+    Some(())
 }
 
 fn notes<'a>(cx: &mut Cx<'_, 'a>, check: Check<'a>) -> Option<()> {

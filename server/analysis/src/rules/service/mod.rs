@@ -2,7 +2,9 @@
 
 pub(super) mod addresses;
 pub(super) mod checks;
+pub(super) mod consul;
 pub(super) mod names;
+pub(super) mod reach;
 mod url;
 
 use std::ops::Deref;
@@ -109,6 +111,7 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
             checks::check(cx, service);
             connect::check(cx, service);
             addresses::check(cx, service);
+            consul::check(cx, service);
         }
         names::duplicates(cx, group);
         mixed_providers(cx, group);

@@ -1,5 +1,6 @@
 //! How a group's allocations are replaced: on an update, a failure, a drain or the loss of a client.
 
+pub(super) mod deployment;
 pub(super) mod displacement;
 pub(super) mod reschedule;
 pub(super) mod restart;
@@ -11,10 +12,12 @@ use crate::job::{At, effective::JobType, views::Job};
 pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
     for group in job.groups() {
         update::check(cx, group);
+        deployment::check(cx, group);
         restart::check(cx, group);
         reschedule::check(cx, group);
         displacement::check(cx, group);
     }
+    deployment::shared_volumes(cx, job);
     update::partial_auto_promote(cx, job);
 }
 

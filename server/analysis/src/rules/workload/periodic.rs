@@ -6,7 +6,7 @@ use super::jobs::{BATCH_TYPES, NEEDS_BATCH_JOB};
 use crate::{
     job::{
         At, Opt, Partial,
-        cron::{ALIASES, Cron, Error, Field, Term},
+        cron::{ALIASES, Cron, Entry, Error, Field, Term},
         views::Job,
     },
     rules::{
@@ -32,6 +32,13 @@ rules! {
     CRON_NEVER_MATCHES = "cron-never-matches", Runtime, Warning, Job {
         bad: r#"type = "batch"; periodic.crons = [ "0 22-2 * * *" ];"#,
         good: r#"type = "batch"; periodic.crons = [ "0 22-23,0-2 * * *" ];"#,
+    }
+
+    /// A `*` matches every value, even beside a field that does not. In the seconds it launches the job every second,
+    /// and in the minutes sixty times in each hour that the expression picks.
+    CRON_FIRES_IN_BURSTS = "cron-fires-in-bursts", Runtime, Warning, Job {
+        bad: r#"type = "batch"; periodic.crons = [ "* */6 * * *" ];"#,
+        good: r#"type = "batch"; periodic.crons = [ "0 */6 * * *" ];"#,
     }
 
     /// Nomad reads the expression differently from other cron programs. With six fields the first is the minute, not
@@ -124,6 +131,18 @@ fn oddities(cx: &mut Cx<'_, '_>, cron: &Cron, written: At<Partial<'_>>, has_six_
     if names_no_date(cron) {
         let message = "this day of the month is in none of these months, so the job never runs";
         cx.report(&CRON_NEVER_MATCHES, written.origin, message);
+    } else if let Some(entry) = burst(cron, has_six_fields) {
+        let origin = written.origin_of(entry.at.clone());
+        let fix = cx.respell(origin.value, written.text().get(entry.at.clone())?, "0");
+        let message = match entry.field {
+            Field::Second => {
+                "of seven fields the first is the second, so this launches the job every second; write `0` there"
+            }
+            _ => {
+                "this launches the job every minute of those hours; write `0` for once in each, or `0-59` if that is meant"
+            }
+        };
+        cx.report(&CRON_FIRES_IN_BURSTS, origin, message).fix(fix);
     } else if has_six_fields
         && cron.terms(Field::Second).next().is_none()
         && cron.terms(Field::Year).eq([Term::Every])
@@ -132,6 +151,19 @@ fn oddities(cx: &mut Cx<'_, '_>, cron: &Cron, written: At<Partial<'_>>, has_six_
         cx.report(&SURPRISING_CRON, written.origin, message);
     }
     Some(())
+}
+
+/// The `*` that repeats a launch. Every minute of a span of hours, as in `* 9-17 * * *`, is a common schedule, and
+/// six fields are a mistake of their own.
+fn burst(cron: &Cron, has_six_fields: bool) -> Option<&Entry> {
+    let every = |field| cron.0.iter().find(|entry| entry.field == field && entry.term == Term::Every);
+    let picks_hours =
+        cron.terms(Field::Hour).all(|term| matches!(term, Term::Value(_) | Term::Range { step: 2.., .. }));
+    let each_second = cron.0.iter().find(|entry| {
+        entry.field == Field::Second
+            && matches!(entry.term, Term::Every | Term::Range { first: 0, last: 59, step: 1 })
+    });
+    each_second.or_else(|| every(Field::Minute).filter(|_| picks_hours && !has_six_fields))
 }
 
 /// A day of the week would match by itself, whatever the day of the month.

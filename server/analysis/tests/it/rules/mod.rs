@@ -5,6 +5,7 @@ mod driver;
 mod interpolation;
 mod network;
 mod placement;
+mod running;
 mod service;
 mod templates;
 mod workload;
