@@ -8,6 +8,7 @@ use std::ops::Range;
 use nix::{eval::HOLE, syntax::line_start};
 
 use super::template::Piece;
+use crate::job::model::{Hole, Text};
 
 /// White space that runs on for longer than this is taken to end its line.
 const LOOKAHEAD: usize = 200;
@@ -36,17 +37,69 @@ pub(crate) enum Fault {
     Control,
 }
 
+/// The variables of a rendered file, in order. A client drops those with an empty value. Lines that it could not read,
+/// such as one that is only a placeholder, are left out.
+pub(crate) fn parse(rendered: &Text) -> Vec<(Text, Text)> {
+    let mut holes = &rendered.holes[..];
+    let pair = |line: &str| {
+        let own = holes.split_off(..line.matches(HOLE).count())?;
+        let (key, value) = line.split_once('=')?;
+        let key = key.trim();
+        let key = key.strip_prefix("export ").unwrap_or(key);
+        let is_key = key.starts_with(|c: char| c.is_ascii_alphabetic() || "_\0".contains(c))
+            && key.chars().all(|c| c.is_ascii_alphanumeric() || "_./\0".contains(c));
+        let (in_key, in_value) = own.split_at_checked(key.matches(HOLE).count())?;
+        let value = unquote(value.trim(), in_value).filter(|value| is_key && !value.text.is_empty())?;
+        Some((Text { text: key.to_owned(), holes: in_key.to_vec() }, value))
+    };
+    rendered.text.lines().filter_map(pair).collect()
+}
+
+fn unquote(written: &str, holes: &[Hole]) -> Option<Text> {
+    let (mut value, mut holes, mut rest) = (Text::default(), holes.iter(), written);
+    // A comment takes the spaces before it along, unless they are quoted.
+    let (mut quote, mut kept) = (None, 0);
+    while let Some(c) = rest.chars().next() {
+        let mut length = c.len_utf8();
+        match (quote, c) {
+            (_, HOLE) => value.push_hole(holes.next()?.clone()),
+            (_, ..' ') => return None,
+            (None, '#') => {
+                value.text.truncate(kept);
+                break;
+            }
+            (None, '"' | '\'') => quote = Some(c),
+            (Some(open), _) if c == open => quote = None,
+            (Some('"'), '\\') => {
+                // JSON's escapes, of which the longest is a pair of surrogates.
+                let decode =
+                    |length| serde_json::from_str::<String>(&format!("\"{}\"", rest.get(..length)?)).ok();
+                let decoded;
+                (length, decoded) =
+                    [2, 6, 12].into_iter().find_map(|length| Some((length, decode(length)?)))?;
+                value.push(&decoded.into());
+            }
+            _ => value.text.push(c),
+        }
+        if c != ' ' || quote.is_some() {
+            kept = value.text.len();
+        }
+        rest = &rest[length..];
+    }
+    quote.is_none().then_some(value)
+}
+
 pub(crate) fn read(text: &str, pieces: &[Piece]) -> EnvFile {
     let mut reader = Reader { text, file: EnvFile::default(), states: vec![State::Start] };
     // For each open block: the states before it, and those after its finished branches.
     let mut blocks: Vec<(Vec<State>, Vec<State>)> = Vec::new();
     for piece in pieces {
         if !matches!(piece, Piece::Text(_)) {
-            reader.interrupt(matches!(piece, Piece::Output));
+            reader.interrupt(matches!(piece, Piece::Output(_)));
         }
         match piece {
             Piece::Text(range) => reader.text(range.clone()),
-            Piece::Output => {}
+            Piece::Output(_) => {}
             Piece::Open { repeats } => {
                 blocks.push((reader.states.clone(), Vec::new()));
                 // A later round starts wherever the one before it ended.
@@ -190,13 +243,25 @@ impl Reader<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::job::runtime::template::parse;
+    use crate::job::runtime::template;
 
     fn summary(text: &str) -> String {
-        let file = read(text, &parse(text, "{{", "}}").pieces);
+        let file = read(text, &template::parse(text, "{{", "}}").pieces);
         let keys = file.keys.into_iter().map(|key| text[key.range].to_owned());
         let fault = file.fault.map(|(_, fault)| format!("{fault:?}"));
         keys.chain(file.is_open.then(|| "*".to_owned())).chain(fault).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn rendered_values_lose_their_quotes_and_comments() {
+        let lines = "# A=1\nexport B = a b # c\nC=\"\\u00e9\\n#\"'\\n'\nD=\nE={\"a\":1}\nF='\n";
+        let hole = Text::placeholder;
+        let rendered =
+            Text::concat([lines.into(), hole("if"), "\nG=".into(), hole("g"), "#".into(), hole("h")]);
+        let pairs = parse(&rendered);
+        let texts: Vec<_> = pairs.iter().map(|(key, value)| (&*key.text, &*value.text)).collect();
+        assert_eq!(texts, [("B", "a b"), ("C", "é\n#\\n"), ("E", "{a:1}"), ("G", "\0")]);
+        assert_eq!(Vec::from_iter(pairs[3].1.holes.iter().map(|hole| &*hole.cause)), ["g"]);
     }
 
     #[test]

@@ -1,14 +1,33 @@
 //! The body of a template, in Go's template language with consul-template's functions.
 
+mod builtins;
+mod call;
+mod expression;
+mod format;
 pub(crate) mod functions;
 mod lexer;
+mod library;
+mod literal;
+mod mistake;
 mod parser;
+mod queries;
+mod signatures;
+mod tree;
+mod types;
+mod value;
+mod walk;
 
 use std::ops::Range;
 
-pub(crate) use self::parser::parse;
+pub(crate) use self::{
+    mistake::{Mistake, MistakeKind},
+    parser::parse,
+    signatures::signature,
+    types::Type,
+    walk::{Inputs, Outcome},
+};
 use super::Reference;
-use crate::job::{At, Partial, View, views::Template};
+use crate::job::{At, Partial, View, model::Text, views::Template};
 
 /// A template's `data` and what is in it, if that and the delimiters are known.
 pub(crate) fn of(template: Template<'_>) -> Option<(At<Partial<'_>>, Parsed<'_>)> {
@@ -25,9 +44,30 @@ pub(crate) fn delimiters(template: Template<'_>) -> Option<(&str, &str)> {
     ))
 }
 
+/// What a client writes for `data`, with placeholders for what only it knows. `None` if the template does not parse, or
+/// is certain to fail. `env` gives `None` for a variable that is certain not to be set.
+pub(crate) fn render(
+    data: &Text,
+    (left, right): (&str, &str),
+    env: &dyn Fn(&str) -> Option<Text>,
+) -> Option<Text> {
+    let parsed = parse(&data.text, left, right);
+    if parsed.fault.is_some() || !parsed.calls.iter().all(|call| signature(call.name).is_some()) {
+        return None;
+    }
+    let inputs = Inputs { holes: &data.holes, env: Some(env), writes: true, ..Inputs::default() };
+    let Outcome { mut output, fails, .. } = parsed.run(inputs);
+    if !parsed.is_whole {
+        output.push(&Text::placeholder("the rest of the template"));
+    }
+    (!fails).then_some(output)
+}
+
 /// All that comes before the first fault.
 #[derive(Default)]
 pub(crate) struct Parsed<'t> {
+    text: &'t str,
+    tree: tree::Tree<'t>,
     /// What is rendered, in order. The bodies of `define` and `block` are left out.
     pub(crate) pieces: Vec<Piece>,
     pub(crate) calls: Vec<Call<'t>>,
@@ -51,7 +91,7 @@ pub(crate) enum Piece {
     /// Without the white space that trim markers remove.
     Text(Range<usize>),
     /// An action that writes something.
-    Output,
+    Output(Range<usize>),
     /// `if`, `with`, or `range`, which `repeats`.
     Open {
         repeats: bool,
@@ -82,7 +122,7 @@ pub(crate) struct Fault {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum FaultKind {
     Syntax,
-    /// A variable or a named template that is not defined.
+    /// A variable that is not defined.
     Undefined,
     /// Not a fault of the text: an unknown part, or nesting too deep to follow.
     Unreadable,
@@ -97,3 +137,6 @@ impl Fault {
         Fault { range: 0..0, kind: FaultKind::Unreadable, message: String::new() }
     }
 }
+
+#[cfg(test)]
+mod tests;

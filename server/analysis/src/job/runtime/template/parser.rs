@@ -1,12 +1,14 @@
-//! Checks a template's grammar and the scope of its variables, and notes what it renders and calls.
+//! Builds a template's tree, checks its grammar and the scope of its variables, and notes what it calls.
 
-use std::ops::Range;
+use std::{mem, ops::Range};
 
 use nix::{eval::HOLE, spelling};
 
 use super::{
-    Call, Fault, FaultKind, Parsed, Piece,
+    Call, Fault, FaultKind, Parsed,
     lexer::{self, Kind, SPACE, Token},
+    literal,
+    tree::{self, Block, BlockKind, Command, Node, Operand, Pipeline, Term},
 };
 
 const KEYWORDS: [&str; 10] =
@@ -19,25 +21,45 @@ const MOST_NAMES: usize = 1_000;
 
 /// Neither delimiter may be empty.
 pub(crate) fn parse<'t>(text: &'t str, left: &str, right: &str) -> Parsed<'t> {
-    let mut parser = Parser::default();
+    let mut parser = Parser { parsed: Parsed { text, ..Parsed::default() }, ..Parser::default() };
     match parser.template(text, left, right) {
         Ok(()) => parser.parsed.is_whole = true,
         Err(fault) => parser.parsed.fault = Some(fault).filter(|fault| fault.kind != FaultKind::Unreadable),
     }
-    parser.parsed
+    // What came before a fault still counts.
+    while let Some(block) = parser.blocks.pop() {
+        _ = parser.close(block);
+    }
+    let mut parsed = parser.parsed;
+    parsed.tree.body = parser.nodes;
+    tree::flatten(&parsed.tree.body, &mut parsed.pieces);
+    parsed
 }
 
-struct Block<'t> {
+/// A block whose `end` is still to come.
+struct Open<'t> {
     keyword: Token<'t>,
+    /// That of a `define` or a `block`.
+    name: Option<Token<'t>>,
     /// How many variables were in scope before the block, and at the start of its current branch.
     outer: usize,
     inner: usize,
     has_else: bool,
+    before: Vec<Node<'t>>,
+    /// The body of the last is only filled in when it ends.
+    branches: Vec<(Pipeline<'t>, Vec<Node<'t>>)>,
+    assigned: Vec<&'t str>,
 }
 
-impl Block<'_> {
+impl<'t> Open<'t> {
     fn is_definition(&self) -> bool {
-        matches!(self.keyword.text, "define" | "block")
+        self.name.is_some()
+    }
+
+    fn end_branch(&mut self, nodes: Vec<Node<'t>>) {
+        if let Some((_, body)) = self.branches.last_mut() {
+            *body = nodes;
+        }
     }
 }
 
@@ -47,12 +69,10 @@ struct Parser<'t> {
     /// Those of the current action, and how many of them have been taken.
     tokens: Vec<Token<'t>>,
     taken: usize,
-    blocks: Vec<Block<'t>>,
+    blocks: Vec<Open<'t>>,
+    /// Those of the current branch.
+    nodes: Vec<Node<'t>>,
     variables: Vec<&'t str>,
-    defined: Vec<&'t str>,
-    invoked: Vec<Token<'t>>,
-    /// Whether unknown text has gone by, which may open blocks, close them and declare variables.
-    is_unsure: bool,
 }
 
 impl<'t> Parser<'t> {
@@ -74,37 +94,25 @@ impl<'t> Parser<'t> {
             if !is_comment {
                 self.action()?;
             }
-            if self.variables.len().max(self.defined.len()) > MOST_NAMES {
+            if self.variables.len().max(self.parsed.tree.definitions.len()) > MOST_NAMES {
                 return Err(Fault::unreadable());
             }
             at = if trims { text.len() - text[end..].trim_start_matches(SPACE).len() } else { end };
         }
         self.text(text, at..text.len());
-        if let Some(Block { keyword, .. }) = self.blocks.last() {
+        if let Some(Open { keyword, .. }) = self.blocks.last() {
             let message = format!("this `{}` is never ended; add `{left} end {right}`", keyword.text);
             return Err(self.misplaced(*keyword, message));
         }
-        let is_defined = |name: &str| self.defined.iter().any(|other| *other == name || other.contains(HOLE));
-        match self.invoked.iter().find(|name| !name.text.contains(HOLE) && !is_defined(inside(**name).0)) {
-            Some(name) if !self.is_unsure => {
-                let message = format!("no `define` in this template is named `{}`", name.text);
-                Err(Fault { range: name.range(), kind: FaultKind::Undefined, message })
-            }
-            _ => Ok(()),
-        }
+        Ok(())
     }
 
     fn text(&mut self, text: &str, range: Range<usize>) {
         // An unknown part before a slash is a directory, such as a store path.
-        self.is_unsure |= text[range.clone()].split(HOLE).skip(1).any(|after| !after.starts_with('/'));
+        self.parsed.tree.is_unsure |=
+            text[range.clone()].split(HOLE).skip(1).any(|after| !after.starts_with('/'));
         if !range.is_empty() {
-            self.render(Piece::Text(range));
-        }
-    }
-
-    fn render(&mut self, piece: Piece) {
-        if !self.blocks.iter().any(Block::is_definition) {
-            self.parsed.pieces.push(piece);
+            self.nodes.push(Node::Text(range));
         }
     }
 
@@ -121,7 +129,7 @@ impl<'t> Parser<'t> {
 
     /// A fault in how blocks nest, which unknown text could put right.
     fn misplaced(&self, token: Token<'t>, message: impl Into<String>) -> Fault {
-        if self.is_unsure { Fault::unreadable() } else { Fault::syntax(token.range(), message) }
+        if self.parsed.tree.is_unsure { Fault::unreadable() } else { Fault::syntax(token.range(), message) }
     }
 
     fn action(&mut self) -> Result<(), Fault> {
@@ -131,10 +139,10 @@ impl<'t> Parser<'t> {
         if is_keyword {
             self.take();
             self.keyword(first)?;
-        } else if self.pipeline(None, 0)? {
-            is_guarded = true;
         } else {
-            self.render(Piece::Output);
+            let pipeline = self.pipeline(None, 0)?;
+            is_guarded = !pipeline.targets.is_empty();
+            self.nodes.push(Node::Action(pipeline));
         }
         let calls = &mut self.parsed.calls[calls..];
         is_guarded |= calls.iter().any(|call| {
@@ -150,7 +158,7 @@ impl<'t> Parser<'t> {
 
     fn keyword(&mut self, keyword: Token<'t>) -> Result<(), Fault> {
         let outer = self.variables.len();
-        match keyword.text {
+        let (name, pipeline) = match keyword.text {
             "else" => return self.otherwise(keyword),
             "end" => {
                 let block = self
@@ -158,14 +166,12 @@ impl<'t> Parser<'t> {
                     .pop()
                     .ok_or_else(|| self.misplaced(keyword, "this `end` has no block to end"))?;
                 self.variables.truncate(block.outer);
-                if !block.is_definition() {
-                    self.render(Piece::End { is_exhaustive: block.has_else });
-                }
-                return Ok(());
+                return self.close(block);
             }
             "break" | "continue" => {
                 let mut around = self.blocks.iter().rev().take_while(|block| !block.is_definition());
                 if around.any(|block| block.keyword.is("range") && !block.has_else) {
+                    self.nodes.push(if keyword.is("break") { Node::Break } else { Node::Continue });
                     return Ok(());
                 }
                 return Err(
@@ -175,29 +181,84 @@ impl<'t> Parser<'t> {
             "define" if !self.blocks.is_empty() => {
                 return Err(self.misplaced(keyword, "`define` cannot be inside another block; move it out"));
             }
-            "define" => {
-                let name = self.name(keyword)?;
-                self.defined.push(inside(name).0);
-            }
+            "define" => (Some(self.name(keyword)?), None),
             "template" | "block" => {
                 let name = self.name(keyword)?;
-                if keyword.is("block") || self.peek(0).kind != Kind::Close {
-                    self.pipeline(Some(keyword), 0)?;
-                }
-                self.render(Piece::Output);
+                let has_argument = keyword.is("block") || self.peek(0).kind != Kind::Close;
+                let argument = has_argument.then(|| self.pipeline(Some(keyword), 0)).transpose()?;
+                self.nodes.push(Node::Invoke { name, argument });
                 if keyword.is("template") {
-                    self.invoked.push(name);
                     return Ok(());
                 }
-                self.defined.push(inside(name).0);
+                (Some(name), None)
             }
-            _ => {
-                self.pipeline(Some(keyword), 0)?;
-                self.render(Piece::Open { repeats: keyword.is("range") });
+            _ => (None, Some(self.pipeline(Some(keyword), 0)?)),
+        };
+        self.blocks.push(Open {
+            keyword,
+            name,
+            outer,
+            inner: self.variables.len(),
+            has_else: false,
+            before: mem::take(&mut self.nodes),
+            branches: Vec::from_iter(pipeline.map(|pipeline| (pipeline, Vec::new()))),
+            assigned: Vec::new(),
+        });
+        if self.blocks.len() > MAX_DEPTH { Err(Fault::unreadable()) } else { Ok(()) }
+    }
+
+    fn close(&mut self, mut block: Open<'t>) -> Result<(), Fault> {
+        let last = mem::replace(&mut self.nodes, mem::take(&mut block.before));
+        if let Some(name) = block.name {
+            return self.define(name, last);
+        }
+        let mut otherwise = None;
+        if block.has_else {
+            otherwise = Some(last);
+        } else {
+            block.end_branch(last);
+        }
+        let kind = match block.keyword.text {
+            "if" => BlockKind::If,
+            "with" => BlockKind::With,
+            _ => BlockKind::Range,
+        };
+        block.assigned.iter().for_each(|name| self.note_assignment(name));
+        self.nodes.push(Node::Block(Block {
+            kind,
+            branches: block.branches,
+            otherwise,
+            assigned: block.assigned,
+        }));
+        Ok(())
+    }
+
+    /// A name can be defined again only where one of the two bodies is blank.
+    fn define(&mut self, token: Token<'t>, body: Vec<Node<'t>>) -> Result<(), Fault> {
+        let Some(name) = literal::name(token.text) else {
+            self.parsed.tree.is_unsure = true;
+            return Ok(());
+        };
+        let text = self.parsed.text;
+        let is_blank = |body: &[Node<'_>]| {
+            body.iter().all(|node| matches!(node, Node::Text(range) if text[range.clone()].trim().is_empty()))
+        };
+        let definitions = &mut self.parsed.tree.definitions;
+        match definitions.iter_mut().find(|(other, _)| *other == name) {
+            None => definitions.push((name, body)),
+            Some((_, earlier)) if is_blank(earlier) => *earlier = body,
+            Some(_) if is_blank(&body) => {}
+            Some(_) => {
+                return Err(self.misplaced(token, format!("`{}` is defined twice; rename one", token.text)));
             }
         }
-        self.blocks.push(Block { keyword, outer, inner: self.variables.len(), has_else: false });
-        if self.blocks.len() > MAX_DEPTH { Err(Fault::unreadable()) } else { Ok(()) }
+        Ok(())
+    }
+
+    fn note_assignment(&mut self, name: &'t str) {
+        if let Some(block) = self.blocks.last_mut().filter(|block| !block.assigned.contains(&name)) {
+            block.assigned.push(name);
+        }
     }
 
     fn name(&mut self, keyword: Token<'t>) -> Result<Token<'t>, Fault> {
@@ -207,37 +268,36 @@ impl<'t> Parser<'t> {
     }
 
     fn otherwise(&mut self, keyword: Token<'t>) -> Result<(), Fault> {
-        let Some(mut block) = self.blocks.pop().filter(|block| !block.is_definition()) else {
+        let Some(block) = self.blocks.last().filter(|block| !block.is_definition()) else {
             return Err(self.misplaced(keyword, "this `else` is in no `if`, `with` or `range`"));
         };
+        let outer = block.keyword.text;
         if block.has_else {
-            return Err(
-                self.misplaced(keyword, format!("this `{}` already has an `else`", block.keyword.text))
-            );
+            return Err(self.misplaced(keyword, format!("this `{outer}` already has an `else`")));
         }
         self.variables.truncate(block.inner);
-        let chained = self.peek(0);
+        let (chained, mut condition) = (self.peek(0), None);
         if chained.is("if") || chained.is("with") {
-            if chained.text != block.keyword.text {
-                let (inner, outer) = (chained.text, block.keyword.text);
+            if chained.text != outer {
+                let inner = chained.text;
                 let message = format!(
                     "`else {inner}` cannot continue a `{outer}`; nest the `{inner}` in a plain `else`"
                 );
                 return Err(self.misplaced(chained, message));
             }
             self.take();
-            self.pipeline(Some(chained), 0)?;
-            block.inner = self.variables.len();
-        } else {
-            block.has_else = true;
+            condition = Some(self.pipeline(Some(chained), 0)?);
         }
-        self.blocks.push(block);
-        self.render(Piece::Else);
+        if let Some(block) = self.blocks.last_mut() {
+            block.end_branch(mem::take(&mut self.nodes));
+            (block.inner, block.has_else) = (self.variables.len(), condition.is_none());
+            block.branches.extend(condition.map(|condition| (condition, Vec::new())));
+        }
         Ok(())
     }
 
-    /// Reads up to a `)` or the end of the action. Gives whether the result goes into a variable.
-    fn pipeline(&mut self, keyword: Option<Token<'t>>, depth: usize) -> Result<bool, Fault> {
+    /// Reads up to a `)` or the end of the action.
+    fn pipeline(&mut self, keyword: Option<Token<'t>>, depth: usize) -> Result<Pipeline<'t>, Fault> {
         let (targets, declares) = self.targets(keyword)?;
         let is_end = |token: Token<'t>| token.kind == Kind::Close || token.is(")");
         if is_end(self.peek(0)) {
@@ -248,26 +308,33 @@ impl<'t> Parser<'t> {
                 .unwrap_or(self.peek(0));
             return Err(Fault::syntax(at.range(), "a value is missing here"));
         }
-        let mut is_piped = false;
+        let (start, mut commands) = (self.peek(0).start, Vec::new());
         while !is_end(self.peek(0)) {
-            let head = self.peek(0);
-            if is_piped && matches!(head.kind, Kind::String | Kind::Constant | Kind::Dot) {
-                return Err(Fault::syntax(head.range(), "a `|` must be followed by a function"));
+            let first = self.peek(0);
+            if !commands.is_empty() && matches!(first.kind, Kind::String | Kind::Constant | Kind::Dot) {
+                return Err(Fault::syntax(first.range(), "a `|` must be followed by a function"));
             }
-            self.operand(depth)?;
+            let (head, mut arguments) = (self.operand(depth)?, Vec::new());
             while !is_end(self.peek(0)) && !self.peek(0).is("|") {
                 if !self.peek(0).follows_space {
                     return Err(unexpected(self.peek(0)));
                 }
-                self.operand(depth)?;
+                arguments.push(self.operand(depth)?);
             }
-            is_piped = true;
+            commands.push(Command { head, arguments });
             self.taken += usize::from(self.peek(0).is("|"));
         }
-        for target in targets.into_iter().flatten() {
-            if declares { self.variables.push(target.text) } else { self.variable(target)? }
+        let targets: Vec<_> = targets.into_iter().flatten().collect();
+        for &target in &targets {
+            if declares {
+                self.variables.push(target.text);
+            } else {
+                self.variable(target)?;
+                self.note_assignment(target.text);
+            }
         }
-        Ok(targets[0].is_some())
+        let range = start..commands.last().map_or(start, Command::end);
+        Ok(Pipeline { targets, declares, commands, range })
     }
 
     /// The variables before a `:=` or `=`, and whether it is the former.
@@ -286,12 +353,22 @@ impl<'t> Parser<'t> {
         Ok((targets, declares))
     }
 
-    fn operand(&mut self, depth: usize) -> Result<(), Fault> {
+    fn operand(&mut self, depth: usize) -> Result<Operand<'t>, Fault> {
         let token = self.take();
-        match token.kind {
-            Kind::String | Kind::Constant | Kind::Dot => return Ok(()),
-            Kind::Field => {}
-            Kind::Variable => self.variable(token)?,
+        let (mut range, mut fields) = (token.range(), Vec::new());
+        let term = match token.kind {
+            Kind::String | Kind::Constant => {
+                return Ok(Operand { term: Term::Literal(token), fields, range });
+            }
+            Kind::Dot => return Ok(Operand { term: Term::Dot, fields, range }),
+            Kind::Field => {
+                fields.push(token);
+                Term::Dot
+            }
+            Kind::Variable => {
+                self.variable(token)?;
+                Term::Variable(token)
+            }
             Kind::Word if !KEYWORDS.contains(&token.text) => {
                 let argument = Some(self.peek(0)).filter(|next| next.kind == Kind::String).map(inside);
                 self.parsed.calls.push(Call {
@@ -300,27 +377,31 @@ impl<'t> Parser<'t> {
                     argument,
                     is_guarded: false,
                 });
+                Term::Function(token)
             }
             _ if !token.is("(") => return Err(unexpected(token)),
             _ if depth > MAX_DEPTH => return Err(Fault::unreadable()),
             _ => {
-                self.pipeline(None, depth + 1)?;
-                if !self.take().is(")") {
+                let (inner, close) = (self.pipeline(None, depth + 1)?, self.take());
+                if !close.is(")") {
                     return Err(Fault::syntax(token.range(), "this `(` lacks its `)`"));
                 }
+                range.end = close.range().end;
+                Term::Parenthesized(Box::new(inner))
             }
-        }
+        };
         while self.peek(0).kind == Kind::Field && !self.peek(0).follows_space {
-            self.take();
+            fields.push(self.take());
         }
-        Ok(())
+        range.end = fields.last().map_or(range.end, |field| field.range().end);
+        Ok(Operand { term, fields, range })
     }
 
     fn variable(&self, token: Token<'t>) -> Result<(), Fault> {
         // A definition sees none of the variables around it.
         let floor = self.blocks.iter().rfind(|block| block.is_definition()).map_or(0, |block| block.inner);
         let (name, visible) = (token.text, &self.variables[floor..]);
-        if name == "$" || self.is_unsure || visible.contains(&name) {
+        if name == "$" || self.parsed.tree.is_unsure || visible.contains(&name) {
             return Ok(());
         }
         let advice = match spelling::closest(name, visible.iter().copied()) {
