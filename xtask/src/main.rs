@@ -7,6 +7,7 @@ mod git;
 mod nomad;
 mod record_eval;
 mod record_jobs;
+mod record_templates;
 mod rules;
 mod schema;
 mod views;
@@ -25,6 +26,8 @@ enum Task {
     RecordEval(record_eval::Args),
     /// Record how a Nomad server holds the jobs in testdata/registered and the valid cases.
     RecordJobs(record_jobs::Args),
+    /// Record the answers of Go's text/template in testdata/templates.
+    RecordTemplates,
     /// Regenerate the typed views of a job from the schema.
     Views,
     /// Compare our verdicts on mutated jobs with those of Nix and Nomad.
@@ -42,6 +45,7 @@ fn main() -> anyhow::Result<()> {
         Task::RecordEval(args) => record_eval::run(&args),
         Task::RecordJobs(args) => record_jobs::run(&args),
         Task::ConvertRate(args) => convert_rate::run(&args),
+        Task::RecordTemplates => record_templates::run(),
         Task::Views => views::run(),
         Task::Differential(args) => differential::run(&args),
         Task::Rules => rules::run(),

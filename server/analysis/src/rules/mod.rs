@@ -71,6 +71,7 @@ pub static TOPICS: &[(&str, &[&Rule])] = &[
     ("Interpolation", interpolation::RULES),
     ("Templates", templates::RULES),
     ("The text of templates", templates::body::RULES),
+    ("Templates as they run", templates::execution::RULES),
     ("Deprecations", deprecation::RULES),
     ("Networks", network::RULES),
     ("Ports", network::ports::RULES),

@@ -66,6 +66,13 @@ const TEMPLATE: &str =
     "A=\"{{- with $a := key \"a\" }}{{ $a.B | toUpper }}{{ else }}${NOMAD_DC}{{ end }}\"\nB={{ env `C` }}\n";
 const TEMPLATE_WORDS: &str = "{{¦}}¦{{- ¦ -}}¦/*¦*/¦\"¦`¦'¦\\¦(¦)¦|¦$¦:=¦=¦,¦.¦#¦1e¦export ¦{{ end }}¦{{ else }}¦\
     {{ range $i, $x := . }}¦{{ define \"a\" }}¦{{ template \"a\" }}¦{{ env \"NOMAD_PORT_a\" }}";
+const TEMPLATE_VALUES: &str = ".¦$¦$a¦.Data.a¦$a.Tags¦nil¦true¦0¦-1¦2¦999¦1.5¦1e308¦'é'¦9223372036854775807¦\
+    -9223372036854775808¦``¦`é😀`¦`a,b`¦`\0`¦\"\\xff\"¦`%-5s%03d%.2f%é%`¦`%q\0%v`¦`{\"a\":[1,null]}`¦`kv/data/a`";
+const TEMPLATE_FUNCTIONS: &str = "and¦or¦eq¦lt¦len¦index¦slice¦print¦printf¦js¦env¦key¦service¦nomadService¦nomadVar¦secret¦\
+    loop¦add¦divide¦modulo¦split¦join¦indent¦replaceAll¦toTitle¦parseInt¦parseJSON¦base64Encode¦sprig_list¦sprig_dict¦scratch.Get";
+/// `$0` is an expression, and `$1` the template so far.
+const TEMPLATE_BLOCKS: &str = "$1A={{ $0 }}\n¦{{ $a = $0 }}$1¦{{ if $0 }}$1{{ else }}#{{ end }}¦{{ with $0 }}$1{{ end }}¦\
+    {{ range $i, $a := $0 }}$1{{ end }}¦{{ range $0 }}$1{{ if . }}{{ break }}{{ end }}{{ end }}¦$1{{ template `t` $0 }}";
 const INTERPOLATION: &str = "${NOMAD_PORT_http}-${ env[\"A\"] }-${node.class}-${A:-b}";
 const INTERPOLATION_WORDS: &str =
     "${¦$${¦%{¦}¦{¦\"¦\\¦~¦.¦-¦ ¦env.¦secret.¦meta.¦attr.¦NOMAD_META_¦NOMAD_UPSTREAM_ADDR_";
@@ -114,6 +121,32 @@ fn small_languages() {
             text.replace_range(stretch(random, &text), pick(random, words));
         }
         job_with(&options.replace("$0", &spelling::quote(&text).replace('\0', "${hidden}")))
+    });
+}
+
+/// Templates that parse, and so are run: calls of any shape, on values of any type, in blocks.
+#[test]
+fn running_templates() {
+    fn expression(random: &mut Rng, depth: usize) -> String {
+        if depth == 0 || random.u8(..3) == 0 {
+            return pick(random, TEMPLATE_VALUES).to_owned();
+        }
+        let arguments: Vec<_> = (0..random.usize(..4)).map(|_| expression(random, depth - 1)).collect();
+        let (call, ending) =
+            (pick(random, TEMPLATE_FUNCTIONS), pick(random, ")¦)¦)¦).a¦).Port¦ | toJSON)¦ | len)"));
+        format!("({call} {}{ending}", arguments.join(" "))
+    }
+    fuzz(|random| {
+        let mut body = String::new();
+        for _ in 0..random.usize(1..6) {
+            body = pick(random, TEMPLATE_BLOCKS).replace("$0", &expression(random, 3)).replace("$1", &body);
+        }
+        let text = ["{{ $a := 0 }}", &body, "{{ define `t` }}{{ $a := . }}", &body, "{{ end }}"].concat();
+        let data = spelling::quote(&text).replace('\0', "${hidden}");
+        let env = random.bool();
+        job_with(&format!(
+            "group.g.task.t.templates = [ {{ destination = \"a\"; env = {env}; data = {data}; }} ];"
+        ))
     });
 }
 

@@ -20,6 +20,18 @@ pub(crate) struct EnvFile {
     pub(crate) is_open: bool,
     /// The first line that cannot be read.
     pub(crate) fault: Option<(Range<usize>, Fault)>,
+    /// Where a value silently loses some of what is written.
+    pub(crate) losses: Vec<(Range<usize>, Loss)>,
+    /// The actions that write into a value at a place where their own quotes would be removed.
+    pub(crate) unprotected: Vec<Range<usize>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Loss {
+    /// A `#` in the middle of a word starts a comment.
+    Cut,
+    /// The quotes in a JSON object or list are removed.
+    Quotes,
 }
 
 pub(crate) struct Key {
@@ -90,10 +102,19 @@ fn unquote(written: &str, holes: &[Hole]) -> Option<Text> {
 }
 
 pub(crate) fn read(text: &str, pieces: &[Piece]) -> EnvFile {
-    let mut reader = Reader { text, file: EnvFile::default(), states: vec![State::Start] };
+    let mut reader =
+        Reader { text, file: EnvFile::default(), states: vec![State::Start], previous: '\n', is_json: false };
     // For each open block: the states before it, and those after its finished branches.
     let mut blocks: Vec<(Vec<State>, Vec<State>)> = Vec::new();
     for piece in pieces {
+        let is_unprotected =
+            |state: &State| matches!(state, State::BeforeValue | State::Value | State::Quoted('"'));
+        match piece {
+            Piece::Output(range) if reader.states.iter().all(is_unprotected) => {
+                reader.file.unprotected.push(range.clone())
+            }
+            _ => {}
+        }
         if !matches!(piece, Piece::Text(_)) {
             reader.interrupt(matches!(piece, Piece::Output(_)));
         }
@@ -141,6 +162,10 @@ struct Reader<'t> {
     text: &'t str,
     file: EnvFile,
     states: Vec<State>,
+    /// The last character that was written, with a [`HOLE`] for an action's output.
+    previous: char,
+    /// Whether the current value opens as a JSON object or list does, and has had no quote yet.
+    is_json: bool,
 }
 
 impl Reader<'_> {
@@ -154,6 +179,7 @@ impl Reader<'_> {
 
     /// Passes an action or an unknown part, which `writes` text or only steers.
     fn interrupt(&mut self, writes: bool) {
+        self.previous = if writes { HOLE } else { self.previous };
         for state in std::mem::take(&mut self.states) {
             let is_in_key = matches!(state, State::Key(_) | State::AfterKey(..));
             self.file.is_open |= is_in_key || writes && state == State::Start;
@@ -175,7 +201,33 @@ impl Reader<'_> {
         }
     }
 
+    fn note_loss(&mut self, at: &Range<usize>, c: char, rest: &str) {
+        let all = |wanted: &[State]| self.states.iter().all(|state| wanted.contains(state));
+        let loss = match c {
+            '{' | '[' if self.states == [State::BeforeValue] => {
+                self.is_json = true;
+                None
+            }
+            '"' if self.is_json && all(&[State::Value]) => Some(Loss::Quotes),
+            // Double quotes around JSON end at its first string.
+            '"' if "{[".contains(self.previous) && all(&[State::Quoted('"')]) => {
+                rest.starts_with(char::is_alphanumeric).then_some(Loss::Quotes)
+            }
+            // After a space or a closing quote, or before a space, it is meant as a comment.
+            '#' if all(&[State::BeforeValue, State::Value]) && !rest.starts_with(' ') => {
+                (!self.previous.is_whitespace() && !"\"'".contains(self.previous)).then_some(Loss::Cut)
+            }
+            _ => None,
+        };
+        self.is_json &= c != '"' && c != '\n';
+        self.file.losses.extend(loss.map(|loss| (at.clone(), loss)));
+    }
+
     fn feed(&mut self, at: Range<usize>, c: char, rest: &str) {
+        if matches!(c, '{' | '[' | '"' | '#' | '\n') {
+            self.note_loss(&at, c, rest);
+        }
+        self.previous = c;
         let (mut fault, mut is_certain) = (None, true);
         for index in 0..self.states.len() {
             let next = self.step(self.states[index], at.start, c, rest);

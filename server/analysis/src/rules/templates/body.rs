@@ -9,7 +9,7 @@ use crate::{
         effective::Task,
         runtime::{
             Phase, Variables, catalog,
-            env_file::{self, Fault},
+            env_file::{self, EnvFile, Fault},
             references,
             template::{self, Call, FaultKind, Parsed, Piece, functions},
         },
@@ -92,9 +92,7 @@ pub(super) fn check<'a>(
         }
         return None;
     }
-    for call in &parsed.calls {
-        unknown_function(cx, data, call);
-    }
+    let unknown_functions = parsed.calls.iter().filter(|call| unknown_function(cx, data, call)).count();
     vault_read_without_vault(cx, task, data, &parsed);
     undefined_env(cx, variables, data, &parsed);
     interpolation_in_argument(cx, data, &parsed);
@@ -102,11 +100,15 @@ pub(super) fn check<'a>(
         // Asking for the exact text marks the job as incomplete.
         template.data().set()?;
     }
-    let is_env = template.env().as_written().or_default()?.value;
-    if is_env && parsed.is_whole {
-        bad_env_line(cx, data, &parsed);
+    let is_env = template.env().as_written().or_default().map(|env| env.value);
+    let file = (is_env == Some(true) && parsed.is_whole).then(|| env_file::read(data.text(), &parsed.pieces));
+    if let Some(file) = &file {
+        bad_env_line(cx, data, file);
     }
-    interpolation_in_text(cx, task, template, data, &parsed, is_env)
+    if unknown_functions == 0 {
+        super::execution::check(cx, task, template, (data, &parsed), file.as_ref());
+    }
+    interpolation_in_text(cx, task, template, data, &parsed, is_env?)
 }
 
 fn unknown_function<'a>(cx: &mut Cx<'_, 'a>, data: Text<'a>, call: &Call<'_>) -> bool {
@@ -175,8 +177,8 @@ fn undefined_env<'a>(cx: &mut Cx<'_, 'a>, variables: &Variables<'a>, data: Text<
     }
 }
 
-fn bad_env_line<'a>(cx: &mut Cx<'_, 'a>, data: Text<'a>, parsed: &Parsed<'_>) -> Option<()> {
-    let (line, fault) = env_file::read(data.text(), &parsed.pieces).fault?;
+fn bad_env_line<'a>(cx: &mut Cx<'_, 'a>, data: Text<'a>, file: &EnvFile) -> Option<()> {
+    let (line, fault) = file.fault.clone()?;
     let message = match fault {
         Fault::NoEquals => "with `env = true`, each line must be `KEY=value` or a `#` comment".to_owned(),
         Fault::BadKey(c) => format!(

@@ -1,6 +1,7 @@
-//! The options of a template. What is in its `data` is for [`body`].
+//! The options of a template. What is in its `data` is for [`body`] and [`execution`].
 
 pub(super) mod body;
+pub(super) mod execution;
 
 use nix::{eval::HOLE, spelling};
 

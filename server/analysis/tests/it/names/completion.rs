@@ -52,6 +52,12 @@ fn variables_and_functions() {
         (template(r#"{{ key "}}" | $0 }}"#), "toUpper"),
         (template(r#"{{ key "$0" }}"#), ""),
         (template("{{ now }} $0"), ""),
+        (template("{{ range nomadService `db` }}{{ .$0"), "Address AllocID !key !NodeMeta"),
+        (template("{{ range $db := service `db` }}{{ print ($db.Weights.P$0"), "Passing !Port"),
+        (template("{{ with secret `kv/data/a` }}{{ if .Data.$0 }}"), "data metadata"),
+        (template("{{ define `a` }}{{ .$0 }}{{ end }}{{ template `a` (nomadVar `a`).b }}"), "Value Metadata"),
+        (template("{{ (sprig_dict `port` 1).$0 }}"), "port"),
+        (template("{{ .$0 }}"), ""),
         (template("{{/* $0 */}}"), ""),
         (
             r#"templates = [ { leftDelimiter = "<<"; rightDelimiter = ">>"; data = "<<ke$0>>"; } ];"#.into(),
@@ -71,6 +77,7 @@ fn items_are_written_for_their_string() {
     const PORT: &str = "NOMAD_PORT_http";
     const OS: &str = "attr.os.name";
     for (body, label, wanted) in [
+        (r#"templates = [ { data = "{{ (node).N$0o.ID }}"; } ];"#, "Node", r#""{{ (node).Node.ID }}"; } ];"#),
         (r#"env.A = "x\${NOMAD_P$0}/y";"#, PORT, r#""x\${NOMAD_PORT_http}/y";"#),
         (r#"env.A = "\${NOMAD_P$0";"#, PORT, r#""\${NOMAD_PORT_http}";"#),
         (r#"env.A = "${NOMAD_P$0}";"#, PORT, r#""\${NOMAD_PORT_http}";"#),

@@ -61,7 +61,7 @@ fn references() {
 
 #[test]
 fn hover() {
-    let hover = |body| ask(&task(body), Workspace::hover).map_or(String::new(), |hover| hover.markdown);
+    let hover = |body: &str| ask(&task(body), Workspace::hover).map_or(String::new(), |hover| hover.markdown);
     expect![[r#"
         `NOMAD_PORT_http`: run-time variable
 
@@ -70,10 +70,19 @@ fn hover() {
         Defined at `job.nix:3`"#]]
     .assert_eq(&hover(r#"env.A = "\${NOMAD_P$0ORT_http}";"#));
     expect![[r#"
-        `len`: template function
+        `len`: template function, `func(any) int`
 
         The length of a string, list or map."#]]
     .assert_eq(&hover(r#"templates = [ { leftDelimiter = "[["; data = "[[ l$0en . }}"; } ];"#));
+    for (action, wanted) in [
+        ("{{ .Po$0rt }}", "`.Port`: `int`"),
+        ("{{ if false }}{{ $d$0b.Tags }}{{ end }}", "`$db`: `NomadService`\n\nFields: `.Address`"),
+        ("{{ (nomadVar `a`).Ke$0ys }}", "`.Keys`: `func() []string`"),
+    ] {
+        let data = ["{{ range $db := nomadService `db` }}", action, "{{ end }}"].concat();
+        let said = hover(&format!("templates = [ {{ data = ''{data}''; }} ];"));
+        assert!(said.starts_with(wanted), "{action}: {said}");
+    }
     assert!(hover(r#"constraints = [ { attribute = "\${meta.r$0ack}"; } ];"#).contains("operator sets"));
     assert_eq!(hover(r#"env.A = "\${NOMAD_PORT_no$0ne}";"#), "");
 }

@@ -1,8 +1,8 @@
-//! Completes labels, attributes, run-time variables and template functions.
+//! Completes labels, attributes, run-time variables, and a template's functions and fields.
 //!
 //! A marker takes the place of the word at the cursor. The evaluated string that it ends up in says what goes there.
 
-use std::{ops::ControlFlow, sync::Arc};
+use std::{borrow::Cow, ops::ControlFlow, sync::Arc};
 
 use nix::{Files, Source, Span, spelling, syntax::SyntaxKind};
 use rustc_hash::FxHashSet;
@@ -57,7 +57,16 @@ pub(crate) fn complete_in_string(engine: &Engine, path: &str, offset: usize) -> 
             .filter(|fixed| fixed.role == Role::InString)
             .map(|fixed| (fixed.source, fixed.marker))?,
     };
-    let mut offer = offer(engine, Arc::new(source), marker, FENCE)?;
+    let mut offer = offer(engine, Arc::new(source), marker, FENCE, typed)?;
+    if let Some(dot) = typed.rfind('.').filter(|_| offer.follows_dot) {
+        let end = real.text.len() - real.text[offset..].trim_start_matches(is_in_shell_name).len();
+        let item = |name: Name| {
+            let text = name.text.clone();
+            name.inserting(text)
+        };
+        let items: Vec<_> = offer.names.into_iter().map(item).collect();
+        return (!items.is_empty()).then_some(Completions { range: before.len() + dot + 1..end, items });
+    }
     offer.names.retain(|name| !lacks_escape || name.text.starts_with(typed));
     let item = |name: Name| {
         let closing = if name.text.ends_with('.') { String::new() } else { quoting.escape(offer.closing) };
@@ -71,7 +80,7 @@ pub(crate) fn complete_in_string(engine: &Engine, path: &str, offset: usize) -> 
 
 /// The strings that can stand where `source` has one with only the marker in it.
 pub(super) fn values(engine: &Engine, source: Arc<Source>, marker: Span) -> Vec<Completion> {
-    let Some(Offer { names, opening, closing }) = offer(engine, source, marker, "") else {
+    let Some(Offer { names, opening, closing, .. }) = offer(engine, source, marker, "", "") else {
         return Vec::new();
     };
     let item = |name: Name| {
@@ -104,11 +113,13 @@ struct Offer {
     names: Vec<Name>,
     opening: &'static str,
     closing: &'static str,
+    /// Whether they stand for the last part of a dotted word, and not for all of it.
+    follows_dot: bool,
 }
 
 struct Name {
     text: String,
-    detail: &'static str,
+    detail: Cow<'static, str>,
     documentation: Option<&'static str>,
 }
 
@@ -117,7 +128,7 @@ impl Name {
         Completion {
             label: self.text,
             kind: CompletionKind::Value,
-            detail: Some(self.detail.to_owned()),
+            detail: Some(self.detail.into_owned()),
             documentation: self.documentation.map(str::to_owned),
             text,
             ..Completion::default()
@@ -125,7 +136,8 @@ impl Name {
     }
 }
 
-fn offer(engine: &Engine, source: Arc<Source>, marker: Span, fence: &str) -> Option<Offer> {
+/// The marker has replaced `typed`.
+fn offer(engine: &Engine, source: Arc<Source>, marker: Span, fence: &str, typed: &str) -> Option<Offer> {
     let needle = [fence, MARKER].concat();
     let (source, marker) = with_conditions_met(source, marker);
     let mut offer = engine.visit_users(source, Focus::Reach(marker), |visit| {
@@ -135,8 +147,9 @@ fn offer(engine: &Engine, source: Arc<Source>, marker: Span, fence: &str) -> Opt
         let (mut is_reached, mut found) = (false, None);
         if let Some(job) = visit.job() {
             fields::each(visit.flavor.schema, job, &mut |field| {
-                if let Some((before, _)) = field.text.split_once(&needle).filter(|_| found.is_none()) {
-                    (is_reached, found) = (true, offer_after(field, before));
+                if let Some((before, after)) = field.text.split_once(&needle).filter(|_| found.is_none()) {
+                    let around = Around { before, typed, after: after.strip_prefix(fence).unwrap_or(after) };
+                    (is_reached, found) = (true, offer_at(field, around));
                 }
             });
         }
@@ -165,10 +178,17 @@ fn with_conditions_met(source: Arc<Source>, marker: Span) -> (Arc<Source>, Span)
     (Arc::new(Source::new(source.id, source.path.clone(), text)), marker)
 }
 
-/// What can follow `before` in `field`.
-fn offer_after(field: &Field<'_, '_>, before: &str) -> Option<Offer> {
-    let offer = |names, opening, closing| Some(Offer { names, opening, closing });
-    let scope = field.scopes.first();
+/// The evaluated text on each side of the word at the cursor, and that word up to the cursor.
+#[derive(Clone, Copy)]
+struct Around<'t> {
+    before: &'t str,
+    typed: &'t str,
+    after: &'t str,
+}
+
+fn offer_at(field: &Field<'_, '_>, around: Around<'_>) -> Option<Offer> {
+    let offer = |names, opening, closing| Some(Offer { names, opening, closing, follows_dot: false });
+    let (scope, before) = (field.scopes.first(), around.before);
     match field.usage {
         Usage::Attribute { of_device } if before.is_empty() => offer(attributes(of_device), "${", "}"),
         Usage::Attribute { of_device } if before == "${" => offer(attributes(of_device), "", "}"),
@@ -177,24 +197,34 @@ fn offer_after(field: &Field<'_, '_>, before: &str) -> Option<Offer> {
         Usage::Config if before.ends_with("${") && !before.ends_with("$${") => {
             offer(variables(scope?, Phase::Launch), "", "}")
         }
-        Usage::Template(block) => in_template(scope?, block, before),
+        Usage::Template(block) => in_template(scope?, block, around),
         _ => None,
     }
 }
 
-fn in_template(scope: &Variables<'_>, block: Template<'_>, before: &str) -> Option<Offer> {
+fn in_template(scope: &Variables<'_>, block: Template<'_>, around: Around<'_>) -> Option<Offer> {
     let (left, right) = template::delimiters(block)?;
-    let (_, action) = before.rsplit_once(left)?;
-    let (mut open_quote, mut is_escaped) = (None, false);
+    let (_, action) = around.before.rsplit_once(left)?;
+    let (mut open_quote, mut is_escaped, mut depth) = (None, false, 0_usize);
     for (at, c) in action.char_indices() {
         match (open_quote, c) {
             _ if std::mem::take(&mut is_escaped) => {}
             (None, _) if action[at..].starts_with(right) || action[at..].starts_with("/*") => return None,
             (None, '"' | '`') => open_quote = Some((at, c)),
+            (None, '(') => depth += 1,
+            (None, ')') => depth = depth.saturating_sub(1),
             (Some((_, '"')), '\\') => is_escaped = true,
             (Some((_, quote)), _) if c == quote => open_quote = None,
             _ => {}
         }
+    }
+    if let Some(dot) = around.typed.rfind('.').filter(|_| open_quote.is_none()) {
+        let head = [around.before, &around.typed[..=dot], "x"].concat();
+        // The text after the cursor may call the `define` that it is in, or may not be written yet.
+        let endings = [around.after, &format!("{} {right}", ")".repeat(depth))];
+        let probe = |ending| template::parse(&[&*head, ending].concat(), left, right).probe(head.len() - 1);
+        let (of, keys) = endings.into_iter().find_map(probe)?.receiver?;
+        return Some(Offer { names: members(of, keys), opening: "", closing: "", follows_dot: true });
     }
     let code = &action[..open_quote.map_or(action.len(), |(at, _)| at)];
     let callee = code.trim_end().rsplit(|c| !is_in_shell_name(c) && !"$.".contains(c)).next()?;
@@ -202,7 +232,7 @@ fn in_template(scope: &Variables<'_>, block: Template<'_>, before: &str) -> Opti
         _ if !template::functions::ENV_READS.contains(&callee) => {
             let names = template::functions::all().map(|(text, documentation)| Name {
                 text: text.into_owned(),
-                detail: "template function",
+                detail: "template function".into(),
                 documentation: Some(documentation),
             });
             (open_quote.is_none() && !action.ends_with('$')).then(|| (names.collect(), "", ""))?
@@ -211,7 +241,16 @@ fn in_template(scope: &Variables<'_>, block: Template<'_>, before: &str) -> Opti
         Some((at, _)) if at + 1 < action.len() => return None,
         Some((_, quote)) => (variables(scope, Phase::Setup), "", if quote == '"' { "\"" } else { "`" }),
     };
-    Some(Offer { names, opening, closing })
+    Some(Offer { names, opening, closing, follows_dot: false })
+}
+
+fn members(of: template::Type, keys: Vec<String>) -> Vec<Name> {
+    let fields = of.fields().map(|(name, of)| (name.to_owned(), of.to_string()));
+    let methods = of.methods().map(|(name, signature)| (name.to_owned(), signature.to_string()));
+    let keys =
+        keys.into_iter().filter(|key| key.chars().all(is_in_shell_name)).map(|key| (key, "key".to_owned()));
+    let name = |(text, detail): (String, String)| Name { text, detail: detail.into(), documentation: None };
+    fields.chain(methods).chain(keys).map(name).collect()
 }
 
 fn labels(scope: &Variables<'_>, kind: Kind) -> Vec<Name> {
@@ -227,7 +266,7 @@ fn labels(scope: &Variables<'_>, kind: Kind) -> Vec<Name> {
         }
         Kind::Upstream | Kind::Variable => return Vec::new(),
     };
-    names.into_iter().map(|text| Name { text, detail, documentation: None }).collect()
+    names.into_iter().map(|text| Name { text, detail: detail.into(), documentation: None }).collect()
 }
 
 fn attributes(of_device: bool) -> Vec<Name> {
@@ -237,7 +276,9 @@ fn attributes(of_device: bool) -> Vec<Name> {
     };
     // A task is told its client's region, but the scheduler is not.
     let entries = entries.into_iter().filter(|(name, _)| *name != "node.region");
-    entries.map(|(name, text)| Name { text: name.to_owned(), detail, documentation: Some(text) }).collect()
+    entries
+        .map(|(name, text)| Name { text: name.to_owned(), detail: detail.into(), documentation: Some(text) })
+        .collect()
 }
 
 /// Those that the job defines come first.
@@ -251,7 +292,7 @@ fn variables(scope: &Variables<'_>, phase: Phase) -> Vec<Name> {
     let name = |variable: &runtime::Variable<'_>| {
         let dot = if matches!(variable.source, runtime::VariableKind::Secret) { "." } else { "" };
         let text = format!("{}{dot}", variable.name_in(phase));
-        Name { text, detail: "run-time variable", documentation: Some(variable.description) }
+        Name { text, detail: "run-time variable".into(), documentation: Some(variable.description) }
     };
     variables.into_iter().map(name).filter(|name| name.text.chars().all(is_in_name)).collect()
 }

@@ -38,7 +38,8 @@ pub(super) fn hover(engine: &Engine, cursor: &Cursor) -> Option<Hover> {
                 found = found
                     .take()
                     .or_else(|| variable(engine.vfs(), cursor, field))
-                    .or_else(|| function(cursor, field));
+                    .or_else(|| function(cursor, field))
+                    .or_else(|| typed(cursor, field));
             });
         }
         if found.is_some() { ControlFlow::Break(found) } else { ControlFlow::Continue(()) }
@@ -72,5 +73,27 @@ fn function(cursor: &Cursor, field: &Field<'_, '_>) -> Option<(Span, String)> {
     let (span, call) =
         parsed.calls.iter().find_map(|call| Some((under(cursor, field, &call.range)?, call)))?;
     let (_, description) = template::functions::all().find(|(name, _)| name == call.name)?;
-    Some((span, format!("{}: template function\n\n{description}", code(call.name))))
+    let signature = code(&template::signature(call.name)?.to_string());
+    Some((span, format!("{}: template function, {signature}\n\n{description}", code(call.name))))
+}
+
+/// A template's field, variable or dot.
+fn typed(cursor: &Cursor, field: &Field<'_, '_>) -> Option<(Span, String)> {
+    let Usage::Template(block) = field.usage else { return None };
+    let mut words = field.text.match_indices(['.', '$']).map(|(start, _)| {
+        let rest = field.text[start + 1..].trim_start_matches(|c: char| c == '_' || c.is_alphanumeric());
+        start..field.text.len() - rest.len()
+    });
+    let word = words.rfind(|word| under(cursor, field, word).is_some())?;
+    let probed = template::of(block)?.1.probe(word.start)?;
+    let name = &field.text[probed.range.clone()];
+    let mut methods = probed.receiver.iter().flat_map(|(receiver, _)| receiver.methods());
+    let method = methods.find(|(method, _)| *method == &name[1..]);
+    let of = method.map_or_else(|| probed.of.to_string(), |(_, signature)| signature.to_string());
+    let mut markdown = format!("{}: {}", code(name), code(&of));
+    let fields: Vec<_> = probed.of.fields().map(|(name, _)| code(&format!(".{name}"))).collect();
+    if !fields.is_empty() {
+        markdown += &format!("\n\nFields: {}", fields.join(", "));
+    }
+    Some((under(cursor, field, &probed.range)?, markdown))
 }

@@ -24,7 +24,7 @@ pub(crate) use self::{
     parser::parse,
     signatures::signature,
     types::Type,
-    walk::{Inputs, Outcome},
+    walk::{Inputs, Outcome, Probed},
 };
 use super::Reference;
 use crate::job::{At, Partial, View, model::Text, views::Template};
@@ -77,6 +77,15 @@ pub(crate) struct Parsed<'t> {
 }
 
 impl<'t> Parsed<'t> {
+    pub(crate) fn has_actions(&self) -> bool {
+        self.tree.body.iter().any(|node| !matches!(node, tree::Node::Text(_)))
+    }
+
+    /// The type of the field, the variable or the dot at `offset`, if the walk gets there.
+    pub(crate) fn probe(&self, offset: usize) -> Option<Probed> {
+        self.run(Inputs { probe: Some(offset), ..Inputs::default() }).probed
+    }
+
     /// The variables that `env`, `mustEnv` and `envOrDefault` are asked for by a literal name.
     pub(crate) fn env_references(&self) -> impl Iterator<Item = (&Call<'t>, Reference<'t>)> {
         self.calls.iter().filter(|call| functions::ENV_READS.contains(&call.name)).filter_map(|call| {

@@ -135,6 +135,7 @@ const FUNCTIONS: Table = &[
 ];
 
 const SPRIG: Table = &[
+    ("htpasswd", optional(&[Str, Str], Any, Str)),
     ("hello", fixed(&[], Str)),
     (
         "adler32sum b32dec b32enc b64dec b64enc base bcrypt camelcase clean dir ext fail genPrivateKey initials kebabcase \
@@ -143,7 +144,7 @@ const SPRIG: Table = &[
         fixed(&[Str], Str),
     ),
     (
-        "decryptAES encryptAES htpasswd mustRegexFind regexFind trimAll trimPrefix trimSuffix trimall",
+        "decryptAES encryptAES mustRegexFind regexFind trimAll trimPrefix trimSuffix trimall",
         fixed(&[Str, Str], Str),
     ),
     (

@@ -1,4 +1,4 @@
-//! What templates render to.
+//! What templates render to, and that Go agrees.
 
 use super::*;
 
@@ -57,4 +57,24 @@ fn work_is_bounded() {
     ] {
         assert!(nix::limits::with_stack(|| shown(&data.into())).unwrap().len() < 8 << 20, "{data}");
     }
+}
+
+#[test]
+fn the_language_agrees_with_go() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../testdata/templates/recorded.txt");
+    let recorded = std::fs::read_to_string(path).unwrap();
+    let cases: Vec<_> = recorded.lines().filter_map(|line| line.split_once(" #=> ")).collect();
+    let disagreement = |&(case, wanted): &(&str, &str)| {
+        let data = case.replace('⏎', "\n");
+        let parsed = parse(&data, "{{", "}}");
+        let parses = parsed.is_whole && parsed.calls.iter().all(|call| functions::exists(call.name));
+        let answer = match shown(&data.as_str().into()) {
+            Some(output) => serde_json::to_string(&output).unwrap(),
+            None => if parses { "fails" } else { "does not parse" }.to_owned(),
+        };
+        (answer != wanted).then(|| format!("{case}\n  Go: {wanted}\n  we: {answer}\n"))
+    };
+    assert!(cases.len() > 300);
+    let disagreements: String = cases.iter().filter_map(disagreement).collect();
+    assert!(disagreements.is_empty(), "{disagreements}");
 }

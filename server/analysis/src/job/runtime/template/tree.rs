@@ -52,6 +52,12 @@ pub(super) struct Pipeline<'t> {
     pub(super) range: Range<usize>,
 }
 
+impl Pipeline<'_> {
+    pub(super) fn is_dot(&self) -> bool {
+        matches!(&self.commands[..], [Command { head: Operand { term: Term::Dot, fields, .. }, .. }] if fields.is_empty())
+    }
+}
+
 pub(super) struct Command<'t> {
     pub(super) head: Operand<'t>,
     pub(super) arguments: Vec<Operand<'t>>,

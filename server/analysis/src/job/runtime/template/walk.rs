@@ -11,7 +11,7 @@ use super::{
     lexer::Token,
     literal,
     tree::{Block, BlockKind, Node, Pipeline},
-    types::Type,
+    types::{ITEM, Type},
     value::{Value, shortened},
 };
 use crate::job::model::{Hole, Text};
@@ -208,6 +208,11 @@ impl<'w, 't> Walk<'w, 't> {
         if !pipeline.targets.is_empty() {
             return;
         }
+        if matches!(value, Value::Nil) && pipeline.is_dot() {
+            let message =
+                "the dot holds nothing here, so this writes `<no value>`; move it into a `with` or a `range`";
+            self.report(MistakeKind::EmptyDot.at(&pipeline.range, message));
+        }
         if self.last_json.take() == Some(pipeline.range.end) && !self.outcome.json.contains(&pipeline.range) {
             self.outcome.json.push(pipeline.range.clone());
         }
@@ -291,7 +296,10 @@ impl<'w, 't> Walk<'w, 't> {
             _ => None,
         };
         if rounds.as_ref().is_some_and(Vec::is_empty) {
-            return self.nodes(otherwise, dot);
+            // Go lets a `break` in the `else` end this loop, and not the one around it.
+            return self
+                .nodes(otherwise, dot)
+                .or_else(|exit| if exit == Exit::Break { Ok(()) } else { Err(exit) });
         }
         let (was_certain, outer_left) = (self.is_certain, mem::take(&mut self.may_have_left));
         let is_symbolic = rounds.is_none();
@@ -343,7 +351,7 @@ impl<'w, 't> Walk<'w, 't> {
             _ if of.is_integer() && pipeline.targets.len() < 2 => return (Type::Int, of),
             _ if of.is_integer() => " with two variables; declare one",
             (Type::String, _) => "; make a list of it with `split` or `parseJSON`",
-            (super::types::ITEM, _) => "; make a list of its `.Value` with `split` or `parseJSON`",
+            (ITEM, _) => "; make a list of its `.Value` with `split` or `parseJSON`",
             _ => "; use `with` for a single value",
         };
         let message = format!("`range` cannot go over {}{advice}", of.described());
