@@ -8,7 +8,7 @@ use crate::{
     engine::{Engine, Focus},
     features::{describe, ide::cursor::Cursor, show::display},
     job::{
-        View, model,
+        model,
         runtime::{Launch, PlacedTask},
     },
 };
