@@ -19,14 +19,14 @@ rules! {
 
     /// A label is under both `port` and `reservedPorts`, and nix-nomad throws. `port.<label>.static` alone reserves it.
     PORT_ALSO_RESERVED = "port-also-reserved", Nix, Error, Group {
-        bad: "networks = [ { port.http.to = 80; reservedPorts.http.static = 8080; } ];",
-        good: "networks = [ { port.http = { static = 8080; to = 80; }; } ];",
+        bad: r#"networks = [ { mode = "bridge"; port.http.to = 80; reservedPorts.http.static = 8080; } ];"#,
+        good: r#"networks = [ { mode = "bridge"; port.http = { static = 8080; to = 80; }; } ];"#,
     }
 
     /// An entry of `reservedPorts` has no number to reserve, and nix-nomad throws.
     RESERVED_PORT_WITHOUT_STATIC = "reserved-port-without-static", Nix, Error, Group {
-        bad: "networks = [ { reservedPorts.http.to = 80; } ];",
-        good: "networks = [ { port.http.to = 80; } ];",
+        bad: r#"networks = [ { mode = "bridge"; reservedPorts.http.to = 80; } ];"#,
+        good: r#"networks = [ { mode = "bridge"; port.http.to = 80; } ];"#,
     }
 
     /// An identity without a name, or named `default`, is the task's default one. nix-nomad throws on a second.

@@ -79,7 +79,7 @@ fn a_helper_that_nothing_calls_is_not_given_a_modules_arguments() {
     for parameters in ["name:", "name: port:", "{ name }: port:", "name: { lib, ... }:"] {
         let port = if parameters.contains("port") { "port" } else { "80" };
         let helper = format!(
-            "\n//- make.nix\n{parameters} {{ jobs.made.group.app = {{ meta.url = \"http://${{name}}\"; networks = [ {{ port.http.to = {port}; }} ]; {TASK} SEED }}; }}"
+            "\n//- make.nix\n{parameters} {{ jobs.made.group.app = {{ meta.url = \"http://${{name}}\"; networks = [ {{ mode = \"bridge\"; port.http.to = {port}; }} ]; {TASK} SEED }}; }}"
         );
         let faulty = helper.replace("SEED", r#"count = "two";"#);
         assert_eq!(found(&helper.replace("SEED", "")), [""; 0], "{parameters}");

@@ -102,8 +102,7 @@ fn unquote(written: &str, holes: &[Hole]) -> Option<Text> {
 }
 
 pub(crate) fn read(text: &str, pieces: &[Piece]) -> EnvFile {
-    let mut reader =
-        Reader { text, file: EnvFile::default(), states: vec![State::Start], previous: '\n', is_json: false };
+    let mut reader = Reader { text, states: vec![State::Start], previous: '\n', ..Reader::default() };
     // For each open block: the states before it, and those after its finished branches.
     let mut blocks: Vec<(Vec<State>, Vec<State>)> = Vec::new();
     for piece in pieces {
@@ -121,6 +120,7 @@ pub(crate) fn read(text: &str, pieces: &[Piece]) -> EnvFile {
         match piece {
             Piece::Text(range) => reader.text(range.clone()),
             Piece::Output(_) => {}
+            Piece::Lines => reader.file.is_open = true,
             Piece::Open { repeats } => {
                 blocks.push((reader.states.clone(), Vec::new()));
                 // A later round starts wherever the one before it ended.
@@ -158,6 +158,7 @@ enum State {
     Opaque,
 }
 
+#[derive(Default)]
 struct Reader<'t> {
     text: &'t str,
     file: EnvFile,
@@ -166,6 +167,8 @@ struct Reader<'t> {
     previous: char,
     /// Whether the current value opens as a JSON object or list does, and has had no quote yet.
     is_json: bool,
+    /// Whether an action has written into the current value, which has had no quote.
+    is_bare: bool,
 }
 
 impl Reader<'_> {
@@ -180,6 +183,9 @@ impl Reader<'_> {
     /// Passes an action or an unknown part, which `writes` text or only steers.
     fn interrupt(&mut self, writes: bool) {
         self.previous = if writes { HOLE } else { self.previous };
+        let is_unquoted = self.states.iter().all(|state| matches!(state, State::BeforeValue | State::Value));
+        // Branches may differ in their quotes.
+        self.is_bare = writes && (self.is_bare || is_unquoted);
         for state in std::mem::take(&mut self.states) {
             let is_in_key = matches!(state, State::Key(_) | State::AfterKey(..));
             self.file.is_open |= is_in_key || writes && state == State::Start;
@@ -214,7 +220,7 @@ impl Reader<'_> {
                 rest.starts_with(char::is_alphanumeric).then_some(Loss::Quotes)
             }
             // After a space or a closing quote, or before a space, it is meant as a comment.
-            '#' if all(&[State::BeforeValue, State::Value]) && !rest.starts_with(' ') => {
+            '#' if (self.is_bare || all(&[State::BeforeValue, State::Value])) && !rest.starts_with(' ') => {
                 (!self.previous.is_whitespace() && !"\"'".contains(self.previous)).then_some(Loss::Cut)
             }
             _ => None,
@@ -228,6 +234,7 @@ impl Reader<'_> {
             self.note_loss(&at, c, rest);
         }
         self.previous = c;
+        self.is_bare &= !matches!(c, '"' | '\'' | '#' | '\n');
         let (mut fault, mut is_certain) = (None, true);
         for index in 0..self.states.len() {
             let next = self.step(self.states[index], at.start, c, rest);
@@ -323,6 +330,7 @@ mod tests {
             ("{{ with x }}\nA={{ .a }}\n{{ else }}B=\0{{ end }}", "A B"),
             ("{{ range x }}{{ .Key }}={{ .Value }}\n{{ end }}", "*"),
             ("\0\nA=1", "A *"),
+            ("A={{ print (join \"\\n\" x) }}", "A *"),
             ("{{ if x }}A={{ else }}B={{ end }}1 2", "A B"),
             ("{{ range $i, $_ := x }}{{ if $i }},{{ else }}A={{ end }}{{ end }}", "A"),
             ("{{ define \"a\" }}no pair{{ end }}A=1", "A"),

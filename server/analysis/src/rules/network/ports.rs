@@ -18,7 +18,7 @@ rules! {
     /// `connect-proxy-<service>`.
     DUPLICATE_PORT_LABEL = "duplicate-port-label", Validate, Error, Group {
         bad: "networks = [ { port.http.to = 80; } { port.http.to = 8080; } ];",
-        good: "networks = [ { port.http.to = 80; port.admin.to = 8080; } ];",
+        good: r#"networks = [ { mode = "bridge"; port.http.to = 80; port.admin.to = 8080; } ];"#,
     }
 
     /// Two ports of a group reserve the same number on the same host network. In host mode, `ignoreCollision` allows it.

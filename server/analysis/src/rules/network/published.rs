@@ -103,7 +103,7 @@ fn listener(task: Task<'_>) -> Option<Listener<'_>> {
 
 /// A static port that nothing uses may only be there to keep allocations apart.
 fn is_meant_for_task<'a>(group: Group<'a>, label: &str, port: Port<'a>) -> bool {
-    port.to().set().is_some() || services_on(group, label).next().is_some()
+    port.to().set().is_some_and(|to| to.value > 0) || services_on(group, label).next().is_some()
 }
 
 fn services_on<'a>(group: Group<'a>, label: &str) -> impl Iterator<Item = At<Service<'a>>> {

@@ -13,8 +13,8 @@ rules! {
     /// group's first network. Nomad validates that for a task's services. For a group's, it fails when the client
     /// registers the service.
     UNKNOWN_SERVICE_PORT = "unknown-service-port", Runtime, Error, Group {
-        bad: r#"networks = [ { port.http.to = 80; } ]; services = [ { port = "https"; } ];"#,
-        good: r#"networks = [ { port.http.to = 80; } ]; services = [ { port = "http"; } ];"#,
+        bad: r#"networks = [ { mode = "bridge"; port.http.to = 80; } ]; services = [ { port = "https"; } ];"#,
+        good: r#"networks = [ { mode = "bridge"; port.http.to = 80; } ]; services = [ { port = "http"; } ];"#,
     }
 
     /// A task's service or check takes a number for `port` only with `addressMode = "driver"`, which a check does not

@@ -44,7 +44,7 @@ fn values_convert_as_in_hcl() {
 fn what_is_known_only_later_passes() {
     group(
         r#"
-    task.a = run "docker" { image = hidden; tty = "\${meta.tty}"; args = "\${split(\",\", meta.args)}"; odd = hidden; };
+    task.a = run "docker" { image = hidden; tty = "\${meta.tty}"; args = "\${jsondecode(meta.args)}"; odd = hidden; };
     task.b = run "docker" ({ volumes = [ "${hidden}" "\${meta.volume}" ]; mount = hidden; } // hidden);
     task.c = run "exec" { command = "${hidden}/bin/app"; work_dir = "${hidden}"; pid_mode = "\${meta.pid}"; };
     task.d = run "exec" { command = { outPath = "/nix/store/x"; }; work_dir = "\${NOMAD_TASK_DIR}"; };

@@ -93,6 +93,9 @@ impl<'t> Walk<'_, 't> {
                 let text = literal::string(token.text).map(|text| self.with_holes(text, token.start));
                 text.map_or_else(|| unknown(self, Type::String), Value::from)
             }
+            Term::Literal(token) if literal::integer(token.text).is_some_and(|it| it > i64::MAX.into()) => {
+                self.fail(MistakeKind::Type.at(&operand.range, "this number is too large; write it as a string"))
+            }
             Term::Literal(token) => literal::constant(token.text).unwrap_or_else(|| unknown(self, Type::Any)),
             Term::Variable(token) => {
                 let found = self.variables.iter().rfind(|(name, _)| *name == token.text);
@@ -117,7 +120,8 @@ impl<'t> Walk<'_, 't> {
             _ => matches!(operand.term, Term::Dot),
         };
         if matches!(value, Value::Nil) {
-            return if is_dot { self.fail(self.empty_dot(operand)) } else { value };
+            let symbol = is_dot.then(|| self.fail(self.empty_dot(operand)));
+            return symbol.filter(|_| !self.inputs.writes).unwrap_or(value);
         }
         for field in &operand.fields {
             let given = if field.start == last.start { std::mem::take(&mut given) } else { Given::default() };

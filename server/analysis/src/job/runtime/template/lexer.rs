@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use nix::eval::HOLE;
 
-use super::Fault;
+use super::{Fault, literal};
 
 pub(super) const SPACE: [char; 4] = [' ', '\t', '\r', '\n'];
 
@@ -159,7 +159,11 @@ fn quoted(text: &str, quote: char) -> Result<usize, Refusal> {
                 break;
             }
             '\\' => {
-                let is_known = |c: char| c == quote || "abfnrtv\\xuU0123\0".contains(c);
+                let escaped = &text[at + 1..];
+                let is_known = |c: char| match c {
+                    '"' | '\'' => c == quote,
+                    _ => literal::escape(escaped).is_some() || escaped.chars().take(9).any(|c| c == HOLE),
+                };
                 if let Some((_, c)) = chars.next().filter(|&(_, c)| !is_known(c)) {
                     let message =
                         "Go strings have no such escape; double the backslash, or quote with backticks";
@@ -186,10 +190,13 @@ fn number(text: &str, right: &str) -> Result<usize, Refusal> {
         |at: usize, c: char| is_word(c) || c == '.' || "+-".contains(c) && !text[at..].starts_with(right);
     let length =
         text.char_indices().skip(1).find(|&(at, c)| !continues(at, c)).map_or(text.len(), |(at, _)| at);
-    let digits = text[..length].trim_start_matches(['+', '-']).replace('_', "").to_ascii_lowercase();
-    let has_radix = ["0x", "0o", "0b"].iter().any(|radix| digits.starts_with(radix));
+    let written = &text[..length];
+    let digits = written.trim_start_matches(['+', '-']).to_ascii_lowercase();
+    // Imaginary numbers and hexadecimal fractions are taken on trust.
+    let is_exotic = digits.ends_with('i') || digits.starts_with("0x") && digits.contains('p');
+    let has_value = literal::integer(written).is_some() || literal::float(written).is_some();
     let is_numeral = digits.starts_with(|c: char| c.is_ascii_digit() || c == '.');
-    if has_radix || is_numeral && (digits.ends_with('i') || digits.parse::<f64>().is_ok()) {
+    if is_numeral && (is_exotic || has_value) && !digits.contains("__") && !digits.ends_with('_') {
         Ok(length)
     } else if text[length..].starts_with(HOLE) {
         Err((0..length + 1, String::new()))

@@ -31,7 +31,7 @@ pub(super) fn name(quoted: &str) -> Option<String> {
 }
 
 /// What follows a backslash stands for, and the text after it.
-fn escape(text: &str) -> Option<(u32, &str)> {
+pub(super) fn escape(text: &str) -> Option<(u32, &str)> {
     let digits =
         |start, end, radix| Some((u32::from_str_radix(text.get(start..end)?, radix).ok()?, &text[end..]));
     let code = match text.chars().next()? {
@@ -66,17 +66,25 @@ pub(super) fn constant(text: &str) -> Option<Value> {
         };
         return Some(Value::int(code.into()));
     }
-    let text = text.replace('_', "").to_ascii_lowercase();
-    let unsigned = text.trim_start_matches(['+', '-']);
+    match integer(text) {
+        Some(number) => Some(Value::Integer(number.try_into().ok()?, Type::Int)),
+        None => float(text).map(Value::Float),
+    }
+}
+
+pub(super) fn integer(text: &str) -> Option<i128> {
+    let unsigned = text.trim_start_matches(['+', '-']).replace('_', "").to_ascii_lowercase();
     let (radix, digits) = match unsigned.split_at_checked(2) {
         Some(("0x", digits)) => (16, digits),
         Some(("0o", digits)) => (8, digits),
         Some(("0b", digits)) => (2, digits),
-        _ if unsigned.contains(['.', 'e']) => {
-            return text.parse().ok().filter(|number: &f64| number.is_finite()).map(Value::Float);
-        }
-        _ => (if unsigned.starts_with('0') { 8 } else { 10 }, unsigned),
+        _ => (if unsigned.starts_with('0') { 8 } else { 10 }, &*unsigned),
     };
     let size = i128::from(u64::from_str_radix(digits, radix).ok()?);
-    Some(Value::Integer((if text.starts_with('-') { -size } else { size }).try_into().ok()?, Type::Int))
+    Some(if text.starts_with('-') { -size } else { size })
+}
+
+pub(super) fn float(text: &str) -> Option<f64> {
+    let number = text.replace('_', "").parse::<f64>().ok()?;
+    (number.is_finite() && text.contains(['.', 'e', 'E'])).then_some(number)
 }

@@ -101,6 +101,8 @@ pub(crate) enum Piece {
     Text(Range<usize>),
     /// An action that writes something.
     Output(Range<usize>),
+    /// The output before this is meant to hold several lines.
+    Lines,
     /// `if`, `with`, or `range`, which `repeats`.
     Open {
         repeats: bool,

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Piece, lexer::Token};
+use super::{Piece, lexer::{Kind, Token}, literal};
 
 #[derive(Default)]
 pub(super) struct Tree<'t> {
@@ -56,6 +56,21 @@ impl Pipeline<'_> {
     pub(super) fn is_dot(&self) -> bool {
         matches!(&self.commands[..], [Command { head: Operand { term: Term::Dot, fields, .. }, .. }] if fields.is_empty())
     }
+
+    /// Whether it holds a line break, or calls a function whose result usually does.
+    fn writes_lines(&self) -> bool {
+        let mut operands = self.commands.iter().flat_map(|it| it.arguments.iter().chain([&it.head]));
+        operands.any(|operand| match &operand.term {
+            Term::Literal(token) => {
+                token.kind == Kind::String && literal::string(token.text).is_none_or(|it| it.contains('\n'))
+            }
+            Term::Function(name) => {
+                matches!(name.text, "executeTemplate" | "file" | "sprig_nindent" | "toTOML" | "toYAML")
+            }
+            Term::Parenthesized(inner) => inner.writes_lines(),
+            Term::Dot | Term::Variable(_) => false,
+        })
+    }
 }
 
 pub(super) struct Command<'t> {
@@ -90,9 +105,10 @@ pub(super) fn flatten(nodes: &[Node<'_>], pieces: &mut Vec<Piece>) {
         match node {
             Node::Text(range) => pieces.push(Piece::Text(range.clone())),
             Node::Action(action) if action.targets.is_empty() => {
-                pieces.push(Piece::Output(action.range.clone()))
+                pieces.push(Piece::Output(action.range.clone()));
+                pieces.extend(action.writes_lines().then_some(Piece::Lines));
             }
-            Node::Invoke { name, .. } => pieces.push(Piece::Output(name.range())),
+            Node::Invoke { name, .. } => pieces.extend([Piece::Output(name.range()), Piece::Lines]),
             Node::Block(block) => {
                 let mut opener = Piece::Open { repeats: block.kind == BlockKind::Range };
                 for body in block.branches.iter().map(|(_, body)| body).chain(&block.otherwise) {
