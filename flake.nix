@@ -21,18 +21,41 @@
 
       overlays.default = final: _: { nix-nomad-ls = final.callPackage ./package.nix { }; };
 
-      # A derivation for a flake's `checks`, which fails if `nix-nomad-ls check` does in `src`.
+      # A derivation for a flake's `checks`, which fails if `nix-nomad-ls check` does in `src`, usually `self`.
       lib.mkCheck =
         {
           pkgs,
           src,
+          inputs ? src.inputs or { },
           args ? [ ],
         }:
+        let
+          inherit (pkgs) lib;
+          node = input: {
+            key = builtins.unsafeDiscardStringContext "${input}";
+            inherit input;
+          };
+          nodes = inputs: map node (builtins.attrValues inputs);
+          # The check finds each in the store by its hash in flake.lock, once the sandbox has it.
+          locked = builtins.genericClosure {
+            startSet = nodes inputs;
+            operator = { input, ... }: nodes (input.inputs or { });
+          };
+          # These may be relative paths, or be overridden on Nix's command line.
+          overrides = lib.mapAttrsToList (name: input: [
+            "--override-input"
+            name
+            "${input}"
+          ]) (lib.filterAttrs (name: input: name != "self" && !input ? rev) inputs);
+        in
         pkgs.runCommand "nix-nomad-ls-check"
-          { nativeBuildInputs = [ (pkgs.callPackage ./package.nix { }) ]; }
+          {
+            nativeBuildInputs = [ (pkgs.callPackage ./package.nix { }) ];
+            flakeInputs = map ({ input, ... }: "${input}") locked;
+          }
           ''
             cd ${src}
-            nix-nomad-ls check ${pkgs.lib.escapeShellArgs args}
+            nix-nomad-ls check ${lib.escapeShellArgs (lib.concatLists overrides ++ args)}
             touch $out
           '';
 

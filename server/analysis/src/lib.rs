@@ -13,7 +13,7 @@ mod workspace;
 
 pub use base::{
     Cancel, Cancelled, Edit, Finding, Fix, Location, Severity,
-    files::{Disk, GitStatus, MemoryDisk, Metadata, Repository},
+    files::{DEFAULT_STORE, Disk, GitStatus, MemoryDisk, Metadata, Repository},
     splice,
 };
 pub use features::{

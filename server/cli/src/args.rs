@@ -88,6 +88,12 @@ pub(crate) struct EvaluationArgs {
     /// Use this settings file in place of each project's nix-nomad-ls.toml
     #[arg(long, value_name = "FILE")]
     pub(crate) config: Option<PathBuf>,
+    /// Judge the jobs for a cluster of this version, whatever the settings say
+    #[arg(long, value_name = "VERSION")]
+    pub(crate) nomad_version: Option<schema::NomadVersion>,
+    /// Use this folder for a flake input, such as `platform` or `platform/lib`; may be repeated
+    #[arg(long, num_args = 2, value_names = ["NAME", "PATH"])]
+    pub(crate) override_input: Vec<PathBuf>,
 }
 
 fn rule_code(code: &str) -> Result<String, String> {

@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use analysis::{Disk, GitStatus, Metadata, Repository};
+use analysis::{DEFAULT_STORE, Disk, GitStatus, Metadata, Repository};
 use nix::{EntryKind, FileError};
 
 use crate::git::Git;
@@ -39,6 +39,11 @@ impl Disk for RealDisk {
             .map_err(file_error)?;
         entries.sort_by(|a, b| a.0.cmp(&b.0));
         Ok(entries)
+    }
+
+    fn store(&self) -> String {
+        let moved = std::env::var("NIX_STORE_DIR").ok().filter(|folder| folder.starts_with('/'));
+        moved.map_or(DEFAULT_STORE.to_owned(), |folder| nix::normalize_path(&folder))
     }
 
     fn nix_files(&self, folder: &str, repository: Option<Arc<dyn Repository>>) -> Vec<String> {

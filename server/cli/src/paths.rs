@@ -44,6 +44,12 @@ impl WorkingFolder {
             );
             workspace.set_settings_file(path);
         }
+        for [name, path] in args.override_input.as_chunks().0 {
+            // Nix takes a flake reference here.
+            let path = path.to_str().and_then(|path| path.strip_prefix("path:")).map_or(&**path, Path::new);
+            workspace.override_input(name.to_string_lossy().into_owned(), resolve(path)?);
+        }
+        args.nomad_version.inspect(|&version| workspace.set_nomad_version(version));
         Ok(ManuallyDrop::new(workspace))
     }
 

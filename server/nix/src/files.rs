@@ -19,6 +19,21 @@ pub struct FileId(pub u32);
 impl FileId {
     /// Code that ships with the evaluator, such as `lib`. Nothing is ever reported there.
     pub const BUILTIN: FileId = FileId(u32::MAX);
+    const INPUT: u32 = 1 << 31;
+
+    /// The same file, as a part of a flake input. What is wrong in it is shown where the user's own code leads there.
+    pub fn as_input(self) -> FileId {
+        FileId(self.0 | FileId::INPUT)
+    }
+
+    pub fn is_input(self) -> bool {
+        self != FileId::BUILTIN && self.0 & FileId::INPUT != 0
+    }
+
+    /// The number that it has in an input or out of one.
+    pub fn index(self) -> usize {
+        (self.0 & !FileId::INPUT) as usize
+    }
 }
 
 /// A byte range in a file.
@@ -44,6 +59,12 @@ impl Span {
     #[inline]
     pub fn is_written(self) -> bool {
         self.file != FileId::BUILTIN
+    }
+
+    /// Whether this is a place in a user's file that is no flake input's.
+    #[inline]
+    pub fn is_own(self) -> bool {
+        self.file.0 & FileId::INPUT == 0
     }
 
     /// This span if a user wrote it, and otherwise `fallback`.
@@ -103,9 +124,9 @@ impl Source {
         Source { replaced, ..Source::new(id, path, text) }
     }
 
-    /// The same file under another path, from which its relative paths then start.
-    pub fn at_path(&self, path: Arc<str>) -> Source {
-        Source { replaced: self.replaced.clone(), ..Source::new(self.id, path, self.text.clone()) }
+    /// The same text as the file `id` at `path`, from which its relative paths then start.
+    pub fn copy(&self, id: FileId, path: Arc<str>) -> Source {
+        Source { replaced: self.replaced.clone(), ..Source::new(id, path, self.text.clone()) }
     }
 
     /// The characters within `range` that stand for bytes that are not UTF-8.

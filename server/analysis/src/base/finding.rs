@@ -106,6 +106,8 @@ pub(crate) struct RawFinding {
     /// The configurations that have it, if others that use its file do not.
     pub(crate) configurations: Vec<String>,
     pub(crate) shown_at: ShownAt,
+    /// For one that lies in a flake input, the nearest place in the user's own text.
+    pub(crate) nearest_own: Option<Span>,
 }
 
 /// Where a finding is shown, which is elsewhere if its own file was not asked for.
@@ -132,27 +134,47 @@ impl RawFinding {
         self
     }
 
+    /// Where it is in the user's own text.
+    pub(crate) fn own_place(&self) -> Span {
+        self.nearest_own.unwrap_or(self.at)
+    }
+
+    /// Moves it to its [own place](Self::own_place).
+    pub(crate) fn out_of_input(mut self) -> RawFinding {
+        if let Some(own) = self.nearest_own.take() {
+            self.related.retain(|(at, _)| *at != own);
+            self.related.insert(0, (replace(&mut self.at, own), "here, in a flake input".to_owned()));
+        }
+        self
+    }
+
     /// Every place that it names.
     pub(crate) fn spans_mut(&mut self) -> impl Iterator<Item = &mut Span> {
         let edits = self.fixes.iter_mut().flat_map(|fix| &mut fix.edits).map(|edit| &mut edit.at);
         let related = self.related.iter_mut().map(|(at, _)| at);
-        [&mut self.at].into_iter().chain(related).chain(&mut self.job).chain(edits)
+        [&mut self.at]
+            .into_iter()
+            .chain(related)
+            .chain(&mut self.job)
+            .chain(&mut self.nearest_own)
+            .chain(edits)
     }
 
     /// Finishes the wording and resolves the places. The finding goes if its own place is gone, and a fix if any of
     /// its places is.
     pub(crate) fn resolve(self, locate: impl Fn(Span) -> Option<Location>) -> Option<Finding> {
+        let this = self.out_of_input();
         let RawFinding {
             code, severity, mut at, mut message, mut related, fixes, link, is_mandatory, ..
-        } = self;
-        if self.lacks_unit {
+        } = this;
+        if this.lacks_unit {
             message += "; a bare number counts nanoseconds, so multiply it by a unit of `time`";
         }
-        if !self.configurations.is_empty() {
-            let plural = if self.configurations.len() == 1 { "" } else { "s" };
-            message += &format!(" (in the configuration{plural} `{}`)", self.configurations.join("`, `"));
+        if !this.configurations.is_empty() {
+            let plural = if this.configurations.len() == 1 { "" } else { "s" };
+            message += &format!(" (in the configuration{plural} `{}`)", this.configurations.join("`, `"));
         }
-        match (self.shown_at, self.job) {
+        match (this.shown_at, this.job) {
             (ShownAt::Importer(path), _) => {
                 related.insert(0, (replace(&mut at, path), "in this file".to_owned()))
             }
@@ -166,7 +188,7 @@ impl RawFinding {
             .filter_map(|(at, message)| Some((first_line(locate(at)?), message)))
             .collect();
         let fixes = fixes.into_iter().filter_map(|Fix { title, edits, safe }| {
-            let editable = |at| locate(at).filter(|at| !at.is_in_hcl());
+            let editable = |at: Span| locate(at).filter(|place| at.is_own() && !place.is_in_hcl());
             let edits = edits.into_iter().map(|Edit { at, text }| Some(Edit { at: editable(at)?, text }));
             Some(Fix { title, edits: edits.collect::<Option<_>>()?, safe })
         });

@@ -13,7 +13,9 @@ use nix::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{ConfigurationResult, JobResult, options::Options, results::HiddenModules, usage::Usage};
+use super::{
+    ConfigurationResult, JobResult, options::Options, own_places, results::HiddenModules, usage::Usage,
+};
 use crate::{
     base::{Cancelled, Flavor, RawFinding, SUPPRESSION_PREFIX, Severity},
     job::{self, Unknowns, views::Job},
@@ -126,6 +128,7 @@ impl<'e, 'a> Checker<'e, 'a> {
             let open = Some(self.report_stop(stop, spec.site, findings)?);
             Ok(Entries { known: Vec::new(), open })
         })?;
+        own_places::assign(ev, &self.project.vfs, findings, |_| None);
         self.has_broken_modules
             .set(entries.open.is_some() && findings.iter().any(|it| it.severity == Severity::Error));
         Ok(entries)
@@ -280,9 +283,14 @@ impl<'e, 'a> Checker<'e, 'a> {
     pub(crate) fn check_text(&self, source: &Source, result: &mut ConfigurationResult) {
         let mut texts = self.texts.borrow_mut();
         let (findings, has_comments) = texts.entry(source.id).or_insert_with(|| {
-            let findings =
-                self.findings(&source.lowered().problems).chain(rules::silent_interpolations(source));
-            (findings.collect(), source.text.contains(SUPPRESSION_PREFIX))
+            let mut findings: Vec<_> = self
+                .findings(&source.lowered().problems)
+                .chain(rules::silent_interpolations(source))
+                .collect();
+            // Most of an input's text has nothing to do with the user's jobs.
+            findings.retain(|finding| finding.severity == Severity::Error || !source.id.is_input());
+            own_places::assign(self.ev, &self.project.vfs, &mut findings, |_| None);
+            (findings, source.text.contains(SUPPRESSION_PREFIX))
         });
         result.in_text.extend((!findings.is_empty()).then(|| (source.id, findings.clone())));
         result.commented.extend(has_comments.then_some(source.id));
@@ -310,7 +318,8 @@ impl<'e, 'a> Checker<'e, 'a> {
         };
         let unknowns = unknowns.all().into_iter().filter(|_| !spec.is_base).flat_map(|(why, reached)| {
             let source = why.span.or(spec.site);
-            let is_apart = reached.is_written() && reached != entry.key() && !source.contains(reached);
+            let source = own_places::entry_to(self.ev, &self.project.vfs, source).unwrap_or(source);
+            let is_apart = reached.is_own() && reached != entry.key() && !source.contains(reached);
             [(source, why.to_string())]
                 .into_iter()
                 .chain(is_apart.then(|| (reached, format!("{why}, in this option"))))
@@ -383,6 +392,10 @@ impl<'e, 'a> Checker<'e, 'a> {
         // The error in the modules has been made mandatory, and says it once for all jobs.
         undecided.retain(|undecided| undecided.why.is_outside() || !self.has_broken_modules.get());
         policies.report_undecided(&undecided, entry.key(), &mut findings);
+        own_places::assign(ev, &self.project.vfs, &mut findings, |at| {
+            let name = || entry.defs.iter().map(|def| def.key).find(|key| key.is_own());
+            value.ok().and_then(|job| own_places::in_job(ev, job, at)).or_else(name)
+        });
         Ok(Some(CheckedJob { value, findings, unknowns, condition }))
     }
 

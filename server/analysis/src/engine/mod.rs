@@ -10,6 +10,7 @@ mod graph;
 mod involved;
 mod live;
 mod options;
+mod own_places;
 mod probe;
 mod reach;
 mod recheck;

@@ -10,7 +10,7 @@ use nix::{
 use rustc_hash::{FxHashMap, FxHashSet};
 use schema::Dialect;
 
-use super::{hcl, models::model};
+use super::hcl;
 use crate::{
     base::{Flavor, files::NIX_NOMAD_PATH, flavor::Pin},
     job::time,
@@ -205,7 +205,7 @@ impl<'a> Api<'a> {
 }
 
 /// The special arguments that nix-nomad gives every module. They win over the user's own.
-pub(super) fn special_args<'a>(ev: &Eval<'a>, flavor: Flavor) -> Vec<Attr<'a>> {
+pub(super) fn special_args<'a>(ev: &Eval<'a>, flavor: Flavor, pkgs: Thunk<'a>) -> Vec<Attr<'a>> {
     ev.is_foreign.set(super::absent::is_run_time_variable);
     match flavor.dialect {
         Dialect::Current => {
@@ -231,7 +231,11 @@ pub(super) fn special_args<'a>(ev: &Eval<'a>, flavor: Flavor) -> Vec<Attr<'a>> {
                 let added = ev.record(
                     [("importNomadModule", ev.ready(import)), ("time", time(ev))].into_iter().chain(others),
                 );
-                Ok(ev.update(ev.attrs(ev.lib())?, ev.as_attrs(added, Span::NONE)?))
+                let overlaid = ev.attrs(pkgs).ok().and_then(|pkgs| ev.attrs(pkgs.get("lib")?.value).ok());
+                Ok(ev.update(
+                    overlaid.map_or_else(|| ev.attrs(ev.lib()), Ok)?,
+                    ev.as_attrs(added, Span::NONE)?,
+                ))
             });
             vec![Attr::new("lib", lib)]
         }
@@ -240,12 +244,12 @@ pub(super) fn special_args<'a>(ev: &Eval<'a>, flavor: Flavor) -> Vec<Attr<'a>> {
 
 /// The module by which the legacy dialect passes `pkgs` and `time`. They give way to a user's own definitions, which
 /// are needed where the modules are used without an entry point.
-pub(super) fn legacy_arguments_module<'a>(ev: &Eval<'a>) -> Thunk<'a> {
+pub(super) fn legacy_arguments_module<'a>(ev: &Eval<'a>, pkgs: Thunk<'a>) -> Thunk<'a> {
     let default = |value| {
         ev.lazy(move |ev| {
             ev.apply(ev.attribute(ev.force(ev.lib())?, "mkOptionDefault", Span::NONE)?, &[value], Span::NONE)
         })
     };
-    let args = ev.record([("pkgs", default(model(ev, "pkgs"))), ("time", default(time(ev)))]);
+    let args = ev.record([("pkgs", default(pkgs)), ("time", default(time(ev)))]);
     ev.ready(ev.record([("_module", ev.ready(ev.record([("args", ev.ready(args))])))]))
 }

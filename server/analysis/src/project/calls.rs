@@ -65,8 +65,10 @@ impl<'a> Configurations<'_, 'a> {
     fn called(&self, call: &'a EntryCall<'a>) -> ConfigurationSpec<'a> {
         let ev = self.ev;
         ev.reset_budget();
-        let mut spec =
-            call.base.map_or_else(|| self.blank(call.dialect, call.pin, call.site), |base| self.called(base));
+        let mut spec = call.base.map_or_else(
+            || self.blank(call.dialect, call.pin, call.site, Some(call.argument)),
+            |base| self.called(base),
+        );
         let keys = match (call.base, call.dialect) {
             (Some(_), _) => ["modules", "specialArgs"],
             (None, Dialect::Current) => ["modules", "extraSpecialArgs"],

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use nix::{
-    Span,
+    Problem, Span,
     eval::{Attr, Attrs, Cause, Eval, Kind, Stop, Thunk, Unknown, Value},
     modules::Unseen,
 };
@@ -13,6 +13,7 @@ use schema::Dialect;
 use super::{
     Project, UnlistedFile, api,
     discovery::{Discovered, discover},
+    models::model,
     scan::Scanned,
     search::Embedding,
 };
@@ -62,7 +63,7 @@ impl<'e, 'a> Configurations<'e, 'a> {
         let callers = project.summaries().filter(|(_, summary)| summary.words.may_call_entry_point());
         let callers: Vec<_> =
             callers.filter_map(|(path, _)| Some(ev.keep(ev.files.read_code(path).ok()?))).collect();
-        let found = discover(ev, project.root.path(), &callers);
+        let found = discover(ev, &project.vfs, project.root.path(), &callers);
         let mut configurations =
             Configurations { ev, project, found, specs: Vec::new(), emptied: RefCell::default() };
         configurations.specs = match project.named_roots() {
@@ -92,11 +93,13 @@ impl<'e, 'a> Configurations<'e, 'a> {
     /// Where Nix fails on the way to nix-nomad, or on what that gives.
     pub(crate) fn wiring_failures(&self) -> Vec<RawFinding> {
         let source = |file| self.project.vfs.code(file);
-        self.found
-            .failures
-            .iter()
-            .map(|failure| rules::from_problem(&failure.to_problem(), &source))
-            .collect()
+        let finding = |problem: Problem| {
+            let named = problem.related.iter().map(|(at, _)| *at).find(|at| at.is_own());
+            let declared = self.project.vfs.declaration_of_input(problem.span.file);
+            let nearest_own = named.or(declared).filter(|_| problem.span.file.is_input());
+            RawFinding { nearest_own, ..rules::from_problem(&problem, &source) }
+        };
+        self.found.failures.iter().map(|failure| finding(failure.to_problem())).collect()
     }
 
     /// Whether the configurations come from a flake, which sees only what Git tracks.
@@ -104,15 +107,28 @@ impl<'e, 'a> Configurations<'e, 'a> {
         !self.found.input_names.is_empty()
     }
 
-    /// A configuration with only what nix-nomad itself brings.
-    pub(super) fn blank(&self, dialect: Dialect, pin: Pin, site: Span) -> ConfigurationSpec<'a> {
+    /// A configuration with only what nix-nomad itself brings. `arguments` are those of its call.
+    pub(super) fn blank(
+        &self,
+        dialect: Dialect,
+        pin: Pin,
+        site: Span,
+        arguments: Option<Thunk<'a>>,
+    ) -> ConfigurationSpec<'a> {
         let ev = self.ev;
+        let pkgs = ev.lazy(move |ev| {
+            let given = arguments.and_then(|given| ev.field(ev.attrs(given).ok()?, "pkgs").ok()?);
+            let is_modelled = |pkgs: &Value<'a>| pkgs.as_attrs().is_some_and(|it| it.get("lib").is_some());
+            given.filter(is_modelled).map_or_else(|| ev.force(model(ev, "pkgs")), Ok)
+        });
         let flavor = Flavor::new(dialect, pin, self.project.settings.nomad_version);
         ConfigurationSpec {
             name: None,
             flavor,
-            modules: Vec::from_iter((dialect == Dialect::Legacy).then(|| api::legacy_arguments_module(ev))),
-            special_args: attrs(ev, api::special_args(ev, flavor), None),
+            modules: Vec::from_iter(
+                (dialect == Dialect::Legacy).then(|| api::legacy_arguments_module(ev, pkgs)),
+            ),
+            special_args: attrs(ev, api::special_args(ev, flavor, pkgs), None),
             unseen: Unseen::default(),
             site,
             is_guess: false,
@@ -142,7 +158,7 @@ impl<'e, 'a> Configurations<'e, 'a> {
     /// A configuration whose arguments are out of sight.
     pub(crate) fn unwired(&self, dialect: Dialect, site: Span) -> ConfigurationSpec<'a> {
         let ev = self.ev;
-        let spec = self.blank(dialect, self.found.pin, site);
+        let spec = self.blank(dialect, self.found.pin, site, None);
         let rest = ev.unknown(Cause::Outside("the module's arguments"), site);
         ConfigurationSpec { special_args: Attrs { open: Some(rest), ..spec.special_args }, ..spec }
     }

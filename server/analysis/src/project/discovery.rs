@@ -11,13 +11,16 @@ use nix::{
 use super::{
     api::{Api, CallIndex, EntryCall},
     flake::Flake,
-    inputs,
     models::model,
+    pins,
     search::{Embedding, Search},
     wiring,
 };
 use crate::base::{
-    files::path::{ancestors, join},
+    files::{
+        Vfs,
+        path::{ancestors, join},
+    },
     flavor::Pin,
 };
 
@@ -54,16 +57,16 @@ pub(super) struct Discovery<'e, 'a> {
 }
 
 /// `callers` are the files that may call an entry point.
-pub(super) fn discover<'a>(ev: &Eval<'a>, folder: &str, callers: &[&'a Source]) -> Discovered<'a> {
+pub(super) fn discover<'a>(ev: &Eval<'a>, vfs: &Vfs, folder: &str, callers: &[&'a Source]) -> Discovered<'a> {
     let api = ev.alloc(Api::default());
     let flake_folder = [folder]
         .into_iter()
         .chain(ancestors(folder))
         .find(|folder| ev.files.kind(&join(folder, "flake.nix")).is_some());
-    let flake = flake_folder.and_then(|folder| Flake::load(ev, api, ev.alloc_str(folder)).ok());
+    let flake = flake_folder.and_then(|folder| Flake::load(ev, vfs, api, ev.alloc_str(folder)).ok());
     let pin = flake
         .and_then(|flake| Some(flake.library?.1))
-        .or_else(|| inputs::pin_without_flake(ev.files, folder, callers));
+        .or_else(|| pins::pin_without_flake(ev.files, folder, callers));
     let discovery =
         Discovery { ev, api, flake, pin, index: CallIndex::default(), failures: RefCell::default() };
 
@@ -71,6 +74,7 @@ pub(super) fn discover<'a>(ev: &Eval<'a>, folder: &str, callers: &[&'a Source]) 
     let is_wired = |flake: &Flake<'a>| !callers.is_empty() || flake.library.is_some();
     if let Some(flake) = flake.filter(|flake| is_wired(flake) && flake_folder == Some(folder)) {
         discovery.walk(flake.outputs, &mut Vec::new());
+        discovery.failures.borrow_mut().extend(flake.failure.filter(|_| flake.library.is_some()));
     }
     // Later walks assume the parameters around a call, so their failures prove nothing.
     let mut failures = discovery.failures.take();
@@ -161,7 +165,8 @@ impl<'a> Discovery<'_, 'a> {
 fn outputs_to_visit<'a>(attrs: &'a Attrs<'a>) -> impl Iterator<Item = &'a Attr<'a>> {
     let is_passed_over = move |name: &str| {
         name.ends_with("Modules")
-            || ["inputs", "lib", "nomadConfigurations", "outputs"].contains(&name)
+            || ["inputs", "lib", "nomadConfigurations", "outputs", "sourceInfo"].contains(&name)
+            || ["darwinConfigurations", "homeConfigurations", "nixosConfigurations"].contains(&name)
             || is_system(name) && name != SYSTEM && attrs.get(SYSTEM).is_some()
     };
     let others = attrs.entries.iter().filter(move |attr| !is_passed_over(attr.name));

@@ -8,9 +8,8 @@ mod configurations;
 mod discovery;
 mod flake;
 mod hcl;
-mod inputs;
-mod locked;
 mod models;
+mod pins;
 mod roots;
 mod scan;
 mod search;
@@ -86,7 +85,7 @@ impl Project {
         Project {
             root: root.clone(),
             settings,
-            vfs: Arc::new(Vfs::new(cache.clone(), boundary)),
+            vfs: Arc::new(Vfs::new(cache.clone(), boundary, root.path(), named)),
             files: BTreeMap::new(),
             unsummarized: BTreeSet::new(),
             declares_options: false,

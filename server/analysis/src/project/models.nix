@@ -1,9 +1,21 @@
 # Stand-ins for the flake inputs that wiring depends on. `partial name set` is `set` with unknown further attributes.
-{ builders, isKnown, lib, partial, ... }:
+{ builders, flakeParts, knownAttrs, knownItems, lib, partial, ... }:
 let
   systems = [ "aarch64-darwin" "aarch64-linux" "x86_64-darwin" "x86_64-linux" ];
 
-  pkgs = partial "`pkgs`" (builders // { inherit lib; });
+  # An overlay that is out of sight is taken to add packages, and to leave `lib` and the builders alone.
+  withOverlays = overlays:
+    let
+      base = partial "`pkgs`" (builders // {
+        inherit lib;
+        appendOverlays = more: withOverlays (overlays ++ knownItems more);
+        extend = overlay: withOverlays (overlays ++ [ overlay ]);
+        pkgs = final;
+      });
+      final = builtins.foldl' (prev: overlay: prev // knownAttrs (overlay final prev)) base overlays;
+    in
+    final;
+  pkgs = withOverlays [ ];
 
   eachSystem = systems: outputs:
     builtins.zipAttrsWith (_: builtins.listToAttrs)
@@ -13,9 +25,9 @@ in
   inherit pkgs systems;
 
   nixpkgs = {
-    inherit lib;
+    lib = lib // { inherit (partial "a NixOS system" { }) nixosSystem; };
     legacyPackages = lib.genAttrs systems (_: pkgs);
-    __imported = _: pkgs;
+    __imported = arguments: withOverlays (knownItems (arguments.overlays or [ ]));
   };
 
   flake-utils.lib = partial "a function of flake-utils" {
@@ -25,26 +37,5 @@ in
     flattenTree = tree: tree;
   };
 
-  # Only the outputs under `flake` and `perSystem`, in the module itself or in a local one that it imports.
-  flake-parts.lib = partial "a function of flake-parts" {
-    mkFlake = { inputs, ... }: root:
-      let
-        system = "x86_64-linux";
-        unknown = partial "an argument of a flake-parts module";
-        call = known: module:
-          if builtins.isPath module then call known (import module)
-          else if builtins.isFunction module then module (unknown known)
-          else module;
-        callPerSystem = call { inherit lib pkgs system; };
-        load = call { inherit inputs lib; inherit (inputs) self; withSystem = _: callPerSystem; };
-        outputs = module:
-          let
-            config = module.config or module;
-            perSystem = builtins.mapAttrs (_: value: { ${system} = value; }) (callPerSystem (config.perSystem or { }));
-            imported = map (inner: outputs (load inner)) (builtins.filter isKnown (module.imports or [ ]));
-          in
-          builtins.foldl' lib.recursiveUpdate { } (builtins.filter isKnown ([ (config.flake or { }) perSystem ] ++ imported));
-      in
-      partial "an output of a flake-parts module" (outputs (load root));
-  };
+  flake-parts.lib = partial "a function of flake-parts" { mkFlake = flakeParts { inherit pkgs systems; }; };
 }

@@ -4,10 +4,11 @@ use std::sync::{Arc, LazyLock};
 
 use nix::{
     FileId, Source, Span,
-    eval::{Cause, Eval, Res, Thunk},
+    eval::{Cause, Eval, Res, Stop, Thunk},
 };
 
 static MODELS: LazyLock<Source> = LazyLock::new(|| built_in(include_str!("models.nix")));
+static FLAKE_PARTS: LazyLock<Source> = LazyLock::new(|| built_in(include_str!("flake_parts.nix")));
 static BUILDERS: LazyLock<Source> = LazyLock::new(|| built_in(include_str!("builders.nix")));
 
 /// The stand-in that `models.nix` has under `name`.
@@ -26,14 +27,31 @@ fn load<'a>(ev: &Eval<'a>, source: &'static Source) -> Res<'a> {
         let rest = ev.unknown(Cause::Outside(ev.text(call.args[0])?), Span::NONE);
         Ok(ev.new_attrs(ev.attrs(call.args[1])?.entries.iter().copied(), Some(rest)))
     });
-    let is_known = ev.native(1, |ev, call| Ok(ev.force(call.args[0]).is_ok().into()));
+    // As much of a set or a list as is known, which is nothing if it fails.
+    let known_attrs = ev.native(1, |ev, call| {
+        let known = unless_limit(ev.attrs(call.args[0]))?;
+        Ok(ev.new_attrs(known.iter().flat_map(|attrs| attrs.entries).copied(), None))
+    });
+    let known_items = ev.native(1, |ev, call| {
+        let known = unless_limit(ev.list(call.args[0]))?;
+        Ok(ev.new_list(known.iter().flat_map(|list| list.items).copied(), None))
+    });
     let pass_to_builder = ev.native(1, |ev, call| ev.pass_to_builder(call.args[0]).map(|()| true.into()));
     let arguments = ev.ready(ev.record([
         ("builders", ev.lazy(|ev| load(ev, &BUILDERS))),
-        ("isKnown", ev.ready(is_known)),
+        ("flakeParts", ev.lazy(|ev| load(ev, &FLAKE_PARTS))),
+        ("knownAttrs", ev.ready(known_attrs)),
+        ("knownItems", ev.ready(known_items)),
         ("lib", ev.lib()),
         ("partial", ev.ready(partial)),
         ("passToBuilder", ev.ready(pass_to_builder)),
     ]));
     ev.apply(ev.delay(root, ev.root_env()), &[arguments], Span::NONE)
+}
+
+fn unless_limit<T>(result: Res<'_, T>) -> Res<'_, Option<T>> {
+    match result {
+        Err(limit @ Stop::Limit(..)) => Err(limit),
+        result => Ok(result.ok()),
+    }
 }

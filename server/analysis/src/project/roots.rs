@@ -88,7 +88,9 @@ impl<'v> Roots<'v> {
         }
         let open =
             self.folders.iter().filter(|folder| is_within(start, folder)).min_by_key(|folder| folder.len());
+        // An editor that follows a name into nixpkgs must not have all of it walked.
         outermost_flake
+            .filter(|flake| open.is_some() || !is_within(flake, self.files.store()))
             .or(open.map(String::as_str))
             .map_or_else(|| Root::Folder(start.to_owned()), |folder| Root::Tree(folder.to_owned()))
     }

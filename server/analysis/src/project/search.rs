@@ -124,7 +124,7 @@ impl<'d, 'a> Search<'d, 'a> {
             Ok(function) if self.is_in_checkout(function.span) => false,
             // The project's own function of that name.
             Ok(_) => return,
-            Err(Stop::Unknown(why)) if matches!(why.cause, Cause::Input(_)) => true,
+            Err(Stop::Unknown(why)) if matches!(why.cause, Cause::Input(_) | Cause::AbsentInput(_)) => true,
             Err(_) => pin.is_none(),
         };
         if ev.attrs(argument).is_ok_and(|given| entry_point.takes(given)) {

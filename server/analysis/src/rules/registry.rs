@@ -120,6 +120,7 @@ impl Rule {
             job: None,
             configurations: Vec::new(),
             shown_at: ShownAt::Fault,
+            nearest_own: None,
         }
     }
 }

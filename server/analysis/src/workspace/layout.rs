@@ -120,7 +120,9 @@ impl Workspace {
     pub(super) fn engine(&mut self, root: Root) -> &mut Engine {
         let is_unwalked = !self.layout.walked.contains(&root) && self.layout.walked.insert(root.clone());
         let engine = self.engines.entry(root).or_insert_with_key(|root| {
-            Engine::new(Project::new(&self.files, root, &self.named, self.settings_file.as_deref()))
+            let mut project = Project::new(&self.files, root, &self.named, self.settings_file.as_deref());
+            project.settings.nomad_version = self.nomad_version.or(project.settings.nomad_version);
+            Engine::new(project)
         });
         if is_unwalked {
             let files = Roots::new(&self.files, &self.folders).files_of(&engine.project.root);

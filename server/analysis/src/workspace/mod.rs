@@ -9,6 +9,7 @@ mod requests;
 use std::{collections::BTreeMap, sync::Arc};
 
 use nix::{EntryKind, Source};
+use schema::NomadVersion;
 
 use self::layout::Layout;
 use crate::{
@@ -35,6 +36,7 @@ pub struct Workspace {
     folders: Vec<String>,
     named: Named,
     settings_file: Option<String>,
+    nomad_version: Option<NomadVersion>,
     engines: BTreeMap<Root, Engine>,
     cancel: Cancel,
     layout: Layout,
@@ -47,6 +49,7 @@ impl Workspace {
             folders: Vec::new(),
             named: Named::default(),
             settings_file: None,
+            nomad_version: None,
             engines: BTreeMap::new(),
             cancel: Cancel::default(),
             layout: Layout::default(),
@@ -58,13 +61,25 @@ impl Workspace {
     pub fn set_paths(&mut self, paths: Vec<String>, working: Option<String>) {
         let folders = paths.iter().filter(|path| self.files.kind(path) != Some(EntryKind::Regular));
         self.folders = folders.chain(&working).cloned().collect();
-        self.named = Named { paths: paths.into_iter().collect(), working_folder: working };
+        (self.named.paths, self.named.working_folder) = (paths.into_iter().collect(), working);
+        self.forget_projects();
+    }
+
+    /// Has every flake use what is at `path` for its input `name`, which may be an input's input, as `platform/lib`.
+    pub fn override_input(&mut self, name: String, path: String) {
+        self.named.inputs.insert(name, path);
         self.forget_projects();
     }
 
     /// Has every project use the settings file at `path` instead of its own.
     pub fn set_settings_file(&mut self, path: String) {
         self.settings_file = Some(path);
+        self.forget_projects();
+    }
+
+    /// Has every project take its cluster to run `version`, whatever its settings say.
+    pub fn set_nomad_version(&mut self, version: NomadVersion) {
+        self.nomad_version = Some(version);
         self.forget_projects();
     }
 

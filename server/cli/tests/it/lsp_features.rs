@@ -97,7 +97,8 @@ fn an_action_shows_a_job_in_a_private_file() {
     let mut params = document(&editor);
     params["range"] = range((3, 5), (3, 5));
     let actions = editor.request("textDocument/codeAction", params);
-    let action = actions.as_array().unwrap().iter().find(|it| it["title"] == "Show the JSON of job ../web").unwrap();
+    let action =
+        actions.as_array().unwrap().iter().find(|it| it["title"] == "Show the JSON of job ../web").unwrap();
     editor.request("workspace/executeCommand", action["command"].clone());
 
     let shown = serve(&mut editor, "window/showDocument", json!({ "success": false }));

@@ -227,8 +227,13 @@ impl<'a> Eval<'a> {
     pub(crate) fn blame(&self, result: Res<'a>, span: Span) -> Res<'a> {
         match result {
             Ok(value) => Ok(Value::or_at(value, span)),
-            Err(Stop::Unknown(why)) if !why.span.is_written() && span.is_written() => {
+            Err(Stop::Unknown(why))
+                if !why.span.is_written() && span.is_written() || !why.span.is_own() && span.is_own() =>
+            {
                 Err(Stop::Unknown(self.unknown(why.cause, span)))
+            }
+            Err(Stop::Failed(failure)) if span.is_own() && failure.is_within_inputs() => {
+                Err(self.fail(failure.to_problem().related(span, "used here")))
             }
             Err(stop) => Err(stop.or_at(span)),
         }

@@ -62,6 +62,11 @@ impl Failure<'_> {
     pub fn to_problem(self) -> Problem {
         Problem { span: self.span, ..self.problem.clone() }
     }
+
+    /// Whether it lies in a flake input, and names no place in the user's own code.
+    pub(super) fn is_within_inputs(self) -> bool {
+        self.span.file.is_input() && !self.problem.related.iter().any(|(span, _)| span.is_own())
+    }
 }
 
 impl<'a> Stop<'a> {
@@ -96,8 +101,10 @@ pub struct Unknown<'a> {
 pub enum Cause<'a> {
     /// Something out of sight, as a phrase such as "the module's arguments".
     Outside(&'a str),
-    /// The flake input of that name.
+    /// A part of the flake input of that name that is not evaluated.
     Input(&'a str),
+    /// The flake input of that name, which is not on disk.
+    AbsentInput(&'a str),
     /// The place in the Nix store that a file would be copied or built to.
     StorePath,
     /// Bytes that Nix keeps as they are, and that no text here can hold.
@@ -142,6 +149,10 @@ impl fmt::Display for Unknown<'_> {
         match self.cause {
             Cause::Outside(what) => f.write_str(what),
             Cause::Input(name) => write!(f, "the flake input `{name}`"),
+            Cause::AbsentInput(name) => write!(
+                f,
+                "the flake input `{name}` (not on disk: run `nix flake archive`, or pass `--override-input {name} PATH`)"
+            ),
             Cause::StorePath => f.write_str("a path in the Nix store"),
             Cause::NotUtf8 => f.write_str("text that is not UTF-8"),
             Cause::ForeignName => f.write_str("a name that only a `with` of an unknown set could supply"),

@@ -106,6 +106,7 @@ impl<'e, 'a> Collector<'e, 'a> {
             (module, path, file) = (ev.force(value)?, Some(written), Some(source.id));
         }
         if self.instance.is_root() {
+            ev.journal.note_import(module.span.file, def.span());
             let whole_file = file.map(|file| Span { file, start: 0, end: 0 });
             ev.journal.modules.borrow_mut().extend(if module.is_callable() {
                 Some(module.span)

@@ -2,11 +2,11 @@
 
 use std::cell::RefCell;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Def, Hit, Level, Place, Type, place::Cx};
 use crate::{
-    Span,
+    FileId, Span,
     eval::{Eval, Failure, Kind, Res, Stop, Thunk, Value},
 };
 
@@ -18,6 +18,8 @@ pub struct Journal<'a> {
     /// Definitions whose value is written somewhere else, with that place.
     indirect: RefCell<Vec<(Def<'a>, Span)>>,
     pub(super) modules: RefCell<FxHashSet<Span>>,
+    /// For each module of a flake input, where the user's own code has it loaded.
+    importers: RefCell<FxHashMap<FileId, Span>>,
     pub(super) hits: RefCell<Vec<Hit<'a>>>,
     pub(crate) sources: crate::eval::ThunkSources<'a>,
 }
@@ -42,6 +44,18 @@ pub enum Detail<'a> {
 impl<'a> Journal<'a> {
     pub(super) fn report(&self, report: MergeError<'a>) {
         self.reports.borrow_mut().push(report);
+    }
+
+    pub(super) fn note_import(&self, module: FileId, at: Span) {
+        if module.is_input()
+            && let Some(own) = Some(at).filter(|at| at.is_own()).or_else(|| self.importer_of(at.file))
+        {
+            self.importers.borrow_mut().entry(module).or_insert(own);
+        }
+    }
+
+    pub fn importer_of(&self, module: FileId) -> Option<Span> {
+        self.importers.borrow().get(&module).copied()
     }
 
     pub(super) fn set_aside(&self, ty: Type<'a>, def: Def<'a>, cx: Cx<'a>) {

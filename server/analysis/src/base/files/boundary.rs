@@ -1,6 +1,6 @@
 //! What a project may read. A pull request decides what its jobs ask for, and CI prints the findings in public.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use nix::{EntryKind, FileError};
 
@@ -14,6 +14,8 @@ use super::{
 pub(crate) struct Named {
     pub(crate) paths: BTreeSet<String>,
     pub(crate) working_folder: Option<String>,
+    /// What takes the place of flake inputs, by names such as `platform` and `platform/nixpkgs`.
+    pub(crate) inputs: BTreeMap<String, String>,
 }
 
 #[derive(Debug)]
@@ -44,7 +46,7 @@ impl Boundary {
             folder: repository.or(working).unwrap_or(project).to_owned(),
             is_repository: repository.is_some(),
             is_git_flake,
-            named: named.paths.clone(),
+            named: named.paths.iter().chain(named.inputs.values()).cloned().collect(),
             trusted: BTreeSet::new(),
         }
     }

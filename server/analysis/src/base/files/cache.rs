@@ -25,6 +25,7 @@ type Listing = Result<Vec<(String, EntryKind)>, FileError>;
 /// Unless a method says otherwise, its path is [resolved](Self::resolve).
 pub(crate) struct FileCache {
     disk: Box<dyn Disk>,
+    store: String,
     buffers: ByPath<Buffer>,
     metadata: ByPath<Result<Metadata, FileError>>,
     /// The paths that `metadata` has shown to have no link in them.
@@ -50,7 +51,13 @@ pub(crate) enum DiskChange {
 impl FileCache {
     pub(crate) fn new(disk: Box<dyn Disk>) -> FileCache {
         let (buffers, metadata, link_free, texts, listings, repositories, ids, paths) = Default::default();
-        FileCache { disk, buffers, metadata, link_free, texts, listings, repositories, ids, paths }
+        let store = disk.store();
+        FileCache { disk, store, buffers, metadata, link_free, texts, listings, repositories, ids, paths }
+    }
+
+    /// See [`Disk::store`].
+    pub(crate) fn store(&self) -> &str {
+        &self.store
     }
 
     fn intern(&self, path: &str) -> (FileId, Arc<str>) {
@@ -70,7 +77,7 @@ impl FileCache {
     }
 
     pub(super) fn path(&self, file: FileId) -> Option<Arc<str>> {
-        self.paths.read().ok()?.get(file.0 as usize).cloned()
+        self.paths.read().ok()?.get(file.index()).cloned()
     }
 
     /// Any path, without the links in it. What does not exist is taken as it is.

@@ -4,6 +4,8 @@ use std::{sync::Arc, time::SystemTime};
 
 use nix::{EntryKind, FileError};
 
+pub const DEFAULT_STORE: &str = "/nix/store";
+
 /// Paths are absolute and normalized, and no link is followed: analysis resolves them itself.
 pub trait Disk: Send + Sync {
     fn metadata(&self, path: &str) -> Result<Metadata, FileError>;
@@ -17,6 +19,10 @@ pub trait Disk: Send + Sync {
     fn is_utf8(&self, path: &str) -> bool;
     /// The repository whose working tree is `folder`, which has a `.git`.
     fn repository(&self, folder: &str) -> Option<Arc<dyn Repository>>;
+    /// The folder of the Nix store, as Nix spells it.
+    fn store(&self) -> String {
+        DEFAULT_STORE.to_owned()
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -4,17 +4,20 @@ mod boundary;
 mod buffer;
 mod cache;
 mod disk;
+mod inputs;
 mod memory;
 pub(crate) mod path;
+mod store;
 mod vfs;
 
 pub(crate) use self::{
     boundary::{Boundary, Named},
     buffer::Buffer,
     cache::{DiskChange, FileCache},
+    store::StorePath,
     vfs::{NIX_NOMAD_PATH, Vfs},
 };
 pub use self::{
-    disk::{Disk, GitStatus, Metadata, Repository},
+    disk::{DEFAULT_STORE, Disk, GitStatus, Metadata, Repository},
     memory::MemoryDisk,
 };

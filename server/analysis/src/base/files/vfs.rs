@@ -11,9 +11,10 @@ use nix::{EntryKind, FileError, FileId, Files, Source, Span};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::{
-    Boundary, DiskChange, FileCache, GitStatus,
+    Boundary, DiskChange, FileCache, GitStatus, Named, StorePath,
     boundary::IGNORED,
-    path::{is_within, join, parent},
+    inputs::{InputFolder, InputFolders},
+    path::{file_name, is_within, join, parent},
 };
 use crate::base::{Location, change::follow_edit};
 
@@ -32,18 +33,69 @@ pub(crate) struct Vfs {
     untracked: DashMap<Arc<str>, GitStatus, FxBuildHasher>,
     /// The files that were imported through a linked folder, by that path.
     linked: DashMap<Arc<str>, Arc<Source>, FxBuildHasher>,
+    inputs: InputFolders,
+    /// The files of inputs, each with its copy that is [marked](FileId::as_input) as such.
+    marked: DashMap<FileId, [Arc<Source>; 2], FxBuildHasher>,
 }
 
 impl Vfs {
-    pub(crate) fn new(cache: Arc<FileCache>, boundary: Boundary) -> Vfs {
-        let (used, untracked, linked) = Default::default();
-        Vfs { cache, boundary, used, untracked, linked }
+    pub(crate) fn new(cache: Arc<FileCache>, boundary: Boundary, project: &str, named: &Named) -> Vfs {
+        let (used, untracked, linked, marked) = Default::default();
+        let inputs = InputFolders::new(project, named.inputs.clone());
+        Vfs { cache, boundary, used, untracked, linked, inputs, marked }
     }
 
     /// `path` without links, if it may be read.
     pub(crate) fn resolve<'p>(&self, path: &'p str) -> Result<Cow<'p, str>, FileError> {
         let resolved = self.cache.resolve(path)?;
-        self.boundary.admit(&self.cache, &resolved).map(|_| resolved)
+        self.admit(&resolved).map(|_| resolved)
+    }
+
+    fn admit(&self, path: &str) -> Result<Option<GitStatus>, FileError> {
+        match self.inputs.around(path) {
+            Some(InputFolder { is_locked: true, .. }) => Ok(None),
+            _ => self.boundary.admit(&self.cache, path),
+        }
+    }
+
+    /// What the user has put in place of the flake input `name`.
+    pub(crate) fn overridden_input(&self, name: &str) -> Option<&str> {
+        self.inputs.overrides.get(name).map(String::as_str)
+    }
+
+    /// Takes `path` for a flake input, and says whether it is there and may be read.
+    pub(crate) fn add_local_input(&self, path: &str, declaration: Span) -> bool {
+        let Ok(folder) = self.resolve_for_use(path) else { return false };
+        self.inputs.add(folder.into_owned(), InputFolder { declaration, is_locked: false });
+        self.kind(path).is_some()
+    }
+
+    /// Finds a locked flake input in the store, and lets it be read.
+    pub(crate) fn add_locked_input(&self, nar_hash: &str, declaration: Span) -> Option<StorePath> {
+        let store = self.cache.resolve(self.cache.store()).ok()?;
+        StorePath::candidates(&self.cache, nar_hash).into_iter().find(|it| {
+            // A link that is itself a store path leads nowhere that may be read.
+            self.inputs.add(join(&store, file_name(&it.path)), InputFolder { declaration, is_locked: true });
+            self.kind(&it.path).is_some()
+        })
+    }
+
+    /// Where the project's flake declares the input that has `file`.
+    pub(crate) fn declaration_of_input(&self, file: FileId) -> Option<Span> {
+        Some(self.inputs.around(&self.path(file)?)?.declaration)
+    }
+
+    /// `source`, marked if it is a flake input's.
+    fn mark(&self, source: Arc<Source>) -> Arc<Source> {
+        if self.inputs.around(&source.path).is_none() {
+            return source;
+        }
+        let pair = || [source.clone(), Arc::new(source.copy(source.id.as_input(), source.path.clone()))];
+        let mut known = self.marked.entry(source.id).or_insert_with(pair);
+        if !Arc::ptr_eq(&known[0], &source) {
+            *known = pair();
+        }
+        known[1].clone()
     }
 
     /// Like [`resolve`](Self::resolve), and notes that results now depend on the path.
@@ -52,7 +104,7 @@ impl Vfs {
         if !self.used.contains_key(&*resolved) {
             self.used.insert(Arc::from(&*resolved), ());
         }
-        let admitted = self.boundary.admit(&self.cache, &resolved);
+        let admitted = self.admit(&resolved);
         let status = if admitted == Err(IGNORED) {
             Some(GitStatus::Ignored)
         } else {
@@ -66,7 +118,7 @@ impl Vfs {
 
     /// Like [`Files::read_code`], for a look that no result of evaluation depends on.
     pub(crate) fn peek_code(&self, path: &str) -> Result<Arc<Source>, FileError> {
-        self.cache.read_code(&self.resolve(path)?)
+        self.cache.read_code(&self.resolve(path)?).map(|source| self.mark(source))
     }
 
     /// Whether evaluation, since [`forget_uses`](Self::forget_uses), has seen what `change` changes.
@@ -82,6 +134,7 @@ impl Vfs {
         self.used.clear();
         self.untracked.clear();
         self.linked.clear();
+        self.inputs.clear();
     }
 
     /// What evaluation has asked for, and the project's flake cannot see.
@@ -148,13 +201,17 @@ impl Vfs {
 
     /// The start of the file at `path`, which need not be readable.
     pub(crate) fn start_of(&self, path: &str) -> Span {
-        self.cache.start_of(path)
+        let start = self.cache.start_of(path);
+        Span {
+            file: if self.inputs.around(path).is_some() { start.file.as_input() } else { start.file },
+            ..start
+        }
     }
 }
 
 impl Files for Vfs {
     fn read(&self, path: &str) -> Result<Arc<Source>, FileError> {
-        self.cache.read(&self.resolve_for_use(path)?)
+        self.cache.read(&self.resolve_for_use(path)?).map(|source| self.mark(source))
     }
 
     fn read_code(&self, path: &str) -> Result<Arc<Source>, FileError> {
@@ -162,13 +219,13 @@ impl Files for Vfs {
             return Ok(EMPTY_MODULE.clone());
         }
         let resolved = self.resolve_for_use(path)?;
-        let source = self.cache.read_code(&resolved)?;
+        let source = self.mark(self.cache.read_code(&resolved)?);
         let is_link = || self.cache.metadata(path).is_ok_and(|metadata| metadata.target.is_some());
         if resolved == path || is_link() || self.cache.resolve(parent(path))? == parent(path) {
             return Ok(source);
         }
         // Nix takes the file's relative paths from the link to its folder, not from the folder itself.
-        let copy = || Arc::new(source.at_path(path.into()));
+        let copy = || Arc::new(source.copy(source.id, path.into()));
         let mut linked = self.linked.entry(path.into()).or_insert_with(copy);
         if linked.text != source.text {
             *linked = copy();
@@ -179,7 +236,7 @@ impl Files for Vfs {
     fn read_dir(&self, path: &str) -> Result<Vec<(String, EntryKind)>, FileError> {
         let folder = self.resolve_for_use(path)?;
         let mut entries = self.cache.read_dir(&folder)?;
-        entries.retain(|(name, _)| self.boundary.admit(&self.cache, &join(&folder, name)).is_ok());
+        entries.retain(|(name, _)| self.admit(&join(&folder, name)).is_ok());
         Ok(entries)
     }
 

@@ -108,10 +108,11 @@ pub(crate) fn findings(engine: &Engine, results: &[ConfigurationResult], scope: 
                 Extent::Warnings if !is_unloaded => severity.min(Severity::Warning),
                 _ => severity,
             };
-            if severity == Severity::Error && !is_asked(finding.at) {
+            let at = finding.own_place();
+            if severity == Severity::Error && !is_asked(at) {
                 let dependents = if finding.is_mandatory { &*under_policies } else { &*dependents };
                 if job.map_or_else(|| dependents.need(finding.at.file), |job| dependents.has(job)) {
-                    shown_elsewhere.insert((finding.at, finding.code.clone()));
+                    shown_elsewhere.insert((at, finding.code.clone()));
                 }
             }
             gathered.push((result, finding, severity));
@@ -132,9 +133,9 @@ pub(crate) fn findings(engine: &Engine, results: &[ConfigurationResult], scope: 
         if severity == Severity::Error
             && if is_of_file { finding.is_mandatory && is_gated() } else { *has_asked_job }
         {
-            shown_elsewhere.insert((finding.at, finding.code.clone()));
+            shown_elsewhere.insert((finding.own_place(), finding.code.clone()));
         }
-        findings.push(RawFinding { severity, ..finding.clone() });
+        findings.push(RawFinding { severity, ..finding.clone() }.out_of_input());
     }
 
     let commented: FxHashSet<_> = results.iter().flat_map(|result| &result.commented).collect();
@@ -146,7 +147,7 @@ pub(crate) fn findings(engine: &Engine, results: &[ConfigurationResult], scope: 
         };
         results.iter().filter(is_partial).flat_map(|result| &result.commented).collect::<FxHashSet<_>>()
     });
-    suppression::apply(&commented, &mut findings, |file| !undecided.contains(&file));
+    suppression::apply(&commented, &mut findings, |file| !file.is_input() && !undecided.contains(&file));
 
     // A mistake in the settings or a policy means that the asked files were not checked as they should be.
     let is_shown = |finding: &RawFinding| {
@@ -278,8 +279,9 @@ fn collapse(
     gathered: Vec<(&ConfigurationResult, &RawFinding, Severity)>,
     is_asked: impl Fn(Span) -> bool,
 ) -> Vec<RawFinding> {
-    let rank =
-        |finding: &RawFinding, severity| (severity, finding.is_mandatory, finding.job.is_some_and(&is_asked));
+    let rank = |finding: &RawFinding, severity| {
+        (severity, finding.is_mandatory, finding.job.or(finding.nearest_own).is_some_and(&is_asked))
+    };
     let mut same = FxHashMap::<_, (&RawFinding, Severity, BTreeSet<&str>)>::default();
     for (result, finding, severity) in gathered {
         let kept = same.entry((finding.at, &finding.code, &finding.message, finding.lacks_unit)).or_insert((
@@ -309,7 +311,7 @@ fn collapse(
         if !names.is_empty() && users[&finding.at.file].iter().any(|user| !names.contains(user)) {
             finding.configurations = names.into_iter().map(str::to_owned).collect();
         }
-        finding
+        finding.out_of_input()
     });
     named.collect()
 }

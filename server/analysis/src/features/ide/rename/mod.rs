@@ -129,6 +129,9 @@ impl<'i> Renaming<'i> {
         }
         self.check_name(new)?;
         let edits = self.edits(new)?;
+        if let Some((span, _)) = edits.iter().find(|(span, _)| span.file.is_input()) {
+            return Err(self.refuse(format!("a flake input has it, at {}", self.place(*span))));
+        }
         let mut by_file = BTreeMap::<FileId, Vec<_>>::new();
         edits.iter().for_each(|(span, text)| {
             by_file.entry(span.file).or_default().push((span.range(), text.as_str()))

@@ -94,7 +94,9 @@ impl<'t> Walk<'_, 't> {
                 text.map_or_else(|| unknown(self, Type::String), Value::from)
             }
             Term::Literal(token) if literal::integer(token.text).is_some_and(|it| it > i64::MAX.into()) => {
-                self.fail(MistakeKind::Type.at(&operand.range, "this number is too large; write it as a string"))
+                self.fail(
+                    MistakeKind::Type.at(&operand.range, "this number is too large; write it as a string"),
+                )
             }
             Term::Literal(token) => literal::constant(token.text).unwrap_or_else(|| unknown(self, Type::Any)),
             Term::Variable(token) => {

@@ -14,7 +14,6 @@ use crate::job::model::Text;
 
 /// A string that may come out longer is taken as symbolic.
 const LONGEST_RESULT: usize = 1 << 20;
-const BASE64: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
 pub(super) fn compute(walk: &Walk<'_, '_>, call: &Call<'_>) -> Computed {
     match (call.name, call.arguments) {
@@ -208,19 +207,10 @@ fn on_strings(function: &str, texts: &[&str]) -> Option<Value> {
         ("sprig_hasPrefix", [prefix, text]) => Value::Bool(text.starts_with(prefix)),
         ("sprig_hasSuffix", [suffix, text]) => Value::Bool(text.ends_with(suffix)),
         ("sprig_atoi", [text]) => Value::int(text.parse().ok()?),
-        ("base64Encode" | "sprig_b64enc", [text]) => base64(text).into(),
+        ("base64Encode" | "sprig_b64enc", [text]) => data_encoding::BASE64.encode(text.as_bytes()).into(),
         ("base64URLEncode", [text]) => base64(text).replace('+', "-").replace('/', "_").into(),
         _ => return None,
     })
-}
-
-fn base64(text: &str) -> String {
-    let encode = |chunk: &[u8]| {
-        let bits = (0..3).fold(0, |bits, at| bits << 8 | usize::from(chunk.get(at).copied().unwrap_or(0)));
-        [0, 1, 2, 3]
-            .map(|at| if at <= chunk.len() { char::from(BASE64[bits >> (18 - 6 * at) & 63]) } else { '=' })
-    };
-    text.as_bytes().chunks(3).flat_map(encode).collect()
 }
 
 fn on_values(walk: &Walk<'_, '_>, function: &str, values: &[&Value]) -> Option<Value> {

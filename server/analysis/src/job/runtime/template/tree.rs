@@ -2,7 +2,11 @@
 
 use std::ops::Range;
 
-use super::{Piece, lexer::{Kind, Token}, literal};
+use super::{
+    Piece,
+    lexer::{Kind, Token},
+    literal,
+};
 
 #[derive(Default)]
 pub(super) struct Tree<'t> {

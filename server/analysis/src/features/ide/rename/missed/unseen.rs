@@ -101,10 +101,12 @@ impl Search<'_> {
     fn blame(&self, why: &Unknown<'_>, key: Span) -> Option<MissedUse> {
         let is_searched = match why.cause {
             // A file that is checked alone has all its unknowns at its start. Its siblings are searched.
-            Cause::Outside(_) | Cause::Input(_) if why.span.is_written() && why.span.range().is_empty() => {
+            Cause::Outside(_) | Cause::Input(_) | Cause::AbsentInput(_)
+                if why.span.is_written() && why.span.range().is_empty() =>
+            {
                 true
             }
-            Cause::Outside(_) | Cause::Input(_) => {
+            Cause::Outside(_) | Cause::Input(_) | Cause::AbsentInput(_) => {
                 self.node_at(why.span).is_some_and(|node| is_made_of_visible_code(&node))
             }
             Cause::Unwritten(module) => return self.blame(module, key),

@@ -1,0 +1,105 @@
+//! The value that a flake gets for one of its inputs.
+
+use std::cell::OnceCell;
+
+use nix::{
+    Span,
+    eval::{Attr, Attrs, Cause, Eval, Kind, Res, Stop, Str, Thunk, Value},
+};
+
+use super::{declared, graph::Input, role::Role};
+use crate::project::{api::Api, models::model};
+
+/// What Nix tells of a tree beside its path, depending on how it is fetched.
+const SOURCE_INFO: [&str; 7] =
+    ["lastModified", "lastModifiedDate", "narHash", "rev", "revCount", "shortRev", "submodules"];
+
+pub(super) struct InputValue<'a> {
+    /// As `--override-input` takes it.
+    name: &'a str,
+    role: Role,
+    is_flake: bool,
+    /// Its folder, and whether Nix has that very path. `None` if it is not on disk.
+    folder: Option<(&'a str, bool)>,
+    source_info: &'a [Attr<'a>],
+    pub(super) inputs: OnceCell<&'a [Attr<'a>]>,
+}
+
+impl<'a> InputValue<'a> {
+    pub(super) fn new(ev: &Eval<'a>, path: &[String], input: &Input) -> InputValue<'a> {
+        let name = ev.alloc_str(&path.join("/"));
+        let unknown = ev.stopped(Stop::Unknown(ev.unknown(Cause::Input(name), Span::NONE)));
+        let text = |text: Option<&str>| text.map(|text| ev.ready(ev.new_string(text)));
+        let field = |field| match (&input.locked, field) {
+            (Some(locked), "lastModified") => locked.last_modified.map(|it| ev.ready(it)),
+            (Some(locked), "narHash") => text(locked.nar_hash.as_deref()),
+            (Some(locked), "rev") => text(locked.rev.as_deref()),
+            (Some(locked), "revCount") => locked.rev_count.map(|it| ev.ready(it)),
+            (Some(locked), "shortRev") => text(locked.rev.as_ref().and_then(|rev| rev.get(..7))),
+            (None, _) if input.tree.is_none() => None,
+            _ => Some(unknown),
+        };
+        let source_info = SOURCE_INFO.into_iter().filter_map(|name| Some(Attr::new(name, field(name)?)));
+        InputValue {
+            name,
+            role: input.role,
+            is_flake: input.is_flake,
+            folder: input.tree.as_ref().map(|tree| (ev.alloc_str(&tree.path), tree.is_exact)),
+            source_info: ev.alloc_slice(source_info.collect::<Vec<_>>()),
+            inputs: OnceCell::new(),
+        }
+    }
+
+    pub(super) fn evaluate(&'a self, ev: &Eval<'a>, api: &'a Api<'a>) -> Res<'a> {
+        let known = match (self.role, self.folder) {
+            (Role::NixNomad(pin, _), _) => Some(ev.ready(api.input(ev, pin))),
+            (Role::Nixpkgs, _) => Some(model(ev, "nixpkgs")),
+            (Role::FlakeParts, _) => Some(model(ev, "flake-parts")),
+            (Role::FlakeUtils, Some(folder)) if self.has_all_inputs(ev) => return self.on_disk(ev, folder),
+            (Role::FlakeUtils, _) => Some(model(ev, "flake-utils")),
+            (Role::Other, Some(folder)) => return self.on_disk(ev, folder),
+            (Role::Other, None) => None,
+        };
+        let cause = if known.is_some() { Cause::Input(self.name) } else { Cause::AbsentInput(self.name) };
+        let known = known.map(|known| ev.attrs(known)).transpose()?.map_or(&[][..], |it| it.entries);
+        Ok(ev.new_attrs(known.iter().chain(self.source_info).copied(), Some(ev.unknown(cause, Span::NONE))))
+    }
+
+    fn inputs(&self) -> impl Iterator<Item = Attr<'a>> + use<'a> {
+        self.inputs.get().copied().unwrap_or_default().iter().copied()
+    }
+
+    fn has_all_inputs(&self, ev: &Eval<'a>) -> bool {
+        self.inputs().all(|input| ev.attrs(input.value).is_ok_and(|it| it.open.is_none()))
+    }
+
+    fn on_disk(&'a self, ev: &Eval<'a>, (folder, is_exact): (&'a str, bool)) -> Res<'a> {
+        let unknown = (!is_exact).then(|| ev.unknown(Cause::StorePath, Span::NONE));
+        let path = ev.ready(Kind::Str(ev.alloc(Str { text: folder, unknown, runs: &[] })));
+        let source = ev.new_attrs(self.source_info.iter().copied().chain([Attr::new("outPath", path)]), None);
+        if !self.is_flake {
+            return Ok(source);
+        }
+        let whole: &OnceCell<Thunk<'a>> = ev.alloc(OnceCell::new());
+        let own = *whole.get_or_init(|| {
+            ev.lazy(move |ev| self.flake(ev, folder, source, *whole.get().unwrap_or(&ev.null())))
+        });
+        ev.force(own)
+    }
+
+    /// Calls the flake's `outputs`. `own` is the result, which they get as `self`.
+    fn flake(&self, ev: &Eval<'a>, folder: &'a str, source: Value<'a>, own: Thunk<'a>) -> Res<'a> {
+        let function = declared::outputs(ev, folder)?;
+        let arguments = ev.new_attrs(self.inputs().chain([Attr::new("self", own)]), None);
+        let outputs = ev.lazy(move |ev| ev.call(function, ev.ready(arguments), function.span));
+        let about = [
+            Attr::new("_type", ev.ready(ev.borrowed_string("flake"))),
+            Attr::new("inputs", ev.ready(ev.new_attrs(self.inputs(), None))),
+            Attr::new("outputs", outputs),
+            Attr::new("sourceInfo", ev.ready(source)),
+        ];
+        let Attrs { entries, open } = ev.or_open_attrs(ev.force(outputs), function.span)?;
+        let source = ev.as_attrs(source, Span::NONE)?.entries;
+        Ok(ev.new_attrs(about.iter().chain(source).chain(entries).copied(), open))
+    }
+}
