@@ -12,6 +12,7 @@ use nix::{
     modules::{Configuration, Entries, Entry, MergeError, Setup, Unseen},
 };
 use rustc_hash::{FxHashMap, FxHashSet};
+use schema::Dialect;
 
 use super::{ConfigurationResult, JobResult, options::Options, results::HiddenModules, usage::Usage};
 use crate::{
@@ -99,6 +100,7 @@ impl<'e, 'a> Checker<'e, 'a> {
             Setup {
                 modules,
                 special_args,
+                class: (flavor.dialect == Dialect::Current).then_some("nomad"),
                 options: options.root,
                 types: options.types,
                 unseen,

@@ -369,3 +369,40 @@ fn a_value_that_passes_through_a_helper_is_reported_where_it_is_written() {
     "#]],
     );
 }
+
+#[test]
+fn what_cannot_be_imported_is_reported_with_what_to_write() {
+    let modules = r#"
+(mkIf true (group { count = 2; }))
+(mkMerge [ ])
+{ _class = "nixos"; }
+{ _class = "nomad"; disabledModules = [ { } ]; }"#;
+    check_messages(&project(modules), expect![[]]);
+}
+
+#[test]
+fn a_job_type_takes_renamed_options() {
+    let modules = r#"
+{ _module.types.TaskGroup = types.submodule (mkRenamedOptionModule [ "replicas" ] [ "count" ]); }
+(group { replicas = 3; })"#;
+    assert_eq!(rendered(modules, "/TaskGroups/0/Count"), json!(3));
+    check_incomplete(&format!("{modules} hidden"));
+}
+
+#[test]
+fn types_of_an_imported_lib_add_to_a_job() {
+    let job = r#"{ lib, ... }: let other = import ./other-lib.nix lib; in {
+  options.jobs = lib.mkOption { type = other.attrsOf (other.submodule ({ config, ... }: {
+    options.team = lib.mkOption { type = other.str; };
+    config.meta = { inherit (config) team; };
+  })); };
+  config._module.types.TaskGroup = other.submodule { options.weight = lib.mkOption { type = other.sum; }; };
+  config.jobs.web = {
+    team = "core";
+    group.app = { weight = 1; task.server = { driver = "docker"; config.image = "nginx:1.27"; }; };
+  };
+}"#;
+    let other = include_str!("../../../../testdata/eval/other-lib.nix");
+    let jobs = render(&format!("{job}\n//- other-lib.nix\n{other}{FLAKE}")).unwrap();
+    assert_eq!(jobs["web"]["Meta"], json!({ "team": "core" }));
+}

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::{Def, Instance, definitions::tag};
 use crate::{
     Fault, Problem, Span,
-    eval::{Attr, Attrs, Eval, Kind, Res, Thunk, Unknown, Value},
+    eval::{Attr, Attrs, Coercion, Eval, Kind, Res, Stop, Thunk, Unknown, Value},
 };
 
 /// The attributes that are about a module itself, rather than definitions.
@@ -15,7 +15,7 @@ const KEYWORDS: [&str; 6] = ["_class", "_file", "disabledModules", "freeformType
 
 /// A module that is yet to be loaded.
 #[derive(Clone, Copy)]
-pub(super) struct Import<'a> {
+pub struct Import<'a> {
     pub(super) def: Def<'a>,
     /// How many levels of `imports` nixpkgs puts around it.
     pub(super) wrappers: u8,
@@ -23,12 +23,27 @@ pub(super) struct Import<'a> {
     pub(super) shorthand: bool,
 }
 
+impl<'a> Import<'a> {
+    pub(super) fn of(module: Thunk<'a>) -> Import<'a> {
+        Import { def: Def::nameless(module), wrappers: 0, shorthand: false }
+    }
+
+    /// The module as nixpkgs would hold it.
+    pub(super) fn module(self, ev: &Eval<'a>) -> Thunk<'a> {
+        let value = self.def.value;
+        let inner = if self.shorthand { ev.ready(ev.record([("config", value)])) } else { value };
+        let wrap = |inner, _| ev.ready(ev.record([("imports", ev.ready(ev.new_list([inner], None)))]));
+        (0..self.wrappers).fold(inner, wrap)
+    }
+}
+
 /// The parts of all modules, in the order in which they merge.
 #[derive(Clone, Copy)]
 pub(super) struct Collected<'a> {
     pub(super) options: &'a [Def<'a>],
     pub(super) configs: &'a [Def<'a>],
-    pub(super) freeform: Option<Thunk<'a>>,
+    /// Whether a module has a `freeformType`.
+    pub(super) freeform: bool,
     /// A module that could not be loaded, which may declare and define anything.
     pub(super) unknown: Option<&'a Unknown<'a>>,
 }
@@ -40,7 +55,7 @@ pub(super) fn collect<'a>(
 ) -> Res<'a, Collected<'a>> {
     if roots.iter().all(|root| root.shorthand) {
         let configs = ev.alloc_slice(roots.iter().rev().map(|root| root.def));
-        return Ok(Collected { options: &[], configs, freeform: None, unknown: None });
+        return Ok(Collected { options: &[], configs, freeform: false, unknown: None });
     }
     let mut collector = Collector::new(ev, instance);
     collector.run(roots)?;
@@ -64,14 +79,14 @@ struct Collector<'e, 'a> {
     disabled: FxHashSet<&'a str>,
     options: Vec<Def<'a>>,
     configs: Vec<Def<'a>>,
-    freeform: Option<Thunk<'a>>,
+    freeform: bool,
     unknown: Option<&'a Unknown<'a>>,
 }
 
 impl<'e, 'a> Collector<'e, 'a> {
     fn new(ev: &'e Eval<'a>, instance: &'a Instance<'a>) -> Self {
         let (queue, seen, disabled, options, configs) = Default::default();
-        Collector { ev, instance, queue, seen, disabled, options, configs, freeform: None, unknown: None }
+        Collector { ev, instance, queue, seen, disabled, options, configs, freeform: false, unknown: None }
     }
 
     /// Breadth first, as nixpkgs does.
@@ -94,6 +109,12 @@ impl<'e, 'a> Collector<'e, 'a> {
     fn load(&mut self, def: Def<'a>) -> Res<'a, ()> {
         let ev = self.ev;
         let mut module = ev.force(def.value)?;
+        // What a file or a function gives may be anything that `config` takes.
+        if let Some(tag) = tag(ev, module).filter(|tag| !["if", "module", "override"].contains(tag))
+            && !module.is_callable()
+        {
+            return Err(not_a_module(ev, tag, module, def));
+        }
         let (mut path, mut file) = (None, None);
         let has_path = module.as_attrs().is_some_and(|attrs| attrs.get("outPath").is_some());
         if has_path || matches!(module.kind, Kind::Path(_) | Kind::Str(_)) {
@@ -130,13 +151,48 @@ impl<'e, 'a> Collector<'e, 'a> {
                     .related(def.span(), "imported here"),
             ));
         };
-        if let Some(key) = ev.field(attrs, "key")?.and_then(name_of_module)
+        self.check_class(attrs, def)?;
+        if let Some(key) = ev.field(attrs, "key")?.and_then(|key| key_text(ev, key).ok())
             && path != Some(key)
             && !self.seen.insert(key)
         {
             return Ok(());
         }
         self.split_module(module, attrs, def.condition)
+    }
+
+    fn check_class(&self, module: &Attrs<'a>, def: Def<'a>) -> Res<'a, ()> {
+        let Some((wanted, attr)) = self.instance.ty.class.zip(module.get("_class")) else { return Ok(()) };
+        let class = match self.ev.force(attr.value) {
+            Err(Stop::Unknown(_)) => None,
+            class => class?.as_text(),
+        };
+        let Some(class) = class.filter(|&class| class != wanted) else { return Ok(()) };
+        let message = format!(
+            "this module is of the class `{class}`, but is imported into a `{wanted}` configuration; remove the import, or write `_class = \"{wanted}\";`"
+        );
+        let problem = Problem::new(Fault::BadModule, attr.key.or(def.span()), message);
+        Err(self.ev.fail(problem.related(def.span(), "imported here")))
+    }
+
+    /// The key of the module that an item of `disabledModules` names.
+    fn disabled_key(&self, item: Value<'a>) -> Res<'a, &'a str> {
+        let ev = self.ev;
+        match item.kind {
+            Kind::Str(name) if !name.exact()?.starts_with('/') => {
+                let special = self.instance.ty.special_args(ev)?;
+                // Unseen arguments are taken not to hold NixOS's folder of modules.
+                let folder = ev.field(&special, "modulesPath")?.map_or(Ok(""), |path| key_text(ev, path))?;
+                Ok(ev.alloc_str(&format!("{folder}/{}", name.text)))
+            }
+            Kind::Attrs(module) if module.get("outPath").or(module.get("__toString")).is_none() => {
+                let message = "only a module with a `key` can be disabled by its value; give it one, or name the path of its file";
+                let key =
+                    module.lookup("key")?.ok_or_else(|| ev.error(Fault::BadModule, item.span, message))?;
+                key_text(ev, ev.force(key.value)?)
+            }
+            _ => key_text(ev, item),
+        }
     }
 
     fn split_module(
@@ -152,7 +208,11 @@ impl<'e, 'a> Collector<'e, 'a> {
             Def { name: "", key: Span::NONE, value: ev.ready(kept.or_at(module.span)), condition }
         };
         self.unknown = self.unknown.or(attrs.open);
-        self.freeform = self.freeform.or(part("freeformType").map(|def| def.value));
+        if let Some(&ty) = attrs.get("freeformType") {
+            let setting = ev.record([("_module", ev.ready(ev.new_attrs([ty], None)))]);
+            self.configs.push(Def { condition, ..Def::nameless(ev.ready(setting)) });
+            self.freeform = true;
+        }
         if tag(ev, module).is_some_and(|tag| tag != "module") {
             self.configs.push(only(&|_| true));
         } else if let Some(section) = part("config").or(part("options")) {
@@ -172,7 +232,7 @@ impl<'e, 'a> Collector<'e, 'a> {
                 self.unknown = Some(self.instance.cx.of(&section).report(ev, problem, super::Detail::None));
                 // In a task, that `config` was meant for the driver, and is no set of options.
                 self.configs
-                    .pop_if(|last| last.value.is_same(section.value) && self.instance.builtin.is_some());
+                    .pop_if(|last| last.value.is_same(section.value) && self.instance.builtin().is_some());
             }
         } else {
             self.configs.push(only(&|attr| !KEYWORDS.contains(&attr.name) && attr.name != "require"));
@@ -180,12 +240,12 @@ impl<'e, 'a> Collector<'e, 'a> {
 
         if let Some(disabled) = part("disabledModules") {
             for &item in ev.list(disabled.value)?.closed()? {
-                let item = ev.force(item)?;
-                self.disabled.extend(match item.as_attrs() {
-                    Some(module) => ev.field(module, "key")?.and_then(name_of_module),
-                    // Any other string names one of NixOS's modules.
-                    None => name_of_module(item).filter(|path| path.starts_with('/')),
-                });
+                match ev.force(item).and_then(|item| self.disabled_key(item)) {
+                    Ok(key) => self.disabled.extend([key]),
+                    Err(stop) => {
+                        self.unknown = Some(self.instance.cx.of(&disabled).recover(ev, stop, item.span())?)
+                    }
+                }
             }
         }
         for imports in [part("require"), part("imports")].into_iter().flatten() {
@@ -202,6 +262,21 @@ impl<'e, 'a> Collector<'e, 'a> {
     }
 }
 
-fn name_of_module(value: Value<'_>) -> Option<&str> {
-    if let Kind::Path(path) = value.kind { Some(path) } else { value.as_text() }
+/// `toString key`
+fn key_text<'a>(ev: &Eval<'a>, key: Value<'a>) -> Res<'a, &'a str> {
+    ev.as_str(ev.coerce(Ok(key), Coercion::Everything, key.span)?, key.span)?.exact()
+}
+
+/// The fault of importing `value`, whose `_type` is `tag`.
+fn not_a_module<'a>(ev: &Eval<'a>, tag: &str, value: Value<'a>, def: Def<'a>) -> Stop<'a> {
+    let message = match tag {
+        "merge" => "`mkMerge` does not give a module; write `{ config = lib.mkMerge [ … ]; }`, or list its items as modules".to_owned(),
+        "order" => "`mkBefore`, `mkAfter` and `mkOrder` do not give a module; put them around the value of an option".to_owned(),
+        "option" => "an option is not a module; write `{ options.<name> = lib.mkOption { … }; }`".to_owned(),
+        "flake" => "a flake is not a module; name one of its outputs, such as `.nomadModules.default`".to_owned(),
+        "configuration" => "an evaluated configuration is not a module; import the modules that it is made of".to_owned(),
+        _ => format!("a set whose `_type` is `{tag}` is not a module; import a set of options, a function or a path"),
+    };
+    let problem = Problem::new(Fault::BadModule, def.span().or(value.span), message);
+    ev.fail(problem.related(value.span, "the value comes from here"))
 }

@@ -10,10 +10,11 @@ use super::{
     merge::{self, Checked},
     place::Cx,
     probe,
+    types::{Strategy, Submodule},
 };
 use crate::{
     Span,
-    eval::{Attr, Attrs, Call, Cause, Eval, Kind, Res, Thunk, Unknown},
+    eval::{Attr, Attrs, Cause, Eval, Kind, Res, Thunk, Unknown},
 };
 
 #[derive(Clone, Copy)]
@@ -21,6 +22,8 @@ pub struct Setup<'a> {
     pub modules: &'a [Thunk<'a>],
     /// Open when modules may be given more.
     pub special_args: Attrs<'a>,
+    /// The only `_class` that a module may have.
+    pub class: Option<&'a str>,
     /// The root's options, sorted by name.
     pub options: &'a [Declaration<'a>],
     /// Sorted by name.
@@ -44,6 +47,8 @@ pub struct Unseen<'a> {
 /// What all merges of one configuration share.
 pub(super) struct System<'a> {
     pub(super) setup: Setup<'a>,
+    /// The option path of the root, as a list.
+    pub(super) prefix: Option<Thunk<'a>>,
     root: OnceCell<&'a Instance<'a>>,
     /// The definitions of `_module.types.<name>`, and why there may be more.
     type_definitions: Memo<'a, (Zipped<'a>, Option<&'a Unknown<'a>>)>,
@@ -51,7 +56,7 @@ pub(super) struct System<'a> {
 
 #[derive(Clone, Copy)]
 pub struct Configuration<'a> {
-    root: &'a Instance<'a>,
+    pub(super) root: &'a Instance<'a>,
 }
 
 /// The attributes of a root option that is a set of submodules.
@@ -76,20 +81,23 @@ pub struct Entry<'a> {
 
 impl<'a> Configuration<'a> {
     pub fn new(ev: &Eval<'a>, setup: Setup<'a>) -> Configuration<'a> {
-        let system = ev.alloc(System { setup, root: OnceCell::new(), type_definitions: Memo::new() });
+        let ty = Submodule {
+            modules: ev.alloc_slice(setup.modules.iter().copied().map(Import::of)),
+            special_args: Some(ev.ready(Kind::Attrs(ev.alloc(setup.special_args)))),
+            class: setup.class,
+            ..Submodule::EMPTY
+        };
+        Configuration::of(ev, setup, ty, None)
+    }
+
+    /// The configuration whose modules, special arguments and class are those of `ty`.
+    pub(super) fn of(ev: &Eval<'a>, setup: Setup<'a>, ty: Submodule<'a>, prefix: Option<Thunk<'a>>) -> Self {
+        let system = ev.alloc(System { setup, prefix, root: OnceCell::new(), type_definitions: Memo::new() });
         let place = ev.alloc(Place { parent: None, step: Step::Root, span: setup.span });
         let cx =
             Cx { system, place, open: None, tentative: false }.beside_module(ev, setup.unseen.definitions);
-        let roots = ev.alloc_slice(setup.modules.iter().map(|&module| Import {
-            def: Def::nameless(module),
-            wrappers: 0,
-            shorthand: false,
-        }));
-        let special_args = ev.ready(Kind::Attrs(ev.alloc(setup.special_args)));
         Configuration {
-            root: system.root.get_or_init(|| {
-                Instance::new(ev, cx, None, roots, Some(special_args), setup.unseen.root_options)
-            }),
+            root: system.root.get_or_init(|| Instance::new(ev, cx, ty, setup.unseen.root_options)),
         }
     }
 
@@ -237,6 +245,9 @@ impl<'a> System<'a> {
         let mut modules = Vec::new();
         for def in selection.winners.iter().rev() {
             match Type::written(ev, self, def.value, 2).shape(ev) {
+                Ok(Type::Whole(Strategy::Custom(_))) => {
+                    unseen = Some(ev.unknown(Cause::Outside("a type with its own `merge`"), def.span()));
+                }
                 Ok(ty) => modules.extend(ty.submodule().into_iter().flat_map(|submodule| submodule.modules)),
                 Err(stop) => unseen = Some(cx.recover(ev, stop, def.span())?),
             }
@@ -252,44 +263,4 @@ impl<'a> System<'a> {
         let written = zipped.defs.iter().map(|def| Attr { name: def.name, key: def.key, value: def.value });
         Ok(ev.new_attrs(builtin.chain(written), unseen))
     }
-}
-
-/// `lib.evalModules`
-pub(crate) fn eval_modules<'a>(ev: &Eval<'a>, call: Call<'a>) -> Res<'a> {
-    extend(ev, call, &[], Attrs { entries: &[], open: None })
-}
-
-/// Evaluates the modules and special arguments of `call` on top of those that are given.
-fn extend<'a>(
-    ev: &Eval<'a>,
-    call: Call<'a>,
-    mut modules: &'a [Thunk<'a>],
-    mut special_args: Attrs<'a>,
-) -> Res<'a> {
-    let arguments = ev.attrs(call.args[0])?;
-    if let Some(more) = arguments.lookup("modules")? {
-        modules = ev.alloc_slice(modules.iter().chain(ev.list(more.value)?.closed()?).copied());
-    }
-    if let Some(more) = arguments.lookup("specialArgs")? {
-        let more = ev.or_open_attrs(ev.force(more.value), more.key)?;
-        special_args = *ev.as_attrs(ev.update(&special_args, &more), call.span)?;
-    }
-    let setup = Setup {
-        modules,
-        special_args,
-        options: &[],
-        types: &[],
-        unseen: Unseen::default(),
-        exhaustive: false,
-        span: call.span,
-    };
-    let configuration = Configuration::new(ev, setup);
-    let rest = ev.unknown(Cause::Outside("an internal of the module system"), call.span);
-    let fields = [
-        ("_module", ev.lazy(move |ev| Ok(configuration.root.internals(ev)))),
-        ("config", ev.lazy(move |ev| configuration.config(ev))),
-        ("extendModules", ev.ready(ev.native(1, move |ev, call| extend(ev, call, modules, special_args)))),
-        ("options", ev.lazy(move |ev| super::reflection::options(ev, configuration.root))),
-    ];
-    Ok(ev.new_attrs(fields.map(|(name, value)| Attr::new(name, value)), Some(rest)))
 }

@@ -192,16 +192,16 @@ impl<'a> WrittenDeclarations<'a> {
         };
         let mut ty = ty.unwrap_or(Type::Whole(Strategy::Guess));
         for group in groups {
-            if ty.shape(ev)?.submodule().is_none() {
+            let Some(outer) = ty.shape(ev)?.submodule() else {
                 let message = format!(
                     "`{0}` is an option whose type is not a plain submodule, so no option can be declared under it; declare `{0}` again, with a type that has the new options",
                     declaration.name
                 );
                 let key = group.entries.first().map_or(Span::NONE, |attr| attr.key);
                 return Err(ev.error(Fault::BadModule, key.or(declaration.span()), message));
-            }
-            let inner = Submodule::declaring(ev, ev.ready(Kind::Attrs(ev.alloc(group))));
-            ty = ty.join(ev, Type::Submodule(ev.alloc(inner)))?;
+            };
+            let inner = Submodule::declaring(ev, [Kind::Attrs(ev.alloc(group)).into()]);
+            ty = ty.join(ev, Type::Submodule(ev.alloc(Submodule { shorthand: outer.shorthand, ..inner })))?;
         }
         Ok(Declared::Option(ev.alloc(OptionDeclaration { ty, fallback, written: Some(ev.alloc(merged)) })))
     }

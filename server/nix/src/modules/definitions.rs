@@ -196,6 +196,7 @@ impl<'a> Discharge<'_, 'a> {
                     self.add(def.inner(part("content")?).under_condition(why))?;
                 }
             },
+            Some("definition") => self.add(def.inner(part("value")?))?,
             Some("override") => self.found.push((ev.int(part("priority")?)?, def.inner(part("content")?))),
             _ => self.found.push((PLAIN, def)),
         }

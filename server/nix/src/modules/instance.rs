@@ -1,28 +1,28 @@
 //! One evaluation of a list of modules: a whole configuration, or one value of a submodule type.
 
 use super::{
-    BuiltinType, Declaration, Declared, Def, Level, Step, Type,
-    collect::{Collected, Import, collect},
+    BuiltinType, Declaration, Declared, Def, Level, Type,
+    collect::{Collected, collect},
     declarations,
     definitions::{Zipped, select},
     memo::Memo,
     merge,
     place::Cx,
-    types::Strategy,
+    reflection::internal,
+    types::{Strategy, Submodule},
 };
 use crate::{
     Fault, Problem, Span,
-    eval::{Attr, Attrs, Cause, Eval, Kind, Res, Stop, Thunk, Unknown, Value},
+    eval::{Attr, Attrs, Eval, Kind, Res, Stop, Thunk, Unknown, Value},
 };
 
 pub(super) type Declarations<'a> = (&'a [Declaration<'a>], Option<&'a Unknown<'a>>);
 
 pub struct Instance<'a> {
     pub(super) cx: Cx<'a>,
-    pub builtin: Option<&'a BuiltinType<'a>>,
+    /// Its modules are those of the type and the definitions.
+    pub(super) ty: Submodule<'a>,
     options: &'a [Declaration<'a>],
-    roots: &'a [Import<'a>],
-    special_args: Option<Thunk<'a>>,
     /// Why there may be declarations out of sight, apart from the instance's own unknown modules.
     unseen_options: Option<&'a Unknown<'a>>,
     collected: Memo<'a, Collected<'a>>,
@@ -35,21 +35,17 @@ impl<'a> Instance<'a> {
     pub(super) fn new(
         ev: &Eval<'a>,
         cx: Cx<'a>,
-        builtin: Option<&'a BuiltinType<'a>>,
-        roots: &'a [Import<'a>],
-        special_args: Option<Thunk<'a>>,
+        ty: Submodule<'a>,
         unseen_options: Option<&'a Unknown<'a>>,
     ) -> &'a Instance<'a> {
         let is_root = cx.place.parent.is_none();
-        let options = builtin.and_then(|builtin| builtin.options.get().copied());
+        let options = ty.builtin.and_then(|builtin| builtin.options.get().copied());
         let options = options.unwrap_or(if is_root { cx.system.setup.options } else { &[] });
         let (collected, top, config) = (Memo::new(), Memo::new(), Memo::new());
         ev.alloc(Instance {
             cx,
-            builtin,
+            ty,
             options,
-            roots,
-            special_args,
             unseen_options,
             collected,
             declarations: Memo::new(),
@@ -58,13 +54,21 @@ impl<'a> Instance<'a> {
         })
     }
 
+    pub fn builtin(&self) -> Option<&'a BuiltinType<'a>> {
+        self.ty.builtin
+    }
+
+    pub(super) fn has_host_options(&self) -> bool {
+        !self.options.is_empty()
+    }
+
     pub(super) fn is_root(&self) -> bool {
         self.cx.place.parent.is_none()
     }
 
     pub(super) fn collected(&'a self, ev: &Eval<'a>) -> Res<'a, Collected<'a>> {
         let cycle = "a module's attributes and `imports` cannot depend on `config` or on `_module.args`; use `lib.mkIf`, or a special argument";
-        self.collected.get(ev, cycle, || collect(ev, self, self.roots))
+        self.collected.get(ev, cycle, || collect(ev, self, self.ty.modules))
     }
 
     /// The options, and why there may be more. They are apart from the definitions, which may depend on them.
@@ -137,10 +141,7 @@ impl<'a> Instance<'a> {
 
     /// What a module that is `function` is called with.
     pub(super) fn arguments(&'a self, ev: &Eval<'a>, function: Value<'a>) -> Res<'a, Thunk<'a>> {
-        let special = match self.special_args {
-            Some(special) => ev.or_open_attrs(ev.force(special), special.span())?,
-            None => Attrs { entries: &[], open: None },
-        };
+        let special = self.ty.special_args(ev)?;
         let options = ev.lazy(move |ev| super::reflection::options(ev, self));
         let standard = [
             Attr::new("config", ev.lazy(move |ev| self.config_argument(ev))),
@@ -168,7 +169,12 @@ impl<'a> Instance<'a> {
         more_special: Option<&'a Unknown<'a>>,
     ) -> Res<'a> {
         let unknown = || ev.outside(&format!("the module argument `{name}`"), span);
-        let unseen = more_special.is_some() || ["extendModules", "moduleType"].contains(&name);
+        match name {
+            "extendModules" => return self.extend_modules(ev),
+            "moduleType" => return self.module_type(ev),
+            _ => {}
+        }
+        let unseen = more_special.is_some();
         if unseen && (self.collected.is_running() || self.declarations.is_running() || self.top.is_running())
         {
             return Err(unknown());
@@ -190,7 +196,7 @@ impl<'a> Instance<'a> {
         if unseen || top.cx.open.or(top.zipped.open()).is_some() {
             return Err(unknown());
         }
-        let special = self.special_args.and_then(|special| ev.attrs(special).ok());
+        let special = self.ty.special_args.and_then(|special| ev.attrs(special).ok());
         let known = [special, defined].into_iter().flatten().flat_map(Attrs::names).chain(["config", "lib"]);
         let problem = Problem::new(
             Fault::MissingModuleArgument,
@@ -201,13 +207,7 @@ impl<'a> Instance<'a> {
     }
 
     pub(super) fn name(&self, ev: &Eval<'a>) -> Value<'a> {
-        let name = match self.cx.place.step {
-            Step::Item(definition, entry) => {
-                ev.new_string(&format!("[definition {definition}-entry {entry}]"))
-            }
-            _ => ev.borrowed_string(self.cx.place.name().unwrap_or_default()),
-        };
-        name.or_at(self.cx.place.span)
+        self.cx.place.label(ev).unwrap_or(ev.borrowed_string("")).or_at(self.cx.place.span)
     }
 
     /// `config` as modules see it, with `_module`.
@@ -219,7 +219,7 @@ impl<'a> Instance<'a> {
 
     /// `config._module`
     pub(super) fn internals(&'a self, ev: &Eval<'a>) -> Value<'a> {
-        let rest = Some(ev.unknown(Cause::Outside("an internal of the module system"), Span::NONE));
+        let rest = Some(internal(ev, Span::NONE));
         let args = ev.lazy(move |ev| {
             let defined = self.setting(ev, "args", Type::LazyAttrs(&Type::Whole(Strategy::One)))?;
             let defined = defined.and_then(Value::as_attrs).map_or(&[][..], |attrs| attrs.entries);
@@ -227,15 +227,22 @@ impl<'a> Instance<'a> {
             Ok(ev.new_attrs(defined.iter().copied().chain(name), rest))
         });
         let types = ev.lazy(move |ev| self.cx.system.types_value(ev));
-        ev.new_attrs([Attr::new("args", args), Attr::new("types", types)], rest)
+        let fields = [
+            ("args", args),
+            ("check", ev.lazy(move |ev| Ok(self.is_checked(ev)?.into()))),
+            (
+                "freeformType",
+                ev.lazy(move |ev| self.freeform(ev)?.map_or(Ok(Value::NULL), |ty| ty.value(ev))),
+            ),
+            ("specialArgs", ev.lazy(move |ev| Ok(Kind::Attrs(ev.alloc(self.ty.special_args(ev)?)).into()))),
+            ("types", types),
+        ];
+        ev.new_attrs(fields.map(|(name, value)| Attr::new(name, value)), rest)
     }
 
     /// The type that takes the definitions for which there is no option.
     pub(super) fn freeform(&'a self, ev: &Eval<'a>) -> Res<'a, Option<Type<'a>>> {
-        let written = match self.collected(ev)?.freeform {
-            Some(written) => Some(ev.force(written)?),
-            None => self.setting(ev, "freeformType", Type::Whole(Strategy::Types))?,
-        };
+        let written = self.setting(ev, "freeformType", Type::NullOr(&Type::Whole(Strategy::Types)))?;
         Ok(written.filter(|ty| !ty.is_null()).map(|ty| Type::written(ev, self.cx.system, ev.ready(ty), 0)))
     }
 

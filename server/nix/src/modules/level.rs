@@ -42,7 +42,7 @@ impl<'a> Level<'a> {
 
     /// The host's type, if this is the top level of one of its values.
     pub fn builtin(&self) -> Option<&'a BuiltinType<'a>> {
-        self.instance.builtin.filter(|_| std::ptr::eq(self.cx.place, self.instance.cx.place))
+        self.instance.builtin().filter(|_| std::ptr::eq(self.cx.place, self.instance.cx.place))
     }
 
     /// The option that the undeclared `name` was probably meant for.
@@ -108,7 +108,7 @@ impl<'a> Level<'a> {
             open = open.or(free.open);
             entries.extend(free.entries);
             entries.sort_by(|a, b| names::compare(a.name, b.name));
-        } else if self.instance.collected(ev)?.freeform.is_some() {
+        } else if self.instance.collected(ev)?.freeform {
             open = open.or(self.cx.open).or(self.zipped.open());
         }
         Ok(ev.sorted_attrs(entries.into_bump_slice(), open).or_at(self.cx.place.span))
@@ -151,7 +151,8 @@ impl<'a> Level<'a> {
                 };
             let meant = self.meant(name);
             let mut failed = None;
-            for def in defs {
+            // `lib` defines `warnings` only where it is declared, which may be unknown.
+            for def in defs.iter().filter(|def| def.condition.is_none() || def.key.is_written()) {
                 let mut problem = Problem::new(
                     Fault::UnknownOption,
                     def.key,
@@ -170,21 +171,23 @@ impl<'a> Level<'a> {
         }
     }
 
-    fn free_values(&'a self, ev: &Eval<'a>, mut ty: Type<'a>, undeclared: &[&'a [Def<'a>]]) -> Res<'a> {
-        // In a group, the type applies from as far in as the group is.
-        for _ in self.cx.place.outwards().take_while(|&place| !std::ptr::eq(place, self.instance.cx.place)) {
-            ty = match ty.shape(ev)? {
-                Type::Attrs(element) | Type::LazyAttrs(element) => *element,
-                _ => Type::Attrs(&Type::Anything),
-            };
-        }
+    fn free_values(&'a self, ev: &Eval<'a>, ty: Type<'a>, undeclared: &[&'a [Def<'a>]]) -> Res<'a> {
+        // The type applies to the whole instance, so a group's definitions go in at its path, and come out there.
+        let top = self.instance.cx.place;
+        let groups = self.cx.place.outwards().take_while(|&place| !std::ptr::eq(place, top));
+        let outwards: Vec<_> = groups.filter_map(|place| place.name()).collect();
         let defs = undeclared.iter().flat_map(|&defs| defs).map(|def| {
             probe::note(ev, self.enter(ev, def.name, &[*def]), None, ev.alloc_slice([*def]), None);
             let set = ev.new_attrs([Attr { name: def.name, key: def.key, value: def.value }], None);
+            let set = outwards.iter().fold(set, |inner, &name| ev.record([(name, ev.ready(inner))]));
             Def { value: ev.ready(set), key: Span::NONE, ..*def }
         });
-        let cx = self.cx.opened(self.zipped.open());
-        merge::merge(ev, cx, ty, select(ev, cx, ev.alloc_slice(defs), None)?)
+        let cx = Cx { place: top, ..self.cx.opened(self.zipped.open()) };
+        let merged = merge::merge(ev, cx, ty, select(ev, cx, ev.alloc_slice(defs), None)?)?;
+        outwards.iter().rev().try_fold(merged, |set, name| {
+            let inner = ev.as_attrs(set, self.cx.place.span)?.lookup(name)?;
+            inner.map_or(Ok(ev.record([])), |attr| ev.force(attr.value))
+        })
     }
 
     /// The level of the group `name`.

@@ -127,9 +127,6 @@ fn by_type<'a>(
         Type::Either([_, right]) if all_fit(right)? => {
             ev.nested(first.value.span, || by_type(ev, cx, *right, defs, unknown))
         }
-        Type::Either([left, right]) if !left.choices(ev).is_empty() && !right.choices(ev).is_empty() => {
-            whole(Strategy::Equal)
-        }
         Type::Either(_) => whole(Strategy::One),
         Type::Coerced([from, to], convert) => {
             let mut converted = defs.to_vec();
@@ -273,37 +270,23 @@ fn attrs<'a>(ev: &Eval<'a>, cx: Cx<'a>, element: &'a Type<'a>, lazy: bool, defs:
 
 /// The value of an attribute of `lazyAttrsOf` whose definitions all turned out not to apply.
 fn empty_value<'a>(ev: &Eval<'a>, cx: Cx<'a>, ty: Type<'a>) -> Res<'a> {
-    match ty.shape(ev)? {
-        Type::Unique(inner) | Type::Coerced([_, inner], _) => {
-            ev.nested(cx.place.span, || empty_value(ev, cx, *inner))
-        }
-        Type::NullOr(_) => Ok(Value::NULL),
-        Type::List(_) => Ok(ev.new_list([], None)),
-        Type::Attrs(_)
-        | Type::LazyAttrs(_)
-        | Type::Builtin(_)
-        | Type::Submodule(_)
-        | Type::Whole(Strategy::Update) => Ok(ev.record([])),
-        _ => Err(ev.error(
-            Fault::MissingOption,
-            cx.place.span,
-            format!("`{}` is read, but no definition of it applies", cx.place),
-        )),
-    }
+    let empty = ev.attrs(ev.attribute(ty.value(ev)?, "emptyValue", cx.place.span)?)?;
+    let missing = || ev.error(Fault::MissingOption, cx.place.span, cx.place.undefined_message());
+    ev.force(empty.lookup("value")?.ok_or_else(missing)?.value)
 }
 
 /// `attrTag`, which is a submodule with only the option that its definitions choose.
-fn tagged<'a>(ev: &Eval<'a>, cx: Cx<'a>, tags: &'a Attrs<'a>, defs: &[Checked<'a>]) -> Res<'a> {
-    let mut chosen = None;
+fn tagged<'a>(ev: &Eval<'a>, cx: Cx<'a>, sets: &'a [Attrs<'a>], defs: &[Checked<'a>]) -> Res<'a> {
+    let tag = |checked: &Checked<'a>| {
+        Ok(ev.as_attrs(checked.value, checked.def.key)?.closed()?.first().map_or("", |attr| attr.name))
+    };
+    let chosen = tag(&defs[0])?;
     for checked in defs {
-        let names = ev.as_attrs(checked.value, checked.def.key)?.closed()?;
-        let tag = names.first().and_then(|attr| tags.get(attr.name));
-        if chosen.is_some_and(|other: &Attr<'a>| Some(other.name) != tag.map(|tag| tag.name)) {
+        if tag(checked)? != chosen {
             return Err(scalars::conflict(ev, cx, &defs[0], checked));
         }
-        chosen = tag;
     }
-    let options = ev.ready(ev.new_attrs(chosen.copied(), None));
+    let options = sets.iter().rev().map(|tags| ev.new_attrs(tags.get(chosen).copied(), tags.open));
     let reversed: Vec<_> = defs.iter().rev().copied().collect();
     submodule(ev, cx, Submodule::declaring(ev, options), &reversed)
 }
@@ -317,7 +300,6 @@ fn submodule<'a>(ev: &Eval<'a>, cx: Cx<'a>, ty: Submodule<'a>, defs: &[Checked<'
         let shorthand = ty.shorthand && checked.value.as_attrs().is_some();
         Import { def: checked.def, wrappers: u8::from(!shorthand), shorthand }
     });
-    let roots = ev.alloc_slice(added.iter().chain(ty.modules).copied().chain(defined));
-    Instance::new(ev, cx.beside_module(ev, unseen), ty.builtin, roots, ty.special_args, unseen)
-        .checked_config(ev)
+    let modules = ev.alloc_slice(added.iter().chain(ty.modules).copied().chain(defined));
+    Instance::new(ev, cx.beside_module(ev, unseen), Submodule { modules, ..ty }, unseen).checked_config(ev)
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use super::{Def, Detail, Level, configuration::System};
 use crate::{
     FileId, Problem, Span,
-    eval::{Cause, Eval, Failure, Res, Stop, Unknown},
+    eval::{Cause, Eval, Failure, Res, Stop, Unknown, Value},
     spelling,
 };
 
@@ -39,6 +39,20 @@ impl<'a> Place<'a> {
             Step::Option(name, _) | Step::Entry(name, _) => Some(name),
             Step::Root | Step::Item(..) => None,
         }
+    }
+
+    /// The last part of the path, as nixpkgs spells it.
+    pub(super) fn label(&self, ev: &Eval<'a>) -> Option<Value<'a>> {
+        match self.step {
+            Step::Item(definition, entry) => {
+                Some(ev.new_string(&format!("[definition {definition}-entry {entry}]")))
+            }
+            _ => self.name().map(|name| ev.borrowed_string(name)),
+        }
+    }
+
+    pub(super) fn undefined_message(&self) -> String {
+        format!("`{self}` is read, but no definition of it applies")
     }
 
     /// Whether `file` writes the name of the outermost entry around this place, such as its job.
@@ -83,6 +97,14 @@ impl<'a> Cx<'a> {
             place: ev.alloc(Place { parent: Some(self.place), step, span: span.or(self.place.span) }),
             ..self
         }
+    }
+
+    /// nixpkgs' `loc`: the path to this place and then through `further`, as a list.
+    pub(super) fn location(self, ev: &Eval<'a>, further: &[&'a str]) -> Res<'a> {
+        let prefix = self.system.prefix.map_or(Ok(&[][..]), |prefix| ev.list(prefix)?.closed())?;
+        let outwards: Vec<_> = self.place.outwards().filter_map(|place| place.label(ev)).collect();
+        let labels = outwards.into_iter().rev().chain(further.iter().map(|name| ev.borrowed_string(name)));
+        Ok(ev.new_list(prefix.iter().copied().chain(labels.map(|label| ev.ready(label))), None))
     }
 
     /// The same place, shown at `span` if that is written.

@@ -4,22 +4,15 @@ use super::{
     Declared, Def, Instance, Level, OptionDeclaration,
     definitions::{Selection, select},
     instance::Declarations,
+    library,
 };
 use crate::{
     Span,
-    eval::{Attr, Cause, Eval, Res, Stop, Unknown, Value},
+    eval::{Attr, Cause, Eval, Res, Stop, Thunk, Unknown, Value},
 };
 
 /// What nixpkgs also says of an option.
-const NOT_MODELLED: [&str; 7] = [
-    "__toString",
-    "declarationPositions",
-    "declarations",
-    "definitionsWithLocations",
-    "files",
-    "loc",
-    "options",
-];
+const NOT_MODELLED: [&str; 3] = ["declarationPositions", "declarations", "options"];
 
 pub(super) fn options<'a>(ev: &Eval<'a>, instance: &'a Instance<'a>) -> Res<'a> {
     Ok(ev.alloc(Group { instance, within: None, declarations: instance.declarations(ev)? }).value(ev))
@@ -46,8 +39,10 @@ impl<'a> Group<'a> {
             });
             Attr { name: declaration.name, key: declaration.span(), value }
         });
-        let internal =
-            self.within.is_none().then(|| Attr::new("_module", ev.stopped(Stop::Unknown(internal(ev)))));
+        let internal = self
+            .within
+            .is_none()
+            .then(|| Attr::new("_module", ev.stopped(Stop::Unknown(internal(ev, Span::NONE)))));
         ev.new_attrs(members.chain(internal), unseen)
     }
 
@@ -68,21 +63,30 @@ impl<'a> Group<'a> {
             let is_certain = selection(ev)?.0.winners.iter().any(|def| def.condition.is_none());
             Ok((is_certain || default.is_some() || !exact(ev)?.is_undefined()).into())
         });
+        let values = move |ev: &Eval<'a>| Ok(exact(ev)?.winners.iter().map(|def| def.value));
+        let location = move |ev: &Eval<'a>| {
+            let groups = std::iter::successors(self.within, |(outer, _)| outer.within);
+            let mut path: Vec<_> = [name].into_iter().chain(groups.map(|(_, name)| name)).collect();
+            path.reverse();
+            self.instance.cx.location(ev, &path)
+        };
+        let show = ev.native(1, move |ev, _| library::call(ev, &["showOption"], &[location(ev)?]));
         let fields = [
+            ("__toString", ev.ready(show)),
             ("_type", ev.ready(ev.borrowed_string("option"))),
-            (
-                "definitions",
-                ev.lazy(move |ev| Ok(ev.new_list(exact(ev)?.winners.iter().map(|def| def.value), None))),
-            ),
+            ("definitions", ev.lazy(move |ev| Ok(ev.new_list(values(ev)?, None)))),
+            ("definitionsWithLocations", ev.lazy(move |ev| Ok(located(ev, values(ev)?)))),
+            ("files", ev.lazy(move |ev| Ok(ev.new_list(values(ev)?.map(|_| file_name(ev)), None)))),
             ("highestPrio", ev.lazy(move |ev| Ok(exact(ev)?.priority.into()))),
             ("isDefined", is_defined),
+            ("loc", ev.lazy(location)),
             ("type", ev.lazy(move |ev| option.ty.value(ev))),
             ("value", ev.lazy(move |ev| ev.force(ev.attribute(self.config(ev)?, name, Span::NONE)?))),
         ];
-        let others = NOT_MODELLED.map(|name| (name, ev.stopped(Stop::Unknown(internal(ev)))));
+        let others = NOT_MODELLED.map(|name| (name, ev.stopped(Stop::Unknown(internal(ev, Span::NONE)))));
         let fields = fields.into_iter().chain(others).chain(default.map(|default| ("default", default)));
         let written = option.written.into_iter().flat_map(|written| written.entries).copied();
-        let open = option.written.is_none().then(|| internal(ev));
+        let open = option.written.is_none().then(|| internal(ev, Span::NONE));
         ev.new_attrs(fields.map(|(name, value)| Attr::new(name, value)).chain(written), open)
     }
 
@@ -98,6 +102,16 @@ impl<'a> Group<'a> {
     }
 }
 
-fn internal<'a>(ev: &Eval<'a>) -> &'a Unknown<'a> {
-    ev.unknown(Cause::Outside("an internal of the module system"), Span::NONE)
+/// Definitions as nixpkgs passes them around, each with its file.
+pub(super) fn located<'a>(ev: &Eval<'a>, values: impl Iterator<Item = Thunk<'a>>) -> Value<'a> {
+    let file = file_name(ev);
+    ev.new_list(values.map(|value| ev.ready(ev.record([("file", file), ("value", value)]))), None)
+}
+
+fn file_name<'a>(ev: &Eval<'a>) -> Thunk<'a> {
+    ev.stopped(ev.outside("a module's file name", Span::NONE))
+}
+
+pub(super) fn internal<'a>(ev: &Eval<'a>, span: Span) -> &'a Unknown<'a> {
+    ev.unknown(Cause::Outside("an internal of the module system"), span)
 }

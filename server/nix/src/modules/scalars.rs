@@ -1,6 +1,9 @@
 //! Merges definitions that are taken whole, and reports those that conflict.
 
-use super::{Def, Detail, Type, definitions::select, merge::Checked, place::Cx, types::Strategy};
+use super::{
+    Def, Detail, Step, Type, collect::Import, definitions::select, merge::Checked, place::Cx,
+    reflection::located, types::Strategy,
+};
 use crate::{
     Fault, Problem, Span,
     eval::{Coercion, Eval, Kind, Res, Stop, StrBuilder, Value},
@@ -10,29 +13,20 @@ use crate::{
 pub(super) fn merge<'a>(ev: &Eval<'a>, cx: Cx<'a>, strategy: Strategy<'a>, defs: &[Checked<'a>]) -> Res<'a> {
     let values = || defs.iter().map(|checked| checked.value);
     match (strategy, defs) {
-        (Strategy::Custom(merge), _) => {
-            let mut path: Vec<_> = cx
-                .place
-                .outwards()
-                .filter_map(|place| place.name())
-                .map(|name| ev.ready(ev.borrowed_string(name)))
-                .collect();
-            path.reverse();
-            let file = ev.stopped(ev.outside("a module's file name", cx.place.span));
-            let defs =
-                values().map(|value| ev.ready(ev.record([("file", file), ("value", ev.ready(value))])));
-            ev.apply(
-                merge,
-                &[ev.ready(ev.new_list(path, None)), ev.ready(ev.new_list(defs, None))],
-                merge.span(),
-            )
+        // Nix code can be told neither that there may be more definitions, nor that these may not apply.
+        (Strategy::Custom(_), _) if cx.open.is_some() || cx.tentative => {
+            Err(cx.open.map_or_else(|| ev.outside("a condition", cx.place.span), Stop::Unknown))
         }
-        (Strategy::Imports, _) => {
+        (Strategy::Custom(merge), _) => {
+            let path = ev.lazy(move |ev| cx.location(ev, &[]));
+            let defs = located(ev, values().map(|value| ev.ready(value)));
+            ev.apply(merge, &[path, ev.ready(defs)], merge.span())
+        }
+        (Strategy::Imports(fixed), _) => {
             // nixpkgs wraps each in a module of its own, which decides the order of lists.
-            let importing = |modules| ev.record([("imports", ev.ready(modules))]);
-            let wrapped =
-                defs.iter().map(|checked| ev.ready(importing(ev.new_list([checked.def.value], None))));
-            Ok(importing(ev.new_list(wrapped, cx.open)))
+            let defined = defs.iter().map(|checked| Import { wrappers: 1, ..Import::of(checked.def.value) });
+            let all = ev.new_list(fixed.iter().copied().chain(defined).map(|it| it.module(ev)), cx.open);
+            Ok(ev.record([("imports", ev.ready(all))]))
         }
         (Strategy::Function(result), _) => Ok(function(ev, cx, *result, defs)),
         (Strategy::EqualThen(finish), _) => {
@@ -54,7 +48,12 @@ pub(super) fn merge<'a>(ev: &Eval<'a>, cx: Cx<'a>, strategy: Strategy<'a>, defs:
             }
             Ok(first.value)
         }
-        (Strategy::Types, _) => Err(ev.outside("a merge of types", cx.place.span)),
+        (Strategy::Types, [first, others @ ..]) => {
+            let ty = |checked: &Checked<'a>| Type::written(ev, cx.system, checked.def.value, 1);
+            let join =
+                |all: Type<'a>, next| all.join(ev, ty(next)).map_err(|stop| stop.or_at(next.def.span()));
+            others.iter().try_fold(ty(first), join)?.value(ev)
+        }
         (Strategy::Or, _) => Ok(values().any(|value| matches!(value.kind, Kind::Bool(true))).into()),
         (Strategy::Separated(separator), _) => {
             let mut joined = StrBuilder::default();
@@ -95,6 +94,7 @@ pub(super) fn merge<'a>(ev: &Eval<'a>, cx: Cx<'a>, strategy: Strategy<'a>, defs:
 /// A function that calls each of `defs` and merges the results.
 fn function<'a>(ev: &Eval<'a>, cx: Cx<'a>, result: Type<'a>, defs: &[Checked<'a>]) -> Value<'a> {
     let defs = ev.alloc_slice(defs.iter().map(|checked| checked.def));
+    let body = cx.enter(ev, Step::Entry("<function body>", &[]), Span::NONE);
     ev.native(1, move |ev, call| {
         let called =
             |def: &Def<'a>| Def { value: ev.lazy_apply(def.value, [call.args[0]], call.span), ..*def };
@@ -103,7 +103,7 @@ fn function<'a>(ev: &Eval<'a>, cx: Cx<'a>, result: Type<'a>, defs: &[Checked<'a>
             let message = format!("no definition of `{}` gives a result for this call", cx.place);
             return Err(ev.error(Fault::MissingOption, call.span, message));
         }
-        super::merge::merge(ev, cx, result, selection)
+        super::merge::merge(ev, body, result, selection)
     })
 }
 

@@ -2,10 +2,15 @@
 
 use std::cell::OnceCell;
 
-use super::{Declaration, collect::Import, configuration::System, definitions::tag, memo::Memo};
+use super::{
+    Declaration,
+    collect::Import,
+    library::{call, call_types},
+    written::Written,
+};
 use crate::{
-    Fault, Span,
-    eval::{Attrs, Eval, Kind, Res, Stop, Thunk, Value},
+    Span,
+    eval::{Attrs, Eval, Kind, Res, Thunk, Value},
 };
 
 #[derive(Clone, Copy)]
@@ -42,13 +47,14 @@ pub enum Strategy<'a> {
     Update,
     Or,
     Separated(&'a str),
-    Imports,
+    /// A module that imports these, and then the definitions.
+    Imports(&'a [Import<'a>]),
     /// Equal values, which then go through a function.
     EqualThen(Thunk<'a>),
     /// Functions whose results have the type.
     Function(&'a Type<'a>),
-    /// A set with one of these options.
-    Tagged(&'a Attrs<'a>),
+    /// A set with one of the options that these declare.
+    Tagged(&'a [Attrs<'a>]),
     Types,
     Custom(Thunk<'a>),
 }
@@ -69,26 +75,40 @@ pub struct Submodule<'a> {
     pub(super) special_args: Option<Thunk<'a>>,
     /// Whether a definition that is a set is only `config`, rather than a whole module.
     pub(super) shorthand: bool,
-}
-
-pub struct Written<'a> {
-    value: Thunk<'a>,
-    /// How many modules nixpkgs has wrapped around a submodule's own, which decides the order of lists.
-    wrappers: u8,
-    system: &'a System<'a>,
-    shape: Memo<'a, Type<'a>>,
+    /// The only `_class` that a module may have.
+    pub(super) class: Option<&'a str>,
 }
 
 impl<'a> Submodule<'a> {
+    pub(super) const EMPTY: Submodule<'a> =
+        Submodule { builtin: None, modules: &[], special_args: None, shorthand: true, class: None };
+
     pub(super) fn of(builtin: &'a BuiltinType<'a>) -> Submodule<'a> {
-        Submodule { builtin: Some(builtin), modules: &[], special_args: None, shorthand: true }
+        Submodule { builtin: Some(builtin), ..Submodule::EMPTY }
     }
 
-    /// The type with one module, which only declares `options`.
-    pub(super) fn declaring(ev: &Eval<'a>, options: Thunk<'a>) -> Submodule<'a> {
-        let def = super::Def::nameless(ev.ready(ev.record([("options", options)])));
-        let modules = ev.alloc_slice([Import { def, wrappers: 1, shorthand: false }]);
-        Submodule { builtin: None, modules, special_args: None, shorthand: true }
+    /// The type with a module for each of `sets`, which only declares those options.
+    pub(super) fn declaring(ev: &Eval<'a>, sets: impl IntoIterator<Item = Value<'a>>) -> Submodule<'a> {
+        let module = |options| ev.ready(ev.record([("options", ev.ready(options))]));
+        let modules = sets.into_iter().map(|options| Import { wrappers: 1, ..Import::of(module(options)) });
+        Submodule { modules: ev.alloc_slice(modules), ..Submodule::EMPTY }
+    }
+
+    pub(super) fn special_args(&self, ev: &Eval<'a>) -> Res<'a, Attrs<'a>> {
+        match self.special_args {
+            Some(special) => ev.or_open_attrs(ev.force(special), special.span()),
+            None => Ok(Attrs { entries: &[], open: None }),
+        }
+    }
+
+    /// The argument of `lib.types.submoduleWith`.
+    fn settings(&self, ev: &Eval<'a>) -> Value<'a> {
+        let fields = [
+            ("modules", ev.ready(ev.new_list(self.modules.iter().map(|import| import.module(ev)), None))),
+            ("shorthandOnlyDefinesConfig", ev.ready(self.shorthand)),
+        ];
+        let class = self.class.map(|class| ("class", ev.ready(ev.borrowed_string(class))));
+        ev.record(fields.into_iter().chain(class).chain(self.special_args.map(|args| ("specialArgs", args))))
     }
 }
 
@@ -97,6 +117,7 @@ impl<'a> BuiltinType<'a> {
     pub(super) fn value(&'a self, ev: &Eval<'a>) -> Value<'a> {
         let text = |text| ev.ready(ev.borrowed_string(text));
         let check = ev.native(1, |ev, call| Ok(is_module(ev.force(call.args[0])?).into()));
+        let empty = ev.ready(ev.record([("value", ev.ready(ev.record([])))]));
         let fields = [
             ("_type", "option-type"),
             ("name", "submodule"),
@@ -104,8 +125,10 @@ impl<'a> BuiltinType<'a> {
             ("__merge", "builtin"),
             ("__name", self.name),
         ];
-        let fields =
-            fields.map(|(name, value)| (name, text(value))).into_iter().chain([("check", ev.ready(check))]);
+        let fields = fields
+            .map(|(name, value)| (name, text(value)))
+            .into_iter()
+            .chain([("check", ev.ready(check)), ("emptyValue", empty)]);
         let fields = fields.map(|(name, value)| crate::eval::Attr::new(name, value));
         ev.new_attrs(fields, Some(ev.unknown(crate::eval::Cause::NewerLibrary, Span::NONE)))
     }
@@ -119,14 +142,10 @@ fn is_module(value: Value<'_>) -> bool {
 }
 
 impl<'a> Type<'a> {
-    pub(super) fn written(ev: &Eval<'a>, system: &'a System<'a>, value: Thunk<'a>, wrappers: u8) -> Type<'a> {
-        Type::Written(ev.alloc(Written { value, wrappers, system, shape: Memo::new() }))
-    }
-
     /// The type's structure, which is never [`Type::Written`].
     pub fn shape(self, ev: &Eval<'a>) -> Res<'a, Type<'a>> {
         let Type::Written(written) = self else { return Ok(self) };
-        written.shape.get(ev, "an option's type depends on the option", || written.decode(ev))
+        written.shape(ev)
     }
 
     /// Whether the outermost layer of `value` fits.
@@ -144,12 +163,14 @@ impl<'a> Type<'a> {
             Type::Either([first, second]) | Type::Coerced([first, second], _) => {
                 first.accepts(ev, value)? || second.accepts(ev, value)?
             }
+            Type::Whole(Strategy::Function(_)) => value.is_callable(),
+            Type::Whole(Strategy::Imports(_)) => is_module(value),
+            Type::Whole(Strategy::Tagged(sets)) => match value.as_attrs().map(Attrs::closed).transpose()? {
+                Some([only]) => sets.iter().any(|tags| tags.open.is_some() || tags.get(only.name).is_some()),
+                _ => false,
+            },
             Type::Anything | Type::Whole(_) | Type::Opaque(_) => true,
-            Type::Written(written) => {
-                let check = ev.attribute(written.set(ev)?, "check", written.value.span())?;
-                let verdict = ev.apply(check, &[ev.ready(value)], written.value.span())?;
-                ev.bool(ev.ready(verdict))?
-            }
+            Type::Written(written) => written.accepts(ev, value)?,
         })
     }
 
@@ -166,9 +187,14 @@ impl<'a> Type<'a> {
             Type::List(_) => "a list",
             Type::Attrs(Type::Builtin(_) | Type::Submodule(_)) => "a set of named blocks",
             Type::Attrs(_) | Type::LazyAttrs(_) | Type::Builtin(_) | Type::Submodule(_) => "a set",
-            Type::Either(_) => {
-                let choices: Vec<_> = self.choices(ev).into_iter().filter_map(Value::literal).collect();
-                return format!("one of `{}`", choices.join("`, `"));
+            Type::Either([left, right]) => return format!("{} or {}", left.describe(ev), right.describe(ev)),
+            Type::Whole(Strategy::Function(_)) => "a function",
+            Type::Whole(Strategy::Imports(_)) => "a module",
+            Type::Whole(Strategy::Tagged(sets)) => {
+                let mut tags: Vec<_> = sets.iter().flat_map(Attrs::names).collect();
+                tags.sort_unstable();
+                tags.dedup();
+                return format!("a set with just one of `{}`", tags.join("`, `"));
             }
             _ => {
                 return self
@@ -196,64 +222,38 @@ impl<'a> Type<'a> {
         }
     }
 
-    fn written_field(self, ev: &Eval<'a>, name: &str) -> Option<Value<'a>> {
+    pub(super) fn written_field(self, ev: &Eval<'a>, name: &str) -> Option<Value<'a>> {
         let Type::Written(written) = self else { return None };
         ev.field(ev.attrs(written.value).ok()?, name).ok()?
     }
 
     /// The type as `options.<name>.type` gives it.
     pub(super) fn value(self, ev: &Eval<'a>) -> Res<'a> {
+        let around = |name, inner: &[Type<'a>]| {
+            let values = inner.iter().map(|ty| ev.nested(Span::NONE, || ty.value(ev)));
+            call_types(ev, name, &values.collect::<Res<'a, Vec<_>>>()?)
+        };
         match self {
             Type::Written(written) => ev.force(written.value),
-            Type::Whole(Strategy::Guess) => {
-                let types = ev.force(ev.attribute(ev.force(ev.lib())?, "types", Span::NONE)?)?;
-                ev.force(ev.attribute(types, "unspecified", Span::NONE)?)
+            Type::Str => around("str", &[]),
+            Type::Int => around("int", &[]),
+            Type::Unsigned => call(ev, &["types", "ints", "unsigned"], &[]),
+            Type::Bool => around("bool", &[]),
+            Type::Anything => around("anything", &[]),
+            Type::Whole(Strategy::Guess) => around("unspecified", &[]),
+            Type::NullOr(&inner) => around("nullOr", &[inner]),
+            Type::Unique(&inner) => around("uniq", &[inner]),
+            Type::List(&inner) => around("listOf", &[inner]),
+            Type::Attrs(&inner) => around("attrsOf", &[inner]),
+            Type::LazyAttrs(&inner) => around("lazyAttrsOf", &[inner]),
+            Type::Whole(Strategy::Function(&result)) => around("functionTo", &[result]),
+            Type::Either(sides) => around("either", sides),
+            Type::Builtin(builtin) => Ok(builtin.value(ev)),
+            Type::Submodule(submodule @ Submodule { builtin: None, .. }) => {
+                call_types(ev, "submoduleWith", &[submodule.settings(ev)])
             }
             _ => Err(ev.outside("the type of an option", Span::NONE)),
         }
-    }
-
-    /// The name that nixpkgs compares in order to tell whether two types combine, if it is known.
-    fn family(self, ev: &Eval<'a>) -> Option<&'a str> {
-        match self {
-            Type::Str => Some("str"),
-            Type::Int | Type::Unsigned => Some("int"),
-            Type::Bool => Some("bool"),
-            Type::NullOr(_) => Some("nullOr"),
-            Type::List(_) => Some("listOf"),
-            Type::Attrs(_) => Some("attrsOf"),
-            Type::Builtin(_) | Type::Submodule(_) => Some("submodule"),
-            _ => self.written_field(ev, "__family")?.as_text(),
-        }
-    }
-
-    /// The type of an option that is declared with both `self` and `later`.
-    pub(super) fn join(self, ev: &Eval<'a>, later: Type<'a>) -> Res<'a, Type<'a>> {
-        if let Some((a, b)) = self.family(ev).zip(later.family(ev)).filter(|(a, b)| a != b) {
-            let message = format!(
-                "this option is declared both with `{a}` and with `{b}`; use one type, or leave `type` out of one declaration"
-            );
-            return Err(ev.error(Fault::BadModule, Span::NONE, message));
-        }
-        let inner = |a: &Type<'a>, b: &Type<'a>| {
-            ev.nested(Span::NONE, || a.join(ev, *b)).map(|joined| ev.alloc(joined))
-        };
-        let (first, second) = (self.shape(ev)?, later.shape(ev)?);
-        Ok(match (first, second, first.submodule().zip(second.submodule())) {
-            (Type::NullOr(a), Type::NullOr(b), _) => Type::NullOr(inner(a, b)?),
-            (Type::List(a), Type::List(b), _) => Type::List(inner(a, b)?),
-            (Type::Attrs(a), Type::Attrs(b), _) => Type::Attrs(inner(a, b)?),
-            (Type::LazyAttrs(a), Type::LazyAttrs(b), _) => Type::LazyAttrs(inner(a, b)?),
-            (.., Some((a, b))) => Type::Submodule(ev.alloc(Submodule {
-                builtin: a.builtin.or(b.builtin),
-                modules: ev.alloc_slice(b.modules.iter().chain(a.modules).copied()),
-                special_args: a.special_args.or(b.special_args),
-                shorthand: a.shorthand,
-            })),
-            // Two enumerations add up.
-            _ if later.family(ev) == Some("enum") => Type::Either(ev.alloc([self, later])),
-            _ => self,
-        })
     }
 
     pub(super) fn submodule(self) -> Option<Submodule<'a>> {
@@ -262,79 +262,5 @@ impl<'a> Type<'a> {
             Type::Submodule(submodule) => Some(*submodule),
             _ => None,
         }
-    }
-}
-
-impl<'a> Written<'a> {
-    fn set(&self, ev: &Eval<'a>) -> Res<'a> {
-        let value = ev.force(self.value)?;
-        if tag(ev, value) == Some("option-type") {
-            return Ok(value);
-        }
-        if let Some(why) = value.as_attrs().and_then(|attrs| attrs.open) {
-            return Err(Stop::Unknown(why));
-        }
-        let advice = if value.is_callable() { "; it lacks an argument" } else { "" };
-        Err(ev.error(
-            Fault::BadModule,
-            self.value.span(),
-            format!("expected a type from `lib.types`, found {value}{advice}"),
-        ))
-    }
-
-    fn decode(&self, ev: &Eval<'a>) -> Res<'a, Type<'a>> {
-        let (value, span) = (self.set(ev)?, self.value.span());
-        let attrs: &Attrs<'a> = ev.as_attrs(value, span)?;
-        let part = |name| ev.attribute(value, name, span);
-        let nested = |name, wrappers| {
-            let inner = ev.attribute(ev.force(part("nestedTypes")?)?, name, span)?;
-            Ok(Type::written(ev, self.system, inner, wrappers))
-        };
-        let element = || nested("elemType", self.wrappers).map(|ty| ev.alloc(ty));
-        let overridden = attrs.get("merge").is_some_and(|merge| merge.key.is_written());
-        let kind = ev.field(attrs, "__merge")?.and_then(Value::as_text).filter(|_| !overridden);
-        Ok(match kind.unwrap_or("custom") {
-            "equal" => Type::Whole(Strategy::Equal),
-            "equalThen" => Type::Whole(Strategy::EqualThen(part("__finish")?)),
-            "function" => Type::Whole(Strategy::Function(element()?)),
-            "tagged" => Type::Whole(Strategy::Tagged(ev.attrs(part("nestedTypes")?)?)),
-            "optionType" => Type::Whole(Strategy::Types),
-            "default" => Type::Whole(Strategy::Guess),
-            "one" => Type::Whole(Strategy::One),
-            "attrs" => Type::Whole(Strategy::Update),
-            "or" => Type::Whole(Strategy::Or),
-            "separated" => Type::Whole(Strategy::Separated(ev.text(part("__separator")?)?)),
-            "deferredModule" => Type::Whole(Strategy::Imports),
-            "custom" => Type::Whole(Strategy::Custom(part("merge")?)),
-            "anything" => Type::Anything,
-            "list" => Type::List(element()?),
-            "attrsOf" => Type::Attrs(element()?),
-            "lazyAttrsOf" => Type::LazyAttrs(element()?),
-            "nullOr" => Type::NullOr(element()?),
-            "unique" => Type::Unique(element()?),
-            "either" => Type::Either(ev.alloc([nested("left", 0)?, nested("right", 0)?])),
-            "coerced" => Type::Coerced(
-                ev.alloc([nested("coercedType", 0)?, nested("finalType", self.wrappers)?]),
-                part("__coerce")?,
-            ),
-            "submodule" => {
-                let modules = ev.list(part("getSubModules")?)?.closed()?.iter();
-                Type::Submodule(ev.alloc(Submodule {
-                    builtin: None,
-                    modules: ev.alloc_slice(modules.map(|&module| Import {
-                        def: super::Def::nameless(module),
-                        wrappers: self.wrappers,
-                        shorthand: false,
-                    })),
-                    special_args: Some(part("__specialArgs")?),
-                    shorthand: ev.bool(part("__shorthand")?)?,
-                }))
-            }
-            "builtin" => self
-                .system
-                .builtin(ev.text(part("__name")?)?)
-                .map_or(Type::Opaque("another configuration's type"), Type::Builtin),
-            _ => Type::Opaque("an option type that is not modelled"),
-        })
     }
 }

@@ -10,6 +10,7 @@ use crate::{
 
 pub(super) const MODULES: Table = &[
     ("evalModules", 1, crate::modules::eval_modules),
+    ("mergeDefinitions", 3, crate::modules::merge_definitions),
     ("mkAfter", 1, |ev, call| ranked(ev, "order", ev.ready(1500), call.args[0])),
     ("mkBefore", 1, |ev, call| ranked(ev, "order", ev.ready(500), call.args[0])),
     ("mkDefault", 1, |ev, call| ranked(ev, "override", ev.ready(1000), call.args[0])),

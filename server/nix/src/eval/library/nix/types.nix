@@ -3,41 +3,61 @@ lib: unknown:
 with builtins;
 with lib;
 let
-  type =
-    __merge: name: description: check:
-    {
-      _type = "option-type";
-      inherit __merge name description check;
-      # Two declarations of an option combine only if their types have this in common.
-      __family = name;
-      descriptionClass = "noun";
-      nestedTypes = { };
-      emptyValue = { };
-      deprecationMessage = null;
-      getSubModules = null;
-      merge = _: _: unknown;
-      functor = unknown;
-      getSubOptions = unknown;
-      substSubModules = unknown;
-      typeMerge = unknown;
-    };
+  typeWith =
+    __merge: name: description: check: more:
+    let
+      self = {
+        _type = "option-type";
+        inherit __merge name description check;
+        # Two declarations of an option combine only if their types have this in common.
+        __family = name;
+        # What they then start from, whatever `//` has changed since.
+        __base = self;
+        descriptionClass = "noun";
+        nestedTypes = { };
+        emptyValue = { };
+        deprecationMessage = null;
+        getSubModules = null;
+        getSubOptions = _: { };
+        substSubModules = _: null;
+        merge = path: defs: (mergeDefinitions path (self // { check = always; }) defs).mergedValue;
+        # Their form differs between versions of nixpkgs.
+        functor = unknown;
+        typeMerge = unknown;
+      } // more;
+    in
+    self;
+  type = merge: name: description: check: typeWith merge name description check { };
   scalar = type "equal";
   always = _: true;
   isModule = value: isAttrs value || isFunction value || types.path.check value;
 
   # A class says how a description reads inside another, and so whether it needs parentheses there.
-  classed = descriptionClass: base: base // { inherit descriptionClass; };
-  clause = classed "nonRestrictiveClause";
+  clause = base: base // { descriptionClass = "nonRestrictiveClause"; };
   phrase = bare: types.optionDescriptionPhrase (class: elem class ([ "noun" ] ++ bare));
 
+  # What a type that `make` builds around `inner` takes from it. `steps` lead from the one's value to the other's.
+  around = make: steps: inner: {
+    nestedTypes.elemType = inner;
+    inherit (inner) getSubModules;
+    getSubOptions = prefix: inner.getSubOptions (prefix ++ steps);
+    substSubModules = modules: make (inner.substSubModules modules);
+  };
   container =
-    merge: name: noun: check: value: elemType:
-    type merge name "${noun} ${phrase [ "composite" ] elemType}" check
-    // {
-      descriptionClass = "composite";
-      nestedTypes = { inherit elemType; };
-      emptyValue = { inherit value; };
-    };
+    merge: name: noun: check: more:
+    typeWith merge name "${noun} ${phrase [ "composite" ] more.nestedTypes.elemType}" check (
+      more // { descriptionClass = "composite"; }
+    );
+  matches = pattern: value: isString value && match pattern value != null;
+
+  isAbsolute = value: hasPrefix "/" (toString value);
+  isInStore =
+    value:
+    if hasPrefix "/nix/store" (toString value) then
+      matches "/nix/store/[^.].*" (toString value)
+    else
+      # Whether a file of the project is in the store depends on how the project is built.
+      isAbsolute value && unknown;
   narrowed = name: description: base: test: types.addCheck base test // { inherit name description; };
 
   within = low: high: value: value >= low && value <= high;
@@ -58,9 +78,9 @@ rec {
 
   mkOptionType =
     given@{ name, description ? null, check ? always, ... }:
-    classed null (type (if given ? merge then "custom" else "default") name null check)
-    // given
-    // { description = defaultTo name description; __family = null; };
+    typeWith (if given ? merge then "custom" else "default") name null check (
+      { descriptionClass = null; } // given // { description = defaultTo name description; __family = null; }
+    );
   addCheck = base: test: base // { check = value: base.check value && test value; };
 
   unspecified = type "default" "unspecified" "unspecified value" always;
@@ -82,8 +102,7 @@ rec {
       shown = concatMapStringsSep ", " show values;
       wordings = [ "impossible (empty enum)" "value ${shown} (singular enum)" "one of ${shown}" ];
     in
-    scalar "enum" "${elemAt wordings (min 2 (length values))}" (value: elem value values)
-    // {
+    typeWith "equal" "enum" "${elemAt wordings (min 2 (length values))}" (value: elem value values) {
       __values = values;
       descriptionClass = if length values < 2 then "noun" else "conjunction";
     };
@@ -118,16 +137,15 @@ rec {
     };
 
   str = scalar "str" "string" isString;
-  nonEmptyStr = narrowed "nonEmptyStr" "non-empty string" str (text: match "[ \t\n]*" text == null);
+  nonEmptyStr = scalar "nonEmptyStr" "non-empty string" (value: isString value && !matches "[ \t\n]*" value);
   singleLineStr =
-    narrowed "singleLineStr" "(optionally newline-terminated) single-line string" str (
-      text: match "[^\n\r]*\n?" text != null
-    )
-    // { __merge = "equalThen"; __finish = removeSuffix "\n"; };
+    typeWith "equalThen" "singleLineStr" "(optionally newline-terminated) single-line string"
+      (matches "[^\n\r]*\n?")
+      { __finish = removeSuffix "\n"; };
   strMatching =
     pattern:
-    narrowed "strMatching ${strings.escapeNixString pattern}" "string matching the pattern ${pattern}" str (
-      text: match pattern text != null
+    scalar "strMatching ${strings.escapeNixString pattern}" "string matching the pattern ${pattern}" (
+      matches pattern
     );
   passwdEntry =
     base:
@@ -138,57 +156,78 @@ rec {
     );
   separatedString =
     __separator:
-    type "separated" "separatedString" "strings concatenated with ${toJSON __separator}" isString
-    // { inherit __separator; };
+    typeWith "separated" "separatedString" "strings concatenated with ${toJSON __separator}" isString {
+      inherit __separator;
+      __family = "separatedString ${toJSON __separator}";
+    };
   lines = separatedString "\n";
   commas = separatedString ",";
   envVar = separatedString ":";
   string = separatedString "" // { name = "string"; description = "Concatenated string"; };
 
-  path = scalar "path" "path" (value: isStringLike value && hasPrefix "/" (toString value));
-  # Whether a file of the project is in the store depends on how the project is built.
-  pathInStore = narrowed "pathInStore" "path in the Nix store" path (_: unknown);
+  path = scalar "path" "path" (value: isStringLike value && isAbsolute value);
+  pathInStore = scalar "pathInStore" "path in the Nix store" (value: isStringLike value && isInStore value);
+  pathWith =
+    { inStore ? null, absolute ? null }:
+    let
+      word = wanted: yes: no: optionalString (wanted != null) (if wanted then yes else no);
+      fits = wanted: actual: wanted == null || wanted == actual;
+      description =
+        "${word absolute "absolute " "relative "}path${word inStore " in the Nix store" " not in the Nix store"}";
+    in
+    assert !(inStore == true && absolute == false) || throw "a path in the Nix store cannot be relative";
+    typeWith "equal" "path" description (
+      value: isStringLike value && fits absolute (isAbsolute value) && fits inStore (isInStore value)
+    ) { __family = null; };
+  externalPath = pathWith { absolute = true; inStore = false; };
   package = type "one" "package" "package" (value: isDerivation value || pathInStore.check value);
   shellPackage = addCheck package (value: value ? shellPath);
 
-  attrs = classed null (type "attrs" "attrs" "attribute set" isAttrs) // { emptyValue.value = { }; };
-  listOf = container "list" "listOf" "list of" isList [ ];
+  attrs = typeWith "attrs" "attrs" "attribute set" isAttrs { descriptionClass = null; emptyValue.value = { }; };
+  pkgs = narrowed "pkgs" "Nixpkgs package set" (uniq attrs) (isType "pkgs") // { descriptionClass = "noun"; };
+  listOf =
+    elemType:
+    container "list" "listOf" "list of" isList (around listOf [ "*" ] elemType // { emptyValue.value = [ ]; });
   nonEmptyListOf =
     elemType:
     narrowed "listOf" "non-empty (${(listOf elemType).description})" (listOf elemType) (list: list != [ ])
-    // { emptyValue = { }; };
-  attrsOf = container "attrsOf" "attrsOf" "attribute set of" isAttrs { };
-  lazyAttrsOf = container "lazyAttrsOf" "lazyAttrsOf" "lazy attribute set of" isAttrs { };
+    // {
+      emptyValue = { };
+      inherit (around nonEmptyListOf [ ] elemType) substSubModules;
+    };
+  attrsOf = elemType: attrsWith { inherit elemType; };
+  lazyAttrsOf = elemType: attrsWith { inherit elemType; lazy = true; };
   attrsWith =
-    { elemType, lazy ? false, placeholder ? null }: (if lazy then lazyAttrsOf else attrsOf) elemType;
+    given@{ elemType, lazy ? false, placeholder ? "name" }:
+    let
+      name = if lazy then "lazyAttrsOf" else "attrsOf";
+    in
+    container name name "${optionalString lazy "lazy "}attribute set of" isAttrs (
+      around (elemType: attrsWith (given // { inherit elemType; })) [ "<${placeholder}>" ] elemType
+      // { emptyValue.value = { }; __placeholder = placeholder; }
+    );
   loaOf = attrsOf;
   functionTo =
     elemType:
-    container "function" "functionTo" "function that evaluates to a(n)" isFunction null elemType
-    // { emptyValue = { }; };
+    container "function" "functionTo" "function that evaluates to a(n)" isFunction (
+      around functionTo [ "<function body>" ] elemType
+    );
   attrTag =
     tags:
-    type "tagged" "attrTag" "attribute-tagged union" (
+    typeWith "tagged" "attrTag" "attribute-tagged union" (
       value: isAttrs value && length (attrNames value) == 1 && intersectAttrs value tags != { }
-    )
-    // { nestedTypes = tags; };
+    ) { nestedTypes = tags; getSubOptions = unknown; };
 
   nullOr =
     elemType:
-    type "nullOr" "nullOr" "null or ${phrase [ "conjunction" ] elemType}" (value: value == null
-    || elemType.check value)
-    // {
-      descriptionClass = "conjunction";
-      nestedTypes = { inherit elemType; };
-      emptyValue.value = null;
-    };
+    typeWith "nullOr" "nullOr" "null or ${phrase [ "conjunction" ] elemType}"
+      (value: value == null || elemType.check value)
+      (around nullOr [ ] elemType // { descriptionClass = "conjunction"; emptyValue.value = null; });
   uniq =
     elemType:
-    type "unique" "unique" elemType.description elemType.check
-    // {
-      inherit (elemType) descriptionClass emptyValue;
-      nestedTypes = { inherit elemType; };
-    };
+    typeWith "unique" "unique" elemType.description elemType.check (
+      around uniq [ ] elemType // { inherit (elemType) descriptionClass emptyValue; }
+    );
   unique = { message }: uniq;
   either =
     left: right:
@@ -199,8 +238,10 @@ rec {
         else
           "${phrase [ "conjunction" ] left} or ${phrase [ "conjunction" "composite" ] right}";
     in
-    classed "conjunction" (type "either" "either" description (value: left.check value || right.check value))
-    // { nestedTypes = { inherit left right; }; };
+    typeWith "either" "either" description (value: left.check value || right.check value) {
+      descriptionClass = "conjunction";
+      nestedTypes = { inherit left right; };
+    };
   oneOf =
     choices:
     if choices == [ ] then
@@ -209,26 +250,51 @@ rec {
       foldl' either (head choices) (tail choices);
   coercedTo =
     coercedType: __coerce: finalType:
-    type "coerced" "coercedTo" "${phrase [ ] finalType} or ${phrase [ ] coercedType} convertible to it" (
-      value: coercedType.check value && finalType.check (__coerce value) || finalType.check value
-    )
-    // {
-      inherit __coerce;
-      inherit (finalType) emptyValue;
-      descriptionClass = null;
-      nestedTypes = { inherit coercedType finalType; };
-    };
+    typeWith "coerced" "coercedTo" "${phrase [ ] finalType} or ${phrase [ ] coercedType} convertible to it"
+      (value: coercedType.check value && finalType.check (__coerce value) || finalType.check value)
+      (
+        around (coercedTo coercedType __coerce) [ ] finalType
+        // {
+          inherit __coerce;
+          inherit (finalType) emptyValue;
+          descriptionClass = null;
+          nestedTypes = { inherit coercedType finalType; };
+        }
+      );
+
+  serializableValueWith =
+    { typeName, nullable ? true }:
+    let
+      present = oneOf [ bool int float str path (attrsOf self) (listOf self) ];
+      self = (if nullable then nullOr present else present) // { description = "${typeName} value"; };
+    in
+    self;
+  json = serializableValueWith { typeName = "JSON"; };
+  toml = serializableValueWith { typeName = "TOML"; nullable = false; };
 
   submodule = modules: submoduleWith { modules = toList modules; shorthandOnlyDefinesConfig = true; };
   submoduleWith =
-    { modules, specialArgs ? { }, shorthandOnlyDefinesConfig ? false, description ? null, class ? null }:
-    type "submodule" "submodule" (defaultTo "submodule" description) isModule
-    // {
+    given@{ modules, specialArgs ? { }, shorthandOnlyDefinesConfig ? false, description ? null, class ? null }:
+    typeWith "submodule" "submodule" (defaultTo "submodule" description) isModule {
+      __settings = given;
       descriptionClass = null;
       emptyValue.value = { };
       getSubModules = modules;
-      __specialArgs = specialArgs;
-      __shorthand = shorthandOnlyDefinesConfig;
+      substSubModules = modules: submoduleWith (given // { inherit modules; });
+      getSubOptions =
+        prefix:
+        let
+          unnamed._module.args.name = mkOptionDefault "‹name›";
+          alone = evalModules { inherit class prefix specialArgs; modules = [ unnamed ] ++ modules; };
+          free = alone._module.freeformType;
+        in
+        alone.options // optionalAttrs (free != null) { _freeformOptions = free.getSubOptions prefix; };
     };
-  deferredModule = type "deferredModule" "deferredModule" "module" isModule;
+  deferredModule = deferredModuleWith { };
+  deferredModuleWith =
+    { staticModules ? [ ] }:
+    typeWith "deferredModule" "deferredModule" "module" isModule {
+      inherit (submodule staticModules) getSubModules getSubOptions;
+      substSubModules = staticModules: deferredModuleWith { inherit staticModules; };
+    };
 }
