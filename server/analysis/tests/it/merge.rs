@@ -377,7 +377,15 @@ fn what_cannot_be_imported_is_reported_with_what_to_write() {
 (mkMerge [ ])
 { _class = "nixos"; }
 { _class = "nomad"; disabledModules = [ { } ]; }"#;
-    check_messages(&project(modules), expect![[]]);
+    check_messages(
+        &project(modules),
+        expect![[r#"
+        job.nix:6:2 `mkMerge [ ]` error[bad-module]: `mkMerge` does not give a module; write `{ config = lib.mkMerge [ … ]; }`, or list its items as modules
+        job.nix:7:3 `_class` error[bad-module]: this module is of the class `nixos`, but is imported into a `nomad` configuration; remove the import, or write `_class = "nomad";`
+          job.nix:7:1 `{ _class = "nixos"; }`: imported here
+        job.nix:8:41 `{ }` error[bad-module]: only a module with a `key` can be disabled by its value; give it one, or name the path of its file
+    "#]],
+    );
 }
 
 #[test]
@@ -402,7 +410,7 @@ fn types_of_an_imported_lib_add_to_a_job() {
     group.app = { weight = 1; task.server = { driver = "docker"; config.image = "nginx:1.27"; }; };
   };
 }"#;
-    let other = include_str!("../../../../testdata/eval/other-lib.nix");
+    let other = include_str!("../../../../testdata/eval/imported/lib.nix");
     let jobs = render(&format!("{job}\n//- other-lib.nix\n{other}{FLAKE}")).unwrap();
     assert_eq!(jobs["web"]["Meta"], json!({ "team": "core" }));
 }

@@ -90,6 +90,7 @@ fn check(folder: &str, mismatch: impl Fn(&MemoryFiles, &Case<'_>) -> Option<Stri
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../testdata/eval");
     let mut files = MemoryFiles::default();
     load(&mut files, &root.join("files"), "/eval/files");
+    load(&mut files, &root.join("imported"), "/eval/imported");
     let (mut wrong, mut count) = (Vec::new(), 0);
     limits::with_stack(|| {
         for entry in fs::read_dir(root.join(folder)).unwrap() {
