@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     Fault, Span,
-    eval::{Eval, Res, Stop, Thunk, Value},
+    eval::{Eval, Res, Stop, Thunk},
 };
 
 /// Only a type that contains itself is nested deeper, and versions of nixpkgs differ on those.
@@ -130,8 +130,8 @@ fn modules<'a>(ev: &Eval<'a>, earlier: &[Import<'a>], later: &[Import<'a>]) -> &
 
 /// `joined`, with the `placeholder` of `attrsWith` if one of `sets` has its own.
 fn named<'a>(ev: &Eval<'a>, sets: [Type<'a>; 2], joined: Type<'a>) -> Res<'a, Type<'a>> {
-    let own = sets.map(|set| match (set, set.written_field(ev, "__placeholder")?.as_text()?) {
-        (Type::Written(written), name) if name != "name" => Some((written, name)),
+    let own = sets.map(|set| match set {
+        Type::Written(written) => Some((written, written.placeholder(ev).filter(|&name| name != "name")?)),
         _ => None,
     });
     let (written, placeholder) = match own {
@@ -166,11 +166,13 @@ fn by_real_library<'a>(ev: &Eval<'a>, a: &Written<'a>, b: &Written<'a>) -> Res<'
         return Err(not_modelled(ev));
     }
     let part = |written: &Written<'a>, name| ev.attribute(written.set(ev)?, name, written.value.span());
-    let joined: Value<'a> = ev.apply(part(a, "typeMerge")?, &[part(b, "functor")?], b.value.span())?;
+    let joined = ev.apply(part(a, "typeMerge")?, &[part(b, "functor")?], b.value.span())?;
     if joined.is_null() {
         return Err(refuse(ev, "with two types that do not combine"));
     }
-    Ok(a.replaced(ev, ev.ready(joined)))
+    let joined = a.replaced(ev, ev.ready(joined));
+    // nixpkgs would go on to reorder the modules.
+    if joined.has_modules(ev) { Err(not_modelled(ev)) } else { Ok(joined) }
 }
 
 fn refuse<'a>(ev: &Eval<'a>, how: &str) -> Stop<'a> {

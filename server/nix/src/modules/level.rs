@@ -173,9 +173,7 @@ impl<'a> Level<'a> {
 
     fn free_values(&'a self, ev: &Eval<'a>, ty: Type<'a>, undeclared: &[&'a [Def<'a>]]) -> Res<'a> {
         // An unseen module may give the type again, with more options in its submodule.
-        let has_submodule =
-            || ty.written_field(ev, "getSubModules").is_some_and(|modules| !modules.is_null());
-        if let Some(why) = self.unseen_options.filter(|_| has_submodule()) {
+        if let Some(why) = self.unseen_options.filter(|_| ty.has_modules(ev)) {
             return Err(Stop::Unknown(why));
         }
         // The type applies to the whole instance, so a group's definitions go in at its path, and come out there.

@@ -222,6 +222,11 @@ impl<'a> Type<'a> {
         }
     }
 
+    /// Whether a type that a user wrote is a submodule, or is built around one.
+    pub(super) fn has_modules(self, ev: &Eval<'a>) -> bool {
+        self.written_field(ev, "getSubModules").is_some_and(|modules| !modules.is_null())
+    }
+
     pub(super) fn written_field(self, ev: &Eval<'a>, name: &str) -> Option<Value<'a>> {
         let Type::Written(written) = self else { return None };
         ev.field(ev.attrs(written.value).ok()?, name).ok()?

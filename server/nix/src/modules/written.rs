@@ -61,6 +61,14 @@ impl<'a> Written<'a> {
         (key.is_written() && attrs.get("functor").is_some()).then_some(key.file)
     }
 
+    /// The `placeholder` of `attrsWith`.
+    pub(super) fn placeholder(&self, ev: &Eval<'a>) -> Option<&'a str> {
+        let is_real = self.library(ev).is_some();
+        let path: &[_] = if is_real { &["functor", "payload", "placeholder"] } else { &["__placeholder"] };
+        let field = |set: Value<'a>, name: &&str| ev.field(set.as_attrs()?, name).ok()?;
+        path.iter().try_fold(self.set(ev).ok()?, field)?.as_text()
+    }
+
     pub(super) fn set(&self, ev: &Eval<'a>) -> Res<'a> {
         let value = ev.force(self.value)?;
         if tag(ev, value) == Some("option-type") {
@@ -85,7 +93,10 @@ impl<'a> Written<'a> {
             return None;
         }
         match name.as_text()? {
-            name @ ("attrsOf" | "lazyAttrsOf" | "nullOr" | "either" | "submodule") => Some(name),
+            name @ ("attrsOf" | "lazyAttrsOf" | "nullOr" | "either" | "submodule" | "deferredModule") => {
+                Some(name)
+            }
+            "functionTo" => Some("function"),
             "listOf" => Some("list"),
             _ => {
                 let family = ev.field(ev.attrs(attrs.get("functor")?.value).ok()?, "name").ok()??;
