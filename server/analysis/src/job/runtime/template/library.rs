@@ -208,7 +208,7 @@ fn on_strings(function: &str, texts: &[&str]) -> Option<Value> {
         ("sprig_hasSuffix", [suffix, text]) => Value::Bool(text.ends_with(suffix)),
         ("sprig_atoi", [text]) => Value::int(text.parse().ok()?),
         ("base64Encode" | "sprig_b64enc", [text]) => data_encoding::BASE64.encode(text.as_bytes()).into(),
-        ("base64URLEncode", [text]) => base64(text).replace('+', "-").replace('/', "_").into(),
+        ("base64URLEncode", [text]) => data_encoding::BASE64URL.encode(text.as_bytes()).into(),
         _ => return None,
     })
 }
