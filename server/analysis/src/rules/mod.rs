@@ -8,6 +8,7 @@ mod deprecation;
 mod driver;
 mod durations;
 mod evaluation;
+mod files;
 mod interpolation;
 mod network;
 mod options;
@@ -55,6 +56,9 @@ pub static TOPICS: &[(&str, &[&Rule])] = &[
     ("Resources and logs", workload::resources::RULES),
     ("Volumes", workload::volumes::RULES),
     ("Artifacts", workload::artifacts::RULES),
+    ("Downloads", files::downloads::RULES),
+    ("The task's files", files::RULES),
+    ("Paths on the host", files::sources::RULES),
     ("Identities", workload::identities::RULES),
     ("Secrets", workload::credentials::RULES),
     ("Updates", strategies::update::RULES),
@@ -69,7 +73,11 @@ pub static TOPICS: &[(&str, &[&Rule])] = &[
     ("Driver keys", driver::keys::RULES),
     ("Types in driver config", driver::types::RULES),
     ("Values in driver config", driver::values::RULES),
+    ("Images", driver::image::RULES),
+    ("Commands and arguments", driver::arguments::RULES),
+    ("Mounts", driver::mounts::RULES),
     ("Drivers and networks", driver::network::RULES),
+    ("Addresses in driver config", driver::addresses::RULES),
     ("Interpolation", interpolation::RULES),
     ("Templates", templates::RULES),
     ("The text of templates", templates::body::RULES),

@@ -5,6 +5,13 @@ use nix::eval::HOLE;
 use super::{Environment, PlacedTask};
 use crate::job::model::{Node, Text, Value};
 
+/// The task's own folders: each one's variable, its path in a container, and its path from the task's folder on the host.
+pub(crate) const FOLDERS: [(&str, &str, &str); 3] = [
+    ("${NOMAD_ALLOC_DIR}", "/alloc", "../alloc"),
+    ("${NOMAD_TASK_DIR}", "/local", "local"),
+    ("${NOMAD_SECRETS_DIR}", "/secrets", "secrets"),
+];
+
 pub(crate) struct Mount {
     /// A path on the host, or a placeholder that names a volume.
     pub(crate) source: Text,
@@ -63,6 +70,45 @@ pub(crate) fn on_host(task: PlacedTask<'_>, env: &Environment, destination: &Tex
     let by_variable = folders.find_map(|(inside, outside)| Some([outside, below(&path, &inside)?]));
     let parts = by_variable.filter(|_| !destination.text.starts_with('/'));
     clean(&Text::concat(parts.unwrap_or_else(|| [task_folder(task), Text::concat(["/".into(), path])])))
+}
+
+/// Like [`on_host`], from the folder of the task called `task`, and without its variables' values.
+pub(crate) fn destination(task: &str, written: &str) -> Option<String> {
+    match FOLDERS.iter().find_map(|(variable, _, folder)| Some((folder, inside(written, variable)?))) {
+        // A path that starts with a variable and leaves its folder is joined to the task's once more.
+        Some((_, rest)) if rest.contains("..") => None,
+        Some((folder, rest)) => from_task_folder(task, &format!("{folder}{rest}")),
+        None => from_task_folder(task, written),
+    }
+}
+
+/// The shortest form of a path that starts in the folder of the task called `task`, which is itself `""`. Its later
+/// parts may be unknown; it is `None` if one decides which of the allocation's folders it is in.
+pub(crate) fn from_task_folder(task: &str, path: &str) -> Option<String> {
+    let is_unknown = |part: &str| part.contains([HOLE, '$', '%', '\\']);
+    let mut kept: Vec<&str> = Vec::new();
+    for part in path.split('/') {
+        match (part, &kept[..]) {
+            ("" | ".", _) => {}
+            (_, [] | [.., ".."]) if is_unknown(part) => return None,
+            ("..", [.., last]) if is_unknown(last) => return None,
+            ("..", [.., last]) if *last != ".." => drop(kept.pop()),
+            (_, [".."]) if part == task => kept.clear(),
+            (_, [".."]) if is_unknown(task) => return None,
+            _ => kept.push(part),
+        }
+    }
+    Some(kept.join("/"))
+}
+
+/// A string of a container's `config`, with the variables of the task's folders replaced.
+pub(crate) fn in_container(written: &str) -> String {
+    FOLDERS.iter().fold(written.to_owned(), |text, (variable, folder, _)| text.replace(variable, folder))
+}
+
+/// What follows `folder` in `path`, if that is the folder or lies in it.
+pub(crate) fn inside<'p>(path: &'p str, folder: &str) -> Option<&'p str> {
+    path.strip_prefix(folder).filter(|rest| folder.is_empty() || rest.is_empty() || rest.starts_with('/'))
 }
 
 fn task_folder(task: PlacedTask<'_>) -> Text {
@@ -127,9 +173,12 @@ fn volume_mount(task: PlacedTask<'_>, env: &Environment, mount: &Node) -> Mount 
         Some("host") => "host volume",
         _ => "volume",
     };
+    let target = env.expand(&mount.to_text("destination"));
+    // In a chroot, a relative destination starts at the root.
+    let is_rooted = matches!(task.driver(), Some("exec" | "java")) && !target.text.starts_with([HOLE, '$']);
     Mount {
         source: named(kind, &volume.map_or(name, |volume| volume.to_text("source"))),
-        target: clean(&env.expand(&mount.to_text("destination"))),
+        target: clean(&Text::concat([if is_rooted { "/" } else { "" }.into(), target])),
         is_read_only: mount.is_true("readOnly") || volume.is_some_and(|volume| volume.is_true("readOnly")),
     }
 }
@@ -161,7 +210,7 @@ fn clean(path: &Text) -> Text {
 
 /// What follows `folder` in `path`, if that is the folder or lies in it. Placeholders match by what they stand for.
 fn below(path: &Text, folder: &Text) -> Option<Text> {
-    let rest = path.text.strip_prefix(folder.text.trim_end_matches('/'))?;
+    let rest = inside(&path.text, folder.text.trim_end_matches('/'))?;
     let (shared, holes) = path.holes.split_at_checked(folder.holes.len())?;
     let is_inside = (rest.is_empty() || rest.starts_with('/'))
         && !folder.text.is_empty()

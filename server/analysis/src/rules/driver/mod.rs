@@ -1,6 +1,12 @@
 //! A task's `config`, which Nomad's servers pass on unread and a client decodes just before the task starts.
 
+pub(super) mod addresses;
+pub(super) mod arguments;
+pub(super) mod image;
+mod kernel;
 pub(super) mod keys;
+mod logging;
+pub(super) mod mounts;
 pub(super) mod network;
 pub(super) mod types;
 pub(super) mod values;
@@ -123,6 +129,14 @@ fn check_config<'a>(cx: &mut Cx<'_, 'a>, config: Config<'_, 'a>) -> Option<()> {
         keys::check(cx, config, &driver.keys);
         values::check_together(cx, config);
         network::check(cx, config);
+        arguments::check(cx, config);
+        mounts::check(cx, config);
+        if matches!(config.driver, "docker" | "podman") {
+            image::check(cx, config);
+            addresses::check(cx, config);
+            kernel::check(cx, config);
+            logging::check(cx, config);
+        }
     } else if config.settings?.keys.is_some() {
         keys::check(cx, config, &[]);
     }
@@ -174,13 +188,36 @@ fn qemu_memory<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>) -> Option<()> {
 }
 
 /// Whether the text reaches the driver as it stands, with no part left to Nix's build or to HCL's templates.
-fn is_fixed(text: &str) -> bool {
+pub(super) fn is_fixed(text: &str) -> bool {
     !text.contains(HOLE) && !text.contains("${") && !text.contains("%{")
 }
 
 /// A string's text, with its holes. One that is not set is empty.
 fn text_of(node: Node<'_>) -> Option<&str> {
     Some(node.as_opt::<&str>().partial().known()?.map_or("", |text| text.text()))
+}
+
+/// The strings of a key that holds one or a list of them, with their holes.
+pub(super) fn strings(key: Node<'_>) -> impl Iterator<Item = At<&str>> {
+    let key = key.as_written();
+    let texts =
+        std::iter::once(key).chain(key.children()).filter_map(|node| node.as_opt::<&str>().written_text());
+    texts.filter(|text| !text.is_empty())
+}
+
+/// The entries of a `list(map(…))`.
+fn entries(maps: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    maps.as_written().children().flat_map(Node::written_children).filter(|entry| is_fixed(entry.name))
+}
+
+/// The sets of a block, which is one or a list of them.
+fn blocks(key: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    let key = key.as_written();
+    let is_set = |node: &Node<'_>| node.peek().is_some_and(|value| value.as_attrs().is_some());
+    Some(key)
+        .filter(is_set)
+        .into_iter()
+        .chain(key.children().filter(move |item| !is_set(&key) && is_set(item)))
 }
 
 /// Whether a `list(map(…))` is known to have an entry.

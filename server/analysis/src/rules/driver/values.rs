@@ -9,14 +9,19 @@ use nix::{
 use schema::Key;
 
 use super::{
-    Config, has_entries, is_fixed,
+    Config, blocks, has_entries, is_fixed,
     keys::{MISSING_DRIVER_KEY, link},
     text_of,
     types::json_kind,
 };
 use crate::{
     job::{Duration, Node},
-    rules::{Cx, registry::rules, table::alternatives},
+    rules::{
+        Cx,
+        registry::rules,
+        table::alternatives,
+        workload::resources::{MOST_MEMORY, SIZE_IN_WRONG_UNIT, in_megabytes},
+    },
 };
 
 rules! {
@@ -32,12 +37,6 @@ rules! {
     CONFLICTING_DRIVER_KEYS = "conflicting-driver-keys", Runtime, Error, Task {
         bad: r#"config = { image = "nginx:1.27"; mount = { type = "tmpfs"; source = "cache"; target = "/cache"; }; };"#,
         good: r#"config = { image = "nginx:1.27"; mount = { type = "tmpfs"; target = "/cache"; }; };"#,
-    }
-
-    /// No shell splits `command`: all of it is taken for the name of the program. Arguments go in `args`.
-    ARGUMENTS_IN_COMMAND = "arguments-in-command", Runtime, Warning, Task {
-        bad: r#"driver = "exec"; config.command = "/bin/app --verbose";"#,
-        good: r#"driver = "exec"; config = { command = "/bin/app"; args = [ "--verbose" ]; };"#,
     }
 }
 
@@ -68,9 +67,25 @@ fn demand(key: &Key) -> Option<Must> {
             |text| text.splitn(2, ':').all(|limit| limit.parse::<i64>().is_ok()),
             "be a number, or two as `\"soft:hard\"`; -1 is no limit",
         ),
-        (_, "security_opt") => Must::Pass(
-            |text| text.contains(['=', ':']) || text == "no-new-privileges",
-            "be `\"name=value\"` or `\"no-new-privileges\"`",
+        ("docker", "oom_score_adj") => Must::Pass(
+            |text| !text.parse().is_ok_and(|score: i64| !(-1000..=1000).contains(&score)),
+            "be from -1000 to 1000",
+        ),
+        ("docker", "cgroupns") => Must::BeOneOf(&["private", "host"]),
+        ("docker", "ipc_mode") => Must::Pass(
+            |text| {
+                matches!(text, "" | "host" | "private" | "shareable" | "none")
+                    || text.starts_with("container:")
+            },
+            "be `host`, `private`, `shareable`, `none` or `container:<id>`",
+        ),
+        ("docker", "devices.host_path") => Must::Pass(
+            |text| !text.contains(":/dev/"),
+            "be one path; the path in the container goes in `container_path`",
+        ),
+        ("podman", "userns") => Must::Pass(
+            |text| matches!(text.split(':').next(), Some("" | "host" | "auto" | "keep-id" | "nomap" | "ns")),
+            "be `host`, `auto`, `keep-id`, `nomap` or `ns:<path>`",
         ),
         ("docker", "command") => Must::Pass(|text| text.trim() == text, "not start or end with white space"),
         ("docker", "isolation") => Must::BeOneOf(&["hyperv", "process"]),
@@ -145,7 +160,7 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, node: Node<'a>, key: &Key) -> Optio
 }
 
 /// The value as the string that HCL makes of it.
-fn scalar(node: Node<'_>) -> Option<Cow<'_, str>> {
+pub(super) fn scalar(node: Node<'_>) -> Option<Cow<'_, str>> {
     match node.value()?.kind {
         Kind::Str(string) => Some(string.text.into()),
         Kind::Int(number) => Some(number.to_string().into()),
@@ -155,7 +170,7 @@ fn scalar(node: Node<'_>) -> Option<Cow<'_, str>> {
 }
 
 /// Whether it is relative on Unix and on Windows, whatever its unknown parts hold.
-fn is_relative(path: &str) -> bool {
+pub(super) fn is_relative(path: &str) -> bool {
     !path.is_empty() && !path.starts_with(['/', '\\', '$', '%', HOLE]) && path.chars().nth(1) != Some(':')
 }
 
@@ -194,7 +209,7 @@ pub(super) fn check_together<'a>(cx: &mut Cx<'_, 'a>, config: Config<'_, 'a>) {
     config_of(&["podman"]).and_then(|config| shared_memory(cx, config));
     config_of(&["podman"]).and_then(|config| entrypoint(cx, config));
     config_of(&["raw_exec"]).and_then(|config| cgroup_overrides(cx, config));
-    config_of(&["exec", "raw_exec"]).and_then(|config| arguments_in_command(cx, config));
+    config_of(&["docker"]).and_then(|config| sizes(cx, config));
 }
 
 fn cfs_period<'a>(cx: &mut Cx<'_, 'a>, config: Node<'a>) -> Option<()> {
@@ -243,15 +258,18 @@ fn cgroup_overrides<'a>(cx: &mut Cx<'_, 'a>, config: Node<'a>) -> Option<()> {
     Some(())
 }
 
-fn arguments_in_command<'a>(cx: &mut Cx<'_, 'a>, config: Node<'a>) -> Option<()> {
-    let node = config.get("command");
-    let (program, rest) = text_of(node)?.split_once(' ')?;
-    // A path may have a space in it, and so may the inside of `${…}`.
-    let is_inside_template = program.rfind('{') > program.rfind('}');
-    let is_path = program.contains(['/', '\\', '$', HOLE]);
-    if !is_inside_template && (!is_path || program.contains("/bin/") || rest.starts_with(['-', '/'])) {
-        let message = "all of `command` is taken for the program's name; move its arguments to `args`";
-        cx.report(&ARGUMENTS_IN_COMMAND, node.origin, message);
+/// Docker's sizes are in bytes, apart from `memory_hard_limit`.
+fn sizes<'a>(cx: &mut Cx<'_, 'a>, config: Node<'a>) -> Option<()> {
+    let mounts = ["mount", "mounts"].into_iter().flat_map(|key| blocks(config.get(key)));
+    let of_tmpfs = mounts.flat_map(|mount| blocks(mount.get("tmpfs_options"))).map(|it| it.get("size"));
+    for node in of_tmpfs.chain([config.get("shm_size")]) {
+        if let Some(size) =
+            node.as_written().as_opt::<i64>().set().filter(|size| (1..=16384).contains(&size.value))
+        {
+            let message =
+                format!("`{}` counts bytes; for {size} MB, write `{size} * 1024 * 1024`", node.name);
+            cx.report(&SIZE_IN_WRONG_UNIT, size.origin, message);
+        }
     }
-    Some(())
+    in_megabytes(cx, config.get("memory_hard_limit").as_opt(), MOST_MEMORY)
 }

@@ -54,10 +54,12 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
     for group in job.groups() {
         groups::check(cx, group);
         volumes::check(cx, group);
+        resources::check_disk(cx, group);
         for task in group.tasks() {
             tasks::check(cx, task);
             resources::check(cx, task);
             artifacts::check(cx, task);
+            super::files::check(cx, task);
             identities::check(cx, task);
             credentials::check(cx, task);
         }

@@ -47,7 +47,18 @@ rules! {
         bad: "task.server.logs.maxFileSize = 50;",
         good: "task.server.logs.maxFileSize = 50; ephemeralDisk.size = 1000;",
     }
+
+    /// Nomad's sizes are in MB, so one that is given in bytes fits on no client and the job is never placed. Docker's
+    /// `shm_size` and `tmpfs_options.size` are the other way round: they are in bytes.
+    SIZE_IN_WRONG_UNIT = "size-in-wrong-unit", Runtime, Warning, Task {
+        bad: "resources.memory = 512 * 1024 * 1024;",
+        good: "resources.memory = 512;",
+    }
 }
+
+/// The most MB that a task is taken to mean: 4 TB of memory, and 100 TB of disk.
+pub(in crate::rules) const MOST_MEMORY: i64 = 4 << 20;
+const MOST_DISK: i64 = 100_000_000 - 1;
 
 pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>) {
     if let Some(resources) = task.resources().set() {
@@ -100,6 +111,8 @@ pub(super) fn check_sidecar<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>, sidecar: 
 
 fn shared<'a>(cx: &mut Cx<'_, 'a>, resources: Resources<'a>, memory: Option<At<i64>>) -> Option<()> {
     cx.table(&[resources], &[Row::at_least(Resources::secrets, 0)]);
+    in_megabytes(cx, resources.memory(), MOST_MEMORY);
+    in_megabytes(cx, resources.memory_max(), MOST_MEMORY);
     resources
         .device()
         .iter()
@@ -116,6 +129,22 @@ fn shared<'a>(cx: &mut Cx<'_, 'a>, resources: Resources<'a>, memory: Option<At<i
     let secrets = resources.secrets().set().filter(|secrets| secrets.value > memory.value)?;
     let message = format!("`secrets` ({secrets}) cannot be above `memory` ({memory})");
     cx.report_pair(&SECRETS_OVER_MEMORY, secrets, memory, message);
+    Some(())
+}
+
+pub(super) fn check_disk<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) {
+    in_megabytes(cx, group.ephemeral_disk().inside().size(), MOST_DISK);
+}
+
+pub(in crate::rules) fn in_megabytes<'a>(cx: &mut Cx<'_, 'a>, option: Opt<'a, i64>, most: i64) -> Option<()> {
+    let size = option.as_written().set().filter(|size| size.value > most)?;
+    let meant = size.value / if size.value % 1_000_000 == 0 { 1_000_000 } else { 1 << 20 };
+    let message = format!(
+        "`{}` counts MB, so this asks for {} TB; if it is in bytes, write `{meant}`",
+        option.node().name,
+        size.value >> 20
+    );
+    cx.report(&SIZE_IN_WRONG_UNIT, size.origin, message);
     Some(())
 }
 

@@ -1,7 +1,9 @@
 //! The boundaries and unknown values that a rule's examples leave open, by topic.
 
 mod connect;
+mod containers;
 mod driver;
+mod files;
 mod interpolation;
 mod network;
 mod placement;

@@ -7,7 +7,7 @@ use crate::{examples::project, fixture};
 /// Each row is the text of a job or a group, and the severity with which `code` reports it. `TIMING` stands for a
 /// check's interval and timeout.
 #[track_caller]
-fn judge(code: &str, scope: Scope, rows: &[(impl AsRef<str>, Option<Severity>)]) {
+pub(super) fn judge(code: &str, scope: Scope, rows: &[(impl AsRef<str>, Option<Severity>)]) {
     for (text, expected) in rows {
         let text = text.as_ref().replace("TIMING", "interval = minute; timeout = second;");
         let report = fixture::report(&project(scope, &text));
@@ -19,8 +19,8 @@ fn judge(code: &str, scope: Scope, rows: &[(impl AsRef<str>, Option<Severity>)])
     }
 }
 
-const ERROR: Option<Severity> = Some(Severity::Error);
-const WARNING: Option<Severity> = Some(Severity::Warning);
+pub(super) const ERROR: Option<Severity> = Some(Severity::Error);
+pub(super) const WARNING: Option<Severity> = Some(Severity::Warning);
 
 fn constraint(name: &str, operator: &str, value: &str) -> String {
     format!(
