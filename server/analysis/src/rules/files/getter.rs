@@ -68,7 +68,8 @@ fn is_scheme(name: &str) -> bool {
 fn detect(host: &str, path: &str, is_forced: bool) -> Result<Option<&'static str>, &'static str> {
     let has_parts = |count| is_unknown(path) || path.matches('/').count() >= count;
     match host {
-        "" if is_forced => Ok(None),
+        // Git can clone a folder on the client.
+        "" if is_forced => Ok(Some("file")),
         "" => Err(NO_FILES),
         _ if host.starts_with("git@github.com:") || is_forced && host.starts_with("git@") => Ok(Some("git")),
         _ if host.starts_with("git@") => Err("is no URL; write `git::` before it"),

@@ -76,8 +76,8 @@ fn keys_are_checked_at_any_depth_and_a_misspelt_one_is_not_also_missing() {
 fn each_driver_refuses_its_own_values() {
     group(
         r#"
-    task.a = run "docker" { image = "x"; ulimit = [ { a = 1; b = "-1:-1"; c = "unlimited"; } ]; pid_mode = "container:a"; };
-#                                                                             ^^^^^^^^^^^ error: bad-driver-value
+    task.a = run "docker" { image = "x"; ulimit = [ { as = 1; cpu = "-1:-1"; rss = "unlimited"; } ]; pid_mode = "container:a"; };
+#                                                                                  ^^^^^^^^^^^ error: bad-driver-value
     task.b = run "docker" { image = "x"; cap_add = [ "CAP_NET_RAW" "ALL" "net_admn" ]; cpu_cfs_period = 2000000; };
 #                                                                        ^^^^^^^^^^ error: bad-driver-value
     task.c = run "docker" { image = "x"; cpu_hard_limit = true; cpu_cfs_period = 1000001; };

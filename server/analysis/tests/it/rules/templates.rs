@@ -17,7 +17,7 @@ fn codes(options: &str) -> String {
 #[test]
 fn options_have_nomads_bounds() {
     for (options, wanted) in [
-        (r#"destination = "/../a"; perms = "007777"; splay = 0; changeMode = "signal";"#, ""),
+        (r#"destination = "/../alloc/a"; perms = "007777"; splay = 0; changeMode = "signal";"#, ""),
         (r#"destination = "../..a";"#, "template-destination-escapes"),
         (r#"perms = "10000";"#, "template-perms-not-octal"),
         (r#"perms = "+644";"#, "template-perms-not-octal"),

@@ -112,9 +112,9 @@ fn paths_may_leave_the_task_but_not_the_allocation() {
         r#"
   dispatchPayload.file = "../../alloc/input";
   artifacts = [
-  { source = "s"; destination = "../alloc"; options.checksum = "\${meta.sum}"; }
-  { source = "s"; destination = "a/../../.."; }
-#                               ^^^^^^^^^^^^ error: file-outside-allocation
+  { source = "http://h/a"; destination = "../alloc"; options.checksum = "\${meta.sum}"; }
+  { source = "http://h/a"; destination = "a/../../.."; }
+#                                        ^^^^^^^^^^^^ error: file-outside-allocation
   ];
 "#,
     );
