@@ -70,8 +70,8 @@ impl<'a> Task<'a> {
             };
             Some(TaskFile { writer, written, path: path?, is_file })
         };
-        let payload = self.dispatch_payload().inside().file().as_written().partial().set();
-        let payload = payload.map(|it| file(Writer::Payload, it.map(|it| it.0.text), true));
+        let payload = self.dispatch_payload().inside().file().written_text().filter(|path| !path.is_empty());
+        let payload = payload.map(|it| file(Writer::Payload, it, true));
         let artifacts = elements(self.artifacts().node()).map(|node| {
             let artifact = node?.as_opt::<TaskArtifact>().set()?.value;
             let written = text(artifact.destination().node())?;

@@ -184,7 +184,7 @@ fn mode<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>, download: &Download<'a>) -> Opt
 
 fn folder_named_like_file<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>, download: &Download<'a>) -> Option<()> {
     let destination = download.artifact.destination().written_text().filter(|path| is_file_name(path))?;
-    let (name, file) = (destination.rsplit('/').next()?, download.source.path.rsplit('/').next()?);
+    let (name, file) = (destination.rsplit('/').next()?, download.source.path.rsplit_once('/')?.1);
     // A job that names a path inside it knows that it is a folder.
     let as_folder = format!("{name}/");
     let places = [task.config().node(), task.env().node(), task.templates().node()];
