@@ -25,7 +25,7 @@ in
   inherit pkgs systems;
 
   nixpkgs = {
-    lib = lib // { inherit (partial "a NixOS system" { }) nixosSystem; };
+    lib = lib // { inherit (partial "a NixOS system, which only the flake input `nixpkgs` can build" { }) nixosSystem; };
     legacyPackages = lib.genAttrs systems (_: pkgs);
     __imported = arguments: withOverlays (knownItems (arguments.overlays or [ ]));
   };

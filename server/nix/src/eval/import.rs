@@ -39,6 +39,9 @@ impl<'a> Eval<'a> {
         };
         let value = match &source.lowered().root {
             Ok(root) => self.delay(root, self.root_env()),
+            Err(_) if is_encrypted(&source.text) => {
+                return Err(self.outside("a file that is encrypted", span));
+            }
             Err(problem) => self.stopped(Stop::Failed(Failure { problem, span: problem.span })),
         };
         self.imports.borrow_mut().insert(path, (source, value));
@@ -92,4 +95,10 @@ impl<'a> Eval<'a> {
         }
         self.fail(problem)
     }
+}
+
+/// Whether git-crypt or sops has locked it. A checkout that has the key has Nix in its place.
+fn is_encrypted(text: &str) -> bool {
+    text.starts_with("\0GITCRYPT\0")
+        || serde_json::from_str::<serde_json::Value>(text).is_ok_and(|json| json["sops"].is_object())
 }

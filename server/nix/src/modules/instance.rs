@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     Fault, Problem, Span,
-    eval::{Attr, Attrs, Eval, Kind, Res, Stop, Thunk, Unknown, Value},
+    eval::{Attr, Attrs, Cause, Eval, Kind, Res, Stop, Thunk, Unknown, Value},
 };
 
 pub(super) type Declarations<'a> = (&'a [Declaration<'a>], Option<&'a Unknown<'a>>);
@@ -193,8 +193,11 @@ impl<'a> Instance<'a> {
             return ev.force(attr.value);
         }
         let top = self.top(ev)?;
-        if unseen || top.cx.open.or(top.zipped.open()).is_some() {
-            return Err(unknown());
+        match more_special.or(top.cx.open).or(top.zipped.open()).map(|why| why.cause) {
+            // That says how to get the argument.
+            Some(absent @ Cause::AbsentInput(_)) => return Err(Stop::Unknown(ev.unknown(absent, span))),
+            Some(_) => return Err(unknown()),
+            None => {}
         }
         let special = self.ty.special_args.and_then(|special| ev.attrs(special).ok());
         let known = [special, defined].into_iter().flatten().flat_map(Attrs::names).chain(["config", "lib"]);

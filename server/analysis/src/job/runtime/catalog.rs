@@ -145,7 +145,7 @@ pub(crate) const UPSTREAM_PREFIXES: &[Entry] = &[
 pub(crate) const META_PREFIX: &str = "NOMAD_META_";
 
 /// The drivers whose tasks get nothing of the client's own environment.
-pub(crate) const IMAGE_DRIVERS: [&str; 3] = ["docker", "podman", "qemu"];
+pub(crate) const IMAGE_DRIVERS: [&str; 2] = ["docker", "podman"];
 
 /// What the client's own process is likely to have, and hands to tasks that run from no image.
 const HOST: &str = "PATH HOME USER LOGNAME SHELL PWD LANG LANGUAGE TERM TZ TZDIR TMPDIR TMP TEMP HOSTNAME \

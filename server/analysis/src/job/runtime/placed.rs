@@ -37,10 +37,10 @@ impl<'m> PlacedTask<'m> {
             Text::concat([Text::placeholder("allocation directory"), "/".into(), task, folder.into()])
         };
         match self.driver() {
-            Some("docker" | "podman" | "exec" | "java" | "qemu" | "containerd-driver") => {
+            Some("docker" | "podman" | "exec" | "java" | "containerd-driver") => {
                 ["/alloc", "/local", "/secrets"].map(Text::from)
             }
-            Some("raw_exec") => [
+            Some("raw_exec" | "qemu") => [
                 Text::concat([Text::placeholder("allocation directory"), "/alloc".into()]),
                 on_host("/local"),
                 on_host("/secrets"),
