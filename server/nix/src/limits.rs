@@ -21,7 +21,7 @@ pub const STEPS: u64 = 10_000_000;
 /// The longest string that evaluation may build, in bytes.
 pub const STRING_BYTES: usize = 32 << 20;
 /// The longest list that evaluation may build.
-pub const LIST_LENGTH: usize = 1_000_000;
+pub const LIST_LENGTH: usize = 1 << 20;
 /// How much memory one job's values may take, in bytes.
 pub const HEAP_BYTES: usize = 256 << 20;
 /// How much memory the values of all jobs on one thread may take, in bytes.

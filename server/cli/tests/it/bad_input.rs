@@ -48,7 +48,7 @@ fn each_limit_is_named() {
         ("endless 0", "limit of 30000 levels"),
         ("let a = [ a ]; in a", "limit of 30000 levels"),
         ("doubled 60", "limit of 32 MiB"),
-        ("names 9000000000", "limit of 1000000 elements"),
+        ("names 9000000000", "limit of 1048576 elements"),
         ("builtins.fromJSON (doubled 25)", "limit of 10000000 steps"),
         ("let text = doubled 24; in map (name: text + name) (names 99)", "limit of 256 MiB"),
     ] {

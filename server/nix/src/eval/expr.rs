@@ -1,8 +1,8 @@
 //! Evaluates expressions.
 
 use super::{
-    Attr, Cause, Coercion, Env, Eval, Failure, HOLE, Kind, Res, Stop, Str, StrBuilder, Thunk, Unknown, Value,
-    library,
+    Attr, Attrs, Cause, Coercion, Env, Eval, Failure, HOLE, Kind, Res, Stop, Str, StrBuilder, Thunk, Unknown,
+    Value, library,
 };
 use crate::{
     Fault, Problem, Span, normalize_path, spelling,
@@ -68,7 +68,11 @@ impl<'a> Eval<'a> {
             ExprKind::If(parts) => self.conditional(parts, env),
             ExprKind::Assert(parts) => match self.condition(&parts[0], env) {
                 // A working configuration passes the assertions that cannot be seen.
-                Ok(true) | Err(Stop::Unknown(_)) => self.eval_tail(&parts[1], env),
+                Err(Stop::Unknown(why)) => {
+                    self.presumed.set(Some(why));
+                    self.eval_tail(&parts[1], env)
+                }
+                Ok(true) => self.eval_tail(&parts[1], env),
                 Ok(false) => Err(self.error(Fault::Thrown, parts[0].span, "this assertion fails")),
                 Err(stop) => Err(stop),
             },
@@ -163,10 +167,14 @@ impl<'a> Eval<'a> {
 
     fn set(&self, bindings: &'a Bindings, outer: &'a Env<'a>) -> Res<'a> {
         let (named, env) = self.named_attrs(bindings, outer);
-        if bindings.dynamic.is_empty() {
-            return Ok(self.sorted_attrs(named, None));
+        let mut named = Attrs { entries: named, open: None };
+        if bindings.recursive {
+            named = self.overridden(named, env)?;
         }
-        let (mut entries, mut open) = (named.to_vec(), None);
+        if bindings.dynamic.is_empty() {
+            return Ok(self.sorted_attrs(named.entries, named.open));
+        }
+        let (mut entries, mut open) = (named.entries.to_vec(), named.open);
         for [key, value] in &bindings.dynamic {
             let name = self.eval(key, env).and_then(|name| match name.kind {
                 Kind::Null => Ok(None),

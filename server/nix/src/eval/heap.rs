@@ -54,6 +54,8 @@ pub struct Eval<'a> {
     pub(super) imported: RefCell<Vec<&'a Source>>,
     /// The files that were imported for their value, rather than loaded as modules.
     pub(super) used_as_values: RefCell<FxHashSet<FileId>>,
+    /// The latest unknown value that was forced and presumed not to fail, which `tryEval` may not presume.
+    pub(super) presumed: Cell<Option<&'a Unknown<'a>>>,
     pub(super) builtins: OnceCell<Value<'a>>,
     pub(super) lib: OnceCell<Thunk<'a>>,
     pub(super) regexes: RefCell<FxHashMap<(&'a str, super::builtins::Search), Rc<super::builtins::Matcher>>>,
@@ -142,6 +144,7 @@ impl<'a> Eval<'a> {
             imports: RefCell::default(),
             imported: RefCell::default(),
             used_as_values: RefCell::default(),
+            presumed: Cell::new(None),
             builtins: OnceCell::new(),
             lib: OnceCell::new(),
             regexes: RefCell::default(),

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::{Attr, Cause, Eval, Res, Stop, Thunk, ThunkSource, Value};
+use super::{Attr, Attrs, Cause, Eval, Res, Stop, Thunk, ThunkSource, Value};
 use crate::{
     Fault, Problem, Span,
     syntax::ir::{Bindings, Bound, Expr, ExprKind, Key, Lambda},
@@ -75,6 +75,16 @@ impl<'a> Eval<'a> {
         } else {
             (self.alloc_slice(named.zip(self.bound_values(bindings, outer, outer)).map(attr)), outer)
         }
+    }
+
+    /// A `rec` set with its `__overrides` applied, which also replace the names in its scope.
+    pub(super) fn overridden(&self, written: Attrs<'a>, scope: &'a Env<'a>) -> Res<'a, Attrs<'a>> {
+        let Some(&Attr { value, .. }) = written.get("__overrides") else { return Ok(written) };
+        let overrides = self.or_open_attrs(self.force(value), value.span())?;
+        let set = self.as_attrs(self.update(&written, &overrides), value.span())?;
+        let slots = written.entries.iter().map(|attr| set.get(attr.name).unwrap_or(attr).value);
+        scope.slots.set(self.alloc_slice(slots));
+        Ok(*set)
     }
 
     fn bound_values(

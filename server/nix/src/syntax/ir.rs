@@ -33,7 +33,7 @@ pub enum ExprKind {
     /// An absolute, normalized path.
     Path(Box<str>),
     InterpolatedPath(Box<[Part]>),
-    /// `<nixpkgs>`, `~/x` or `__curPos`, which depend on the machine.
+    /// `<nixpkgs>` or `~/x`, which depend on the machine.
     Impure(Box<str>),
     /// Slot `index` of the scope that lies `up` scopes further out.
     Local {

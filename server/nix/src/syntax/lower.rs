@@ -8,7 +8,9 @@ use rowan::TextRange;
 use super::{
     Parse,
     green::Element,
-    ir::{Expr, ExprKind, Formal, Key, Lambda, Lowered, Operator, Part, Pattern, Text},
+    ir::{
+        Binding, Bindings, Bound, Expr, ExprKind, Formal, Key, Lambda, Lowered, Operator, Part, Pattern, Text,
+    },
     strings::{self, Piece},
 };
 use crate::{Fault, Problem, Source, Span, names, normalize_path};
@@ -51,6 +53,7 @@ pub(crate) fn lower(source: &Source, parse: &Parse) -> Lowered {
         paths: Vec::new(),
         interpolation: None,
         shell_default: None,
+        line_starts: Vec::new(),
     };
     let [root] = lowering.operands(Element::root(&parse.green));
     Lowered { root: Ok(root), problems: lowering.problems, paths: lowering.paths }
@@ -71,6 +74,8 @@ pub(super) struct Lowering<'t> {
     interpolation: Option<TextRange>,
     /// The latest `${MY_VAR:-x}`, which Nix reads as a function.
     shell_default: Option<Span>,
+    /// Empty until a `__curPos` needs them.
+    line_starts: Vec<u32>,
 }
 
 impl<'t> Lowering<'t> {
@@ -122,6 +127,7 @@ impl<'t> Lowering<'t> {
                 }
             }
             NODE_BIN_OP => self.binary(node),
+            NODE_CUR_POS => self.position(self.span(node)),
             _ => ExprKind::Impure(self.text(node).into()),
         };
         Expr { kind, span: self.span(node) }
@@ -144,6 +150,29 @@ impl<'t> Lowering<'t> {
         number.unwrap_or_else(|_| ExprKind::Text(Text { value: text.to_owned(), runs: Vec::new() }))
     }
 
+    /// The set that `__curPos` stands for.
+    fn position(&mut self, span: Span) -> ExprKind {
+        if self.line_starts.is_empty() {
+            let after_breaks = self.source.text.match_indices('\n').map(|(at, _)| at as u32 + 1);
+            self.line_starts = [0].into_iter().chain(after_breaks).collect();
+        }
+        let line = self.line_starts.partition_point(|&start| start <= span.start);
+        let column = span.start - self.line_starts[line - 1] + 1;
+        let path = [ExprKind::Global("toString"), ExprKind::Path((*self.source.path).into())];
+        let fields = [
+            ("column", ExprKind::Int(column.into())),
+            ("file", ExprKind::Apply(Box::new(path.map(|kind| Expr { kind, span })))),
+            ("line", ExprKind::Int(line as i64)),
+        ];
+        let named = fields.map(|(name, kind)| Binding {
+            name: name.into(),
+            key: Span::NONE,
+            more_keys: Vec::new(),
+            value: Bound::Expr(Expr { kind, span }),
+        });
+        ExprKind::Set(Box::new(Bindings { named: named.into(), ..Bindings::default() }))
+    }
+
     pub(super) fn pieces(&self, string: Element<'t>) -> Vec<Piece<'t>> {
         strings::pieces(self.source, string)
     }
@@ -151,6 +180,13 @@ impl<'t> Lowering<'t> {
     fn string(&mut self, node: Element<'t>) -> ExprKind {
         if let Some(text) = strings::plain(self.source, self.span(node)) {
             return ExprKind::Text(text);
+        }
+        if let Some(span) = strings::first_nul(self.source, node) {
+            self.problems.push(Problem::new(
+                Fault::Syntax,
+                span,
+                "a string cannot hold a NUL byte; remove it",
+            ));
         }
         let mut pieces = self.pieces(node);
         if let [Piece::Text(text)] = &mut pieces[..] {

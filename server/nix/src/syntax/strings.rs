@@ -32,6 +32,13 @@ pub(super) fn plain(source: &Source, at: Span) -> Option<Text> {
     is_plain.then(|| Text { value: value.to_owned(), runs: vec![Run { at: 0, source, verbatim: true }] })
 }
 
+pub(super) fn first_nul(source: &Source, string: Element<'_>) -> Option<Span> {
+    string.all_children().filter(|child| child.kind() == TOKEN_STRING_CONTENT).find_map(|content| {
+        let at = usize::from(content.range.start()) + source.text[content.range].find('\0')?;
+        Some(Span::of(source.id, at..at + 1))
+    })
+}
+
 pub(super) fn pieces<'t>(file: &Source, string: Element<'t>) -> Vec<Piece<'t>> {
     let source = &*file.text;
     let indented = source[string.range].starts_with('\'');
@@ -60,7 +67,7 @@ pub(super) fn pieces<'t>(file: &Source, string: Element<'t>) -> Vec<Piece<'t>> {
             Raw::Plain(span) if span.start == span.end => {}
             Raw::Plain(span) => {
                 text.runs.push(Run { at, source: span, verbatim: true });
-                // Nix strings end at a NUL, which leaves that character free to mark unknown parts.
+                // A NUL is an error of its own, and here it would mark an unknown part.
                 text.value += source[span.range()].split('\0').next().unwrap_or_default();
             }
             Raw::Escape(c, span) => {

@@ -382,6 +382,12 @@ fn odd_but_valid_files_are_accepted() {
 }
 
 #[test]
+fn a_nul_is_refused_in_a_string_and_nowhere_else() {
+    assert_eq!(report(&["''a\0''"]), "''a«·»''\n    a string cannot hold a NUL byte; remove it\n");
+    assert_eq!(problems("\"a${/* \0 */ toString 1}\""), []);
+}
+
+#[test]
 fn a_slash_before_a_parenthesis_divides() {
     let source = source("6/(2)");
     assert!(matches!(source.lowered().root.as_ref().unwrap().kind, ExprKind::Binary(Operator::Divide, _)));

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Table, touch};
+use super::{Table, or_open};
 use crate::{
     Fault,
     eval::{Call, Coercion, Eval, HOLE, Kind, Res, Stop, Str, Thunk, Value},
@@ -39,13 +39,27 @@ fn has_type<'a>(ev: &Eval<'a>, call: Call<'a>, name: &str) -> Res<'a> {
 }
 
 fn sequence<'a>(ev: &Eval<'a>, call: Call<'a>) -> Res<'a> {
-    touch(ev, call.args[0])?;
+    presume_sound(ev, call.args[0])?;
     ev.force_keeping_branches(call.args[1])
+}
+
+/// Evaluates `thunk` only for the failure that it may be, and notes if one may be out of sight.
+fn presume_sound<'a>(ev: &Eval<'a>, thunk: Thunk<'a>) -> Res<'a, Option<Value<'a>>> {
+    let mut unseen = None;
+    let value = or_open(ev.force(thunk), &mut unseen)?;
+    let unseen = match value.map(|value| value.kind) {
+        Some(Kind::Str(string)) => string.unknown,
+        Some(Kind::List(list)) => list.open,
+        Some(Kind::Attrs(attrs)) => attrs.open,
+        _ => unseen,
+    };
+    ev.presumed.set(unseen.or(ev.presumed.get()));
+    Ok(value)
 }
 
 /// `seen` holds the addresses of the collections that were entered, since a value may contain itself.
 fn touch_deeply<'a>(ev: &Eval<'a>, thunk: Thunk<'a>, seen: &mut FxHashSet<usize>) -> Res<'a, ()> {
-    ev.nested(thunk.span(), || match touch(ev, thunk)?.map(|value| value.kind) {
+    ev.nested(thunk.span(), || match presume_sound(ev, thunk)?.map(|value| value.kind) {
         Some(Kind::List(list)) if seen.insert(std::ptr::from_ref(list).addr()) => {
             list.items.iter().try_for_each(|&item| touch_deeply(ev, item, seen))
         }
@@ -64,7 +78,13 @@ fn raise<'a>(ev: &Eval<'a>, call: Call<'a>, fault: Fault) -> Res<'a> {
 }
 
 fn attempt<'a>(ev: &Eval<'a>, call: Call<'a>) -> Res<'a> {
-    let (success, value) = match ev.journal.catching(|| ev.force(call.args[0])) {
+    let outer = ev.presumed.take();
+    let result = ev.journal.catching(|| ev.force(call.args[0]));
+    let result = match (result, ev.presumed.replace(outer)) {
+        (Ok(_), Some(why)) => Err(Stop::Unknown(why)),
+        _ => result,
+    };
+    let (success, value) = match result {
         // Whatever fills a hole may throw.
         Ok(Value { kind: Kind::Str(&Str { unknown: Some(why), .. }), .. }) => return Err(Stop::Unknown(why)),
         Ok(_) => (true, call.args[0]),

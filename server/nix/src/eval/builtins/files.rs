@@ -3,7 +3,7 @@
 use super::{Table, strings::or_hole};
 use crate::{
     EntryKind, FileError, Span,
-    eval::{Attr, Call, Cause, Eval, HOLE, Kind, Res, Str, StrBuilder, Thunk},
+    eval::{Attr, Call, Cause, Eval, HOLE, Kind, Res, Str, StrBuilder, Thunk, Value},
     syntax::ir::Run,
 };
 
@@ -19,10 +19,7 @@ pub(super) const FUNCTIONS: Table = &[
         let (path, span) = path_of(ev, call.args[0])?;
         ev.import(path, span)
     }),
-    ("pathExists", 1, |ev, call| {
-        let (path, span) = path_of(ev, call.args[0])?;
-        Ok(ev.path_exists(path, span)?.into())
-    }),
+    ("pathExists", 1, path_exists),
     ("readDir", 1, read_dir),
     ("readFile", 1, |ev, call| or_hole(ev, read(ev, call.args[0]).map(|text| Kind::Str(text).into()))),
     ("readFileType", 1, file_type),
@@ -65,10 +62,25 @@ pub(in crate::eval) fn read<'a>(ev: &Eval<'a>, thunk: Thunk<'a>) -> Res<'a, &'a 
     ev.as_str(with_holes.finish(ev), span)
 }
 
+fn path_exists<'a>(ev: &Eval<'a>, call: Call<'a>) -> Res<'a> {
+    let (path, span) = path_of(ev, call.args[0])?;
+    let exists = ev.path_exists(path, span)?;
+    let names_folder = matches!(
+        ev.force(call.args[0])?.kind,
+        Kind::Str(Str { text, .. }) if text.ends_with('/') || text.ends_with("/.")
+    );
+    Ok(Value::from(if names_folder {
+        ev.files.kind(path) == Some(EntryKind::Directory)
+    } else {
+        exists || listed_kind(ev, path) == Some(EntryKind::Symlink)
+    }))
+}
+
 /// A name that is not UTF-8 cannot be held, so it leaves the set open.
 fn read_dir<'a>(ev: &Eval<'a>, call: Call<'a>) -> Res<'a> {
     let (path, span) = path_of(ev, call.args[0])?;
-    let entries = list(ev, path).map_err(|error| ev.file_error(path, &error, span))?;
+    let entries = ev.files.read_dir(path).map_err(|error| ev.file_error(path, &error, span))?;
+    ev.charge(entries.len());
     let (named, others): (Vec<_>, Vec<_>) = entries.iter().partition(|(name, _)| {
         !name.contains(char::REPLACEMENT_CHARACTER) || ev.files.is_utf8(&format!("{path}/{name}"))
     });
@@ -79,17 +91,17 @@ fn read_dir<'a>(ev: &Eval<'a>, call: Call<'a>) -> Res<'a> {
     Ok(ev.new_attrs(named.into_iter().map(attr), open))
 }
 
-fn list(ev: &Eval<'_>, folder: &str) -> Result<Vec<(String, EntryKind)>, FileError> {
-    ev.files.read_dir(folder).inspect(|entries| ev.charge(entries.len()))
+/// Only a folder's listing tells a link from its target, or shows one that leads nowhere.
+pub(super) fn listed_kind(ev: &Eval<'_>, path: &str) -> Option<EntryKind> {
+    let (folder, name) = path.rsplit_once('/')?;
+    let entries = ev.files.read_dir(folder).ok()?;
+    ev.charge(entries.len() / 16);
+    entries.into_iter().find(|(entry, _)| entry == name).map(|(_, kind)| kind)
 }
 
 fn file_type<'a>(ev: &Eval<'a>, call: Call<'a>) -> Res<'a> {
     let (path, span) = path_of(ev, call.args[0])?;
-    // Only a folder's listing tells a link from its target.
-    let listed = path.rsplit_once('/').and_then(|(folder, name)| {
-        list(ev, folder).ok()?.into_iter().find(|(entry, _)| entry == name).map(|(_, kind)| kind)
-    });
-    let kind = listed
+    let kind = listed_kind(ev, path)
         .or(ev.path_exists(path, span)?.then(|| ev.files.kind(path)).flatten())
         .ok_or_else(|| ev.file_error(path, &FileError::NotFound, span))?;
     Ok(ev.borrowed_string(kind_name(kind)))

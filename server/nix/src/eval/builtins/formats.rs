@@ -1,5 +1,7 @@
 //! JSON, TOML and hashes.
 
+use std::num::IntErrorKind;
+
 use serde_json::Value as Json;
 use sha2::Digest;
 
@@ -48,29 +50,38 @@ impl<'a> Eval<'a> {
     }
 
     /// `json` as a value, all of which comes from `span`.
-    fn value_of_json(&self, json: &Json, span: Span) -> Value<'a> {
+    fn value_of_json(&self, json: &Json, span: Span) -> Res<'a> {
         self.charge(1);
-        let convert = |json| self.ready(self.value_of_json(json, span));
-        // Nix strings end at a NUL.
-        let text = |text: &str| self.alloc_str(text.split(HOLE).next().unwrap_or_default());
+        let convert = |json| Ok(self.ready(self.value_of_json(json, span)?));
+        let text = |text: &str| {
+            if text.contains(HOLE) {
+                let message = "a Nix string cannot hold `\\u0000`; remove it from the data";
+                return Err(self.error(Fault::BadOperand, span, message));
+            }
+            Ok(self.alloc_str(text))
+        };
         let value = match json {
             Json::Null => Value::NULL,
             &Json::Bool(value) => value.into(),
+            Json::Number(number) if number.is_u64() && !number.is_i64() => {
+                let message = format!("{number} does not fit in a 64-bit integer; put it in quotes");
+                return Err(self.error(Fault::BadOperand, span, message));
+            }
             Json::Number(number) => {
                 number.as_i64().map_or(Kind::Float(number.as_f64().unwrap_or_default()), Kind::Int).into()
             }
-            Json::String(string) => self.borrowed_string(text(string)),
-            Json::Array(items) => self.new_list(items.iter().map(convert), None),
+            Json::String(string) => self.borrowed_string(text(string)?),
+            Json::Array(items) => {
+                self.new_list(items.iter().map(convert).collect::<Res<'a, Vec<_>>>()?, None)
+            }
             Json::Object(fields) => {
-                let attrs = fields.iter().map(|(name, json)| Attr {
-                    name: text(name),
-                    key: span,
-                    value: convert(json),
-                });
-                self.new_attrs(attrs, None)
+                let attrs = fields
+                    .iter()
+                    .map(|(name, json)| Ok(Attr { name: text(name)?, key: span, value: convert(json)? }));
+                self.new_attrs(attrs.collect::<Res<'a, Vec<_>>>()?, None)
             }
         };
-        value.or_at(span)
+        Ok(value.or_at(span))
     }
 }
 
@@ -155,7 +166,7 @@ fn charge_parse<'a>(ev: &Eval<'a>, text: &str, span: Span) -> Res<'a, ()> {
 pub(in crate::eval) fn parse_json<'a>(ev: &Eval<'a>, text: &str, span: Span) -> Res<'a> {
     charge_parse(ev, text, span)?;
     match serde_json::from_str(text.trim_start_matches('\u{feff}')) {
-        Ok(json) => Ok(ev.value_of_json(&json, span)),
+        Ok(json) => ev.value_of_json(&json, span),
         Err(error) => Err(unparsable(ev, "JSON", &error.to_string(), span)),
     }
 }
@@ -163,13 +174,23 @@ pub(in crate::eval) fn parse_json<'a>(ev: &Eval<'a>, text: &str, span: Span) -> 
 pub(in crate::eval) fn parse_toml<'a>(ev: &Eval<'a>, text: &str, span: Span) -> Res<'a> {
     charge_parse(ev, text, span)?;
     let table: toml::Table = text.parse().map_err(|error: toml::de::Error| {
+        // Older versions of Nix take the nearest integer that fits, and `lib.fromHexString` relies on it.
+        if error.span().and_then(|at| text.get(at)).is_some_and(is_too_large) {
+            return ev.outside("an integer past 64 bits in TOML", span);
+        }
         let line =
             text.bytes().take(error.span().map_or(0, |at| at.start)).filter(|&byte| byte == b'\n').count()
                 + 1;
         unparsable(ev, "TOML", &format!("{} at line {line}", error.message()), span)
     })?;
     let json = toml_as_json(table.into()).ok_or_else(|| ev.outside("a date or an infinity in TOML", span))?;
-    Ok(ev.value_of_json(&json, span))
+    ev.value_of_json(&json, span)
+}
+
+fn is_too_large(literal: &str) -> bool {
+    let (digits, radix) = literal.strip_prefix("0x").map_or((literal, 10), |digits| (digits, 16));
+    i64::from_str_radix(&digits.replace('_', ""), radix)
+        .is_err_and(|error| matches!(error.kind(), IntErrorKind::PosOverflow | IntErrorKind::NegOverflow))
 }
 
 fn unparsable<'a>(ev: &Eval<'a>, format: &str, reason: &str, span: Span) -> Stop<'a> {

@@ -35,6 +35,9 @@ pub(super) const FUNCTIONS: Table = &[
     }),
     ("sort", 2, |ev, call| {
         let list = open_list(ev, call.args[1])?;
+        if !list.items.is_empty() {
+            require_function(ev, call.args[0])?;
+        }
         Ok(ev.new_list(sort(list.items, &|x, y| holds(ev, call.args[0], [x, y], call.span))?, list.open))
     }),
     ("tail", 1, |ev, call| match ev.list(call.args[0])?.closed()? {
@@ -134,6 +137,15 @@ fn group<'a>(ev: &Eval<'a>, call: Call<'a>) -> Res<'a> {
     Ok(ev.new_attrs(groups.into_iter().map(attr), open))
 }
 
+fn require_function<'a>(ev: &Eval<'a>, thunk: Thunk<'a>) -> Res<'a, ()> {
+    let may_be =
+        |value: &Value<'a>| value.is_callable() || value.as_attrs().is_some_and(|set| set.open.is_some());
+    match touch(ev, thunk)? {
+        Some(value) if !may_be(&value) => Err(ev.expected("a function", value, thunk.span())),
+        _ => Ok(()),
+    }
+}
+
 /// A stable merge sort. The standard one can neither stop early nor bear an inconsistent order.
 fn sort<'a>(
     items: &[Thunk<'a>],
@@ -155,11 +167,18 @@ fn sort<'a>(
 fn closure<'a>(ev: &Eval<'a>, call: Call<'a>) -> Res<'a> {
     let settings = ev.force(call.args[0])?;
     let mut waiting = VecDeque::from([ev.attribute(settings, "startSet", call.span)?]);
-    let (mut items, mut seen) = (Vec::new(), FxHashSet::default());
+    let (mut items, mut seen, mut previous) = (Vec::new(), FxHashSet::default(), None);
     while let Some(batch) = waiting.pop_front() {
         for &item in ev.list(batch)?.closed()? {
             let key = ev.force(ev.attribute(ev.force(item)?, "key", call.span)?)?;
+            // Nix keeps the keys in order, so they must be of one type that has an order.
+            if let Some(other) = previous.replace(key)
+                && key.as_list().and(other.as_list()).is_none()
+            {
+                ev.less_than(key, other, call.span)?;
+            }
             let identity = match key.kind {
+                Kind::Float(number) => number.to_string(),
                 Kind::Path(path) => path.to_owned(),
                 _ => ev.to_json(key)?.to_string(),
             };

@@ -2,7 +2,7 @@
 
 use super::{
     Table,
-    files::{DISK_ACCESS, path_of},
+    files::{DISK_ACCESS, listed_kind, path_of},
     open_attrs, or_open,
     strings::or_hole,
     touch,
@@ -63,9 +63,7 @@ impl<'a> Eval<'a> {
 
 /// Nix copies a link without following it, so one that leads nowhere exists too.
 fn exists(ev: &Eval<'_>, path: &str) -> Result<bool, FileError> {
-    let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
-    let is_listed = |entries: Vec<(String, _)>| entries.iter().any(|(entry, _)| entry == name);
-    Ok(ev.files.exists(path)? || ev.files.read_dir(folder).is_ok_and(is_listed))
+    Ok(ev.files.exists(path)? || listed_kind(ev, path).is_some())
 }
 
 /// Why no version of Nix lets `name` end a store path.
@@ -149,6 +147,15 @@ fn derivation<'a>(ev: &Eval<'a>, call: Call<'a>) -> Res<'a> {
         }
         or_hole(ev, stored(ev, call))
     });
-    let known = [Attr::new("outPath", path), Attr::new("type", ev.ready(ev.borrowed_string("derivation")))];
-    Ok(ev.new_attrs(known, Some(ev.unknown(Cause::Outside("`builtins.derivation`"), call.span))))
+    let made = [("drvPath", path), ("outPath", path), ("type", ev.ready(ev.borrowed_string("derivation")))];
+    let made = made.map(|(name, value)| Attr::new(name, value));
+    // The arguments are attributes too, unless an output has the name.
+    let has_one_output = matches!(given.lookup("outputs"), Ok(None));
+    let kept = given.entries.iter().filter(|attr| match attr.name {
+        "name" | "outputs" | "system" => true,
+        "all" | "drvAttrs" | "out" | "outputName" => false,
+        _ => has_one_output,
+    });
+    let rest = ev.unknown(Cause::Outside("`builtins.derivation`"), call.span);
+    Ok(ev.new_attrs(made.into_iter().chain(kept.copied()), Some(rest)))
 }

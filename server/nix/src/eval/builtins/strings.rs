@@ -2,15 +2,24 @@
 
 use std::ops::Range;
 
-use super::{Table, open_list};
+use super::{Table, open_attrs, open_list};
 use crate::{
     Span,
-    eval::{Call, Coercion, Eval, Kind, Res, Stop, Str, StrBuilder, Thunk, Value},
+    eval::{Call, Cause, Coercion, Eval, Kind, Res, Stop, Str, StrBuilder, Thunk, Value},
 };
 
 pub(super) const FUNCTIONS: Table = &[
-    ("addDrvOutputDependencies", 1, unchanged),
-    ("appendContext", 2, unchanged),
+    ("addDrvOutputDependencies", 1, |ev, call| {
+        let string = unchanged(ev, call)?;
+        match string.as_text() {
+            Some(_) => Err(ev.expected("a derivation's `drvPath`", string, call.args[0].span())),
+            None => Ok(string),
+        }
+    }),
+    ("appendContext", 2, |ev, call| match open_attrs(ev, call.args[1])?.closed() {
+        Ok([]) => unchanged(ev, call),
+        _ => unchanged(ev, call).map(|_| ev.unknown_string(ev.unknown(Cause::StorePath, call.span))),
+    }),
     ("baseNameOf", 1, |ev, call| {
         cut(ev, call.args[0], Coercion::Path, |text| {
             let text = text.strip_suffix('/').unwrap_or(text);

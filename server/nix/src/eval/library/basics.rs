@@ -1,7 +1,7 @@
 //! The native functions of `lib.trivial`, `lib.lists` and `lib.strings`.
 
 use crate::eval::{
-    Call, Coercion, Eval, Kind, Res, Stop, Thunk, Value,
+    Call, Coercion, Eval, Kind, List, Res, Stop, Thunk, Value,
     builtins::{
         Table,
         attrs::function_arguments,
@@ -25,11 +25,18 @@ pub(super) const TRIVIAL: Table = &[
 ];
 
 pub(super) const LISTS: Table = &[
+    ("findFirstIndex", 3, first_index),
     ("optional", 2, |ev, call| {
         when(ev, call, ev.ready(ev.new_list([call.args[1]], None)), ev.new_list([], None))
     }),
     ("optionals", 2, |ev, call| when(ev, call, call.args[1], ev.new_list([], None))),
+    ("range", 2, |ev, call| {
+        let numbers = ev.int(call.args[0])?..=ev.int(call.args[1])?;
+        ev.allow_list(numbers.size_hint().0, call.span)?;
+        Ok(ev.new_list(numbers.map(|number| ev.ready(number)), None))
+    }),
     ("singleton", 1, |ev, call| Ok(ev.new_list([call.args[0]], None))),
+    ("sublist", 3, sublist),
 ];
 
 pub(super) const STRINGS: Table = &[
@@ -52,6 +59,33 @@ pub(super) fn when<'a>(ev: &Eval<'a>, call: Call<'a>, yes: Thunk<'a>, no: Value<
         Err(Stop::Unknown(why)) => Err(ev.either(why, [yes, ev.ready(no.or_at(call.span))])),
         Err(stop) => Err(stop),
     }
+}
+
+fn first_index<'a>(ev: &Eval<'a>, call: Call<'a>) -> Res<'a> {
+    let [test, fallback, list] = call.unpack();
+    for (index, &item) in ev.list(list)?.closed()?.iter().enumerate() {
+        let verdict = ev.apply(test, &[item], call.span)?;
+        match verdict.kind {
+            Kind::Bool(true) => return Ok((index as i64).into()),
+            Kind::Bool(false) => ev.step(call.span)?,
+            _ => return Err(ev.expected("`true` or `false`", verdict, test.span())),
+        }
+    }
+    ev.force_keeping_branches(fallback)
+}
+
+fn sublist<'a>(ev: &Eval<'a>, call: Call<'a>) -> Res<'a> {
+    let [start, count, list] = call.unpack();
+    let (items, from) = (ev.list(list)?.closed()?, ev.int(start)?);
+    let left = (items.len() as i64).saturating_sub(from);
+    let taken = if left > 0 { ev.int(count)?.min(left) } else { 0 };
+    let items = match (usize::try_from(from), usize::try_from(taken)) {
+        (_, Ok(0)) => &[],
+        (Ok(from), Ok(taken)) => &items[from..from + taken],
+        (Err(_), _) => return Err(ev.expected("a position of 0 or more", from.into(), start.span())),
+        (_, Err(_)) => return Err(ev.expected("a length of 0 or more", taken.into(), count.span())),
+    };
+    Ok(Kind::List(ev.alloc(List { items, open: None })).into())
 }
 
 fn arguments_of<'a>(ev: &Eval<'a>, function: Value<'a>, call: Call<'a>) -> Res<'a> {

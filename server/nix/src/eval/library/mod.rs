@@ -10,7 +10,7 @@ mod properties;
 use std::sync::LazyLock;
 
 pub(crate) use self::properties::OPTION_ARGUMENTS;
-use super::{Attr, Attrs, Cause, Eval, Failure, Res, Stop, Thunk, builtins::Table};
+use super::{Attr, Attrs, Call, Cause, Eval, Failure, Res, Stop, Thunk, builtins::Table};
 use crate::{FileId, Source, Span};
 
 impl<'a> Eval<'a> {
@@ -50,12 +50,14 @@ macro_rules! part {
 }
 
 /// The sub-libraries, after the part for the names that are only in `lib` itself.
-const PARTS: [(&str, Table, &str); 17] = [
-    part!("lib", &[]),
+const PARTS: [(&str, Table, &str); 19] = [
+    part!("lib", &[("__unfix__", 1, before_overlays)]),
     part!("asserts", &[]),
     part!("attrsets", attrsets::FUNCTIONS),
     part!("cli", &[]),
+    part!("customisation", &[]),
     part!("debug", &[]),
+    part!("derivations", &[]),
     part!("filesystem", &[]),
     part!("fixedPoints", &[]),
     part!("generators", &[]),
@@ -132,6 +134,27 @@ fn members<'a>(ev: &Eval<'a>, names: &'static [(&'static str, Member)], code: &'
         Attr::new(name, value)
     });
     Ok(ev.new_attrs(attrs, Some(ev.unknown(Cause::NewerLibrary, Span::NONE))))
+}
+
+/// `lib` as a function of the library that overlays make of it. As in nixpkgs, a name that `lib` takes from a
+/// sub-library follows an overlay of that sub-library.
+fn before_overlays<'a>(ev: &Eval<'a>, call: Call<'a>) -> Res<'a> {
+    let (plain, [extended]) = (ev.attrs(ev.lib())?, call.unpack());
+    let is_builtin = |name| ev.builtins().as_attrs().is_some_and(|builtins| builtins.get(name).is_some());
+    let attrs = plain.entries.iter().map(|&attr| {
+        let index = LIBRARY.top.binary_search_by_key(&attr.name, |member| member.0);
+        match index.map(|index| LIBRARY.top[index].1) {
+            Ok(Member::DefinedIn(part @ 1..)) if !is_builtin(attr.name) => {
+                let value = ev.lazy(move |ev| {
+                    let part = ev.attribute(ev.force(extended)?, LIBRARY.parts[part].name, Span::NONE)?;
+                    ev.force(ev.attribute(ev.force(part)?, attr.name, Span::NONE)?)
+                });
+                Attr { value, ..attr }
+            }
+            _ => attr,
+        }
+    });
+    Ok(ev.new_attrs(attrs, plain.open))
 }
 
 impl Part {

@@ -86,6 +86,30 @@ rec {
       visit = path: old: new: if stop path old new then new else under path old new;
     in
     under [ ];
+  updateManyAttrsByPath =
+    updates: original:
+    let
+      apply =
+        whole: change:
+        let
+          refuse = reason: throw "cannot update `${showAttrPath change.path}`: ${reason}";
+          under =
+            path: set:
+            let
+              name = head path;
+              inner =
+                if tail path == [ ] then
+                  change.update (set.${name} or (refuse "it has no old value"))
+                else
+                  under (tail path) (set.${name} or { });
+            in
+            assert isAttrs set || refuse "what should hold `${name}` is not a set";
+            set // { ${name} = inner; };
+        in
+        if change.path == [ ] then change.update whole else under change.path whole;
+    in
+    # Deeper updates come first.
+    foldl apply original (sortOn (change: -(length change.path)) updates);
   matchAttrs =
     pattern: set:
     let
@@ -105,4 +129,9 @@ rec {
   getLib = getOutput "lib";
   getDev = getOutput "dev";
   getMan = getOutput "man";
+  getFirstOutput =
+    outputs: package:
+    if package.outputSpecified or false then package else foldr (output: rest: package.${output} or rest) package outputs;
+  getInclude = getFirstOutput [ "include" "dev" "out" ];
+  getStatic = getFirstOutput [ "static" "lib" "out" ];
 }

@@ -3,7 +3,7 @@ lib: unknown:
 with builtins;
 with lib;
 let
-  indices = list: genList id (length list);
+  indices = list: range 0 (length list - 1);
   nonEmpty =
     name: list:
     assert list != [ ] || throw "`lib.${name}` needs an element; check for `[ ]` first"; list;
@@ -13,7 +13,6 @@ rec {
   forEach = list: function: map function list;
   flatten = value: if isList value then concatMap flatten value else [ value ];
   concatAttrValues = set: concatLists (attrValues set);
-  range = first: last: genList (add first) (max 0 (last - first + 1));
   replicate = count: value: genList (_: value) count;
   reverseList = list: map (index: elemAt list (length list - 1 - index)) (indices list);
 
@@ -35,24 +34,16 @@ rec {
   groupBy' = step: start: name: list: mapAttrs (_: foldl step start) (groupBy name list);
 
   count = test: list: length (filter test list);
-  findFirstIndex =
-    test: fallback: list:
-    defaultTo fallback (
-      foldl' (found: index: if found == null && test (elemAt list index) then index else found) null (indices list)
-    );
   findFirst =
     test: fallback: list:
     let
-      index = findFirstIndex test null list;
+      index = lists.findFirstIndex test null list;
     in
     if index == null then fallback else elemAt list index;
   findSingle =
     test: none: several: list:
     elemAt [ none (findFirst test null list) several ] (min 2 (count test list));
 
-  sublist =
-    start: count: list:
-    genList (index: elemAt list (start + index)) (min count (max 0 (length list - start)));
   take = sublist 0;
   drop = count: list: sublist count (length list) list;
   takeEnd = count: list: drop (max 0 (length list - count)) list;
@@ -69,7 +60,12 @@ rec {
     prefix: list:
     assert hasPrefix prefix list || throw "the list does not start with the prefix to remove";
     drop (length prefix) list;
-  commonPrefix = xs: ys: take (findFirstIndex id (length ys) (zipListsWith (x: y: x != y) xs ys)) xs;
+  commonPrefix =
+    xs: ys:
+    let
+      shorter = min (length xs) (length ys);
+    in
+    take (lists.findFirstIndex (index: elemAt xs index != elemAt ys index) shorter (range 0 (shorter - 1))) xs;
 
   remove = unwanted: filter (value: value != unwanted);
   subtractLists = unwanted: filter (value: !elem value unwanted);
@@ -87,4 +83,42 @@ rec {
     catAttrs "value" (sort (x: y: x.key < y.key) (map (value: { inherit value; key = key value; }) list));
   naturalSort =
     sortOn (text: map (part: if isList part then toInt (head part) else part) (split "(0|[1-9][0-9]*)" text));
+
+  # Steps from the first element to one that comes before it, until there is none or the steps form a cycle.
+  listDfs =
+    stopOnCycles: before:
+    let
+      descend =
+        visited: candidates:
+        let
+          here = head candidates;
+          place = { inherit visited; rest = tail candidates; };
+          isEarlier = flip before here;
+          loops = optionals stopOnCycles (filter isEarlier visited);
+          others = partition isEarlier place.rest;
+        in
+        if loops != [ ] then
+          place // { inherit loops; cycle = here; }
+        else if others.right != [ ] then
+          descend ([ here ] ++ visited) (others.right ++ others.wrong)
+        else
+          place // { minimal = here; };
+    in
+    descend [ ];
+  toposort =
+    before:
+    let
+      continue =
+        placed: waiting:
+        let
+          found = listDfs true before waiting;
+        in
+        if length waiting < 2 then
+          { result = placed ++ waiting; }
+        else if found ? minimal then
+          continue (placed ++ [ found.minimal ]) (found.visited ++ found.rest)
+        else
+          { inherit (found) loops; cycle = reverseList found.visited ++ [ found.cycle ]; };
+    in
+    continue [ ];
 }

@@ -2,12 +2,31 @@
 lib: unknown:
 with builtins;
 with lib;
+let
+  names = text: subtractLists [ "" "." ] (splitString "/" text);
+  spell = parts: "./${if parts == [ ] then "." else concatStringsSep "/" parts}";
+  isValid =
+    text: isString text && text != "" && !hasPrefix "/" text && !elem ".." (splitString "/" text);
+  relative =
+    text:
+    assert isValid text || throw "`lib.path` takes a relative path in quotes and without `..`, not ${generators.toPretty { } text}";
+    text;
+  absolute =
+    path:
+    assert isPath path || throw "`lib.path` starts from a path such as `./folder`, without quotes";
+    path;
+  namesOf = path: names (toString (absolute path));
+  components = text: names (relative text);
+in
 {
-  append =
-    base: relative:
-    assert isPath base || throw "`lib.path.append` starts from a path such as `./folder`, without quotes";
-    assert
-      relative != "" && !hasPrefix "/" relative && !elem ".." (splitString "/" relative)
-      || throw "`lib.path.append` adds a relative path without `..`, not \"${relative}\"";
-    base + "/${relative}";
+  append = base: text: absolute base + "/${relative text}";
+  hasPrefix = prefix: path: lists.hasPrefix (namesOf prefix) (namesOf path);
+  removePrefix = prefix: path: spell (lists.removePrefix (namesOf prefix) (namesOf path));
+  splitRoot = path: { root = /.; subpath = spell (namesOf path); };
+
+  subpath = {
+    inherit components isValid;
+    join = texts: spell (concatMap components texts);
+    normalise = text: spell (components text);
+  };
 }

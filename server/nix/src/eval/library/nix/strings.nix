@@ -7,6 +7,7 @@ let
   printable = " !\"#$%&'()*+,-./0123456789:;<=>?@ABCDEFGHIJKLMNOPQRSTUVWXYZ[\\]^_`abcdefghijklmnopqrstuvwxyz{|}~";
   hexCode = char: fixedWidthString 2 "0" (toHexString (strings.charToInt char));
   replaceEach = function: chars: replaceStrings chars (map function chars);
+  commonLength = characters: x: y: length (lists.commonPrefix (characters x) (characters y));
   parseInteger =
     digits: text:
     let
@@ -67,7 +68,44 @@ rec {
   toLower = replaceStrings upperChars lowerChars;
   toUpper = replaceStrings lowerChars upperChars;
   toSentenceCase = text: toUpper (substring 0 1 text) + toLower (substring 1 (-1) text);
-  commonPrefixLength = x: y: length (lists.commonPrefix (stringToCharacters x) (stringToCharacters y));
+  toCamelCase =
+    text:
+    let
+      spaced = concatMapStrings (part: if isList part then join " " part else part) (split "([a-z])([A-Z])" text);
+      words = filter isString (split "[-_ ]" spaced);
+    in
+    toLower (head words) + concatMapStrings toSentenceCase (tail words);
+  splitStringBy =
+    isBreak: keep: text:
+    let
+      at = index: optionalString (index >= 0) (substring index 1 text);
+      breaks = filter (index: isBreak (at (index - 1)) (at index)) (range 0 (stringLength text - 1));
+      starts = [ 0 ] ++ map (add (if keep then 0 else 1)) breaks;
+    in
+    zipListsWith (start: end: substring start (end - start) text) starts (breaks ++ [ (stringLength text) ]);
+
+  commonPrefixLength = commonLength stringToCharacters;
+  commonSuffixLength = commonLength (text: reverseList (stringToCharacters text));
+  levenshtein =
+    x: y:
+    let
+      # Each cell is the distance from the part of `x` read so far to a prefix of `y`.
+      nextRow =
+        above: char:
+        let
+          cell =
+            row: index:
+            min (1 + min (last row) (elemAt above (index + 1))) (
+              elemAt above index + (if substring index 1 y == char then 0 else 1)
+            );
+          extend = row: index: let next = cell row index; in seq next (row ++ [ next ]);
+        in
+        foldl' extend [ (head above + 1) ] (range 0 (stringLength y - 1));
+    in
+    last (foldl' nextRow (range 0 (stringLength y)) (stringToCharacters x));
+  levenshteinAtMost =
+    most: x: y:
+    max (stringLength x) (stringLength y) - min (stringLength x) (stringLength y) <= most && levenshtein x y <= most;
 
   escape = replaceEach (char: "\\${char}");
   escapeC = replaceEach (char: "\\x${toLower (hexCode char)}");
@@ -124,6 +162,20 @@ rec {
   versionAtLeast = x: y: compareVersions x y >= 0;
   getName = package: package.pname or (parseDrvName (package.name or package)).name;
   getVersion = package: package.version or (parseDrvName (package.name or package)).version;
+  nameFromURL =
+    url: separator:
+    let
+      parts = splitString separator (last (splitString "/" url));
+    in
+    assert length parts > 1 || throw "the file name in ${toJSON url} has no ${toJSON separator}";
+    head parts;
+  sanitizeDerivationName =
+    text:
+    let
+      visible = head (match "[.]*(.*)" text);
+      name = join "-" (filter isString (split "[^[:alnum:]+._?=-]+" visible));
+    in
+    "${if name == "" then "unknown" else substring (max 0 (stringLength name - 207)) 207 name}";
   enableFeature = on: feature: "--${if on then "enable" else "disable"}-${feature}";
   enableFeatureAs = on: feature: value: enableFeature on feature + optionalString on "=${value}";
   withFeature = on: feature: "--${if on then "with" else "without"}-${feature}";

@@ -3,7 +3,7 @@ lib: unknown:
 with builtins;
 with lib;
 let
-  digitValue = digit: stringLength (head (splitString (toLower digit) "0123456789abcdef"));
+  digitValue = digit: stringLength (head (splitString digit "0123456789abcdef"));
 in
 {
   pipe = foldl' (value: step: step value);
@@ -36,10 +36,14 @@ in
     concatMapStrings (digit: substring digit 1 "0123456789ABCDEF") (toBaseDigits 16 number);
   fromHexString =
     text:
-    if match "(0x)?[[:xdigit:]]+" text == null then
+    let
+      # What becomes of other text, and of a number past 63 bits, depends on the version of Nix.
+      digits = match "(0x)?(0*[0-7]?[0-9a-f]{1,15})" (toLower text);
+    in
+    if digits == null then
       unknown
     else
-      foldl' (total: digit: total * 16 + digitValue digit) 0 (stringToCharacters (removePrefix "0x" text));
+      foldl' (total: digit: total * 16 + digitValue digit) 0 (stringToCharacters (last digits));
 
   # An `assert` passes when its condition is unknown, and an `if` would make the result unknown.
   throwIfNot = holds: message: assert holds || throw message; id;
