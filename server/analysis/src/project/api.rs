@@ -150,7 +150,7 @@ impl<'a> Api<'a> {
             ),
         };
         let is_fork = matches!(pin, Pin::Unrecognised);
-        let rest = is_fork.then(|| ev.unknown(Cause::NewerLibrary, Span::NONE));
+        let rest = is_fork.then(|| ev.unknown(Cause::NewerLibrary(None), Span::NONE));
         let lib = ENTRY_POINTS.iter().map(function).chain([Attr::new("time", time(ev))]);
         let misplaced = ENTRY_POINTS.iter().filter(|_| !is_fork).map(|EntryPoint { name, .. }| {
             (*name, missing(format!("nix-nomad has its functions under `lib`; write `lib.{name}`")))
@@ -191,7 +191,7 @@ impl<'a> Api<'a> {
         let extend = ev.native(1, move |ev, call| self.enter(ev, dialect, pin, Some(entry), call));
         let parts = ["_module", "config", "jobsPackage", "nomad", "options", "type"];
         let parts = parts.map(|name| Attr::new(name, ev.stopped(Stop::Unknown(built))));
-        let rest = ev.unknown(Cause::NewerLibrary, Span::NONE);
+        let rest = ev.unknown(Cause::NewerLibrary(None), Span::NONE);
         let mut result =
             ev.new_attrs(parts.into_iter().chain([Attr::new("extendModules", ev.ready(extend))]), Some(rest));
         if base.is_none() {

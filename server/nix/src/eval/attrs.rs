@@ -103,7 +103,7 @@ impl<'a> Eval<'a> {
     /// `left // right`
     pub fn update(&self, left: &Attrs<'a>, right: &Attrs<'a>) -> Value<'a> {
         // What is unseen on the right may replace anything on the left.
-        let hidden = right.open.filter(|why| !matches!(why.cause, super::Cause::NewerLibrary));
+        let hidden = right.open.filter(|why| !matches!(why.cause, super::Cause::NewerLibrary(_)));
         let hidden = hidden.map(|why| self.stopped(Stop::Unknown(why)));
         let kept = left.entries.iter().map(|attr| Attr { value: hidden.unwrap_or(attr.value), ..*attr });
         self.new_attrs(

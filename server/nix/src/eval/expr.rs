@@ -223,7 +223,7 @@ impl<'a> Eval<'a> {
                 (false, _) => {
                     Some(self.attribute(value, name, span).map_err(|stop| self.not_newer(set, name, stop))?)
                 }
-                (true, Kind::Attrs(attrs)) => attrs.lookup(name)?.map(|attr| attr.value),
+                (true, Kind::Attrs(attrs)) => self.look_up(attrs, name)?,
                 (true, _) => None,
             };
             if found.is_none() {
@@ -238,7 +238,7 @@ impl<'a> Eval<'a> {
         match (&set.kind, stop) {
             (
                 ExprKind::FromWith { name, in_string: true },
-                Stop::Unknown(Unknown { cause: Cause::NewerLibrary, .. }),
+                Stop::Unknown(Unknown { cause: Cause::NewerLibrary(_), .. }),
             ) if library::is_sub_library(name) => {
                 self.error(Fault::UndefinedInString, set.span, format!("`lib.{name}` has no `{key}`"))
             }
@@ -257,10 +257,10 @@ impl<'a> Eval<'a> {
             );
             return Err(self.fail(problem.related(set.span, "the value comes from here")));
         };
-        match attrs.lookup(name) {
-            Ok(Some(attr)) => return Ok(attr.value),
+        match self.look_up(attrs, name) {
+            Ok(Some(value)) => return Ok(value),
             Ok(None) => {}
-            Err(Stop::Unknown(Unknown { cause: Cause::NewerLibrary, .. }))
+            Err(Stop::Unknown(Unknown { cause: Cause::NewerLibrary(_), .. }))
                 if is_typo(name, attrs.names()) => {}
             Err(stop) => {
                 let Some(path) = self.only_in_lib(attrs, name) else { return Err(stop) };

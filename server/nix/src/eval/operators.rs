@@ -76,7 +76,7 @@ impl<'a> Eval<'a> {
     pub fn or_open_attrs(&self, value: Res<'a>, span: Span) -> Res<'a, Attrs<'a>> {
         match value {
             // Unlike a library itself, a member that it may have can hold any name.
-            Err(Stop::Unknown(&Unknown { cause: Cause::NewerLibrary, span, .. })) => {
+            Err(Stop::Unknown(&Unknown { cause: Cause::NewerLibrary(_), span, .. })) => {
                 self.or_open_attrs(Err(self.outside("a library function that is not modelled", span)), span)
             }
             Err(Stop::Unknown(why)) => Ok(Attrs { entries: &[], open: Some(why) }),

@@ -121,10 +121,10 @@ impl<'a> Eval<'a> {
         let mut searched = Vec::new();
         for set in env.with_sets() {
             let attrs = self.attrs(set)?;
-            match attrs.lookup(name) {
-                Ok(Some(attr)) => return Ok(attr.value),
+            match self.look_up(attrs, name) {
+                Ok(Some(value)) => return Ok(value),
                 // `lib` lists its names, so it hides no outer scope.
-                Ok(None) | Err(Stop::Unknown(super::Unknown { cause: Cause::NewerLibrary, .. })) => {
+                Ok(None) | Err(Stop::Unknown(super::Unknown { cause: Cause::NewerLibrary(_), .. })) => {
                     searched.push(attrs)
                 }
                 Err(stop) => return Err(stop),
@@ -167,7 +167,7 @@ impl<'a> Eval<'a> {
         let mut is_certain = true;
         for set in env.with_sets() {
             let attrs = self.or_open_attrs(self.force(set), set.span()).ok()?;
-            let is_library = attrs.open.is_some_and(|why| matches!(why.cause, Cause::NewerLibrary));
+            let is_library = attrs.open.is_some_and(|why| matches!(why.cause, Cause::NewerLibrary(_)));
             // A part of `lib` that has the name by chance holds only functions, which no string can take.
             if attrs.get(name).is_some_and(|attr| !is_library || attr.key.is_written()) {
                 return None;

@@ -111,8 +111,8 @@ pub enum Cause<'a> {
     NotUtf8,
     /// A `${…}` that a `with` of an unknown set might supply, but that looks meant for another program.
     ForeignName,
-    /// The names that a newer `builtins` or `lib` may have.
-    NewerLibrary,
+    /// The names that a newer `builtins` or `lib` may have. For `lib`, with the sub-library, or `lib` itself.
+    NewerLibrary(Option<&'static str>),
     /// The modules that `extendModules` adds. Unlike unseen ones, they are judged with the configuration that they make.
     Extension,
     /// A failure that is reported by itself hides what would be here.
@@ -156,7 +156,7 @@ impl fmt::Display for Unknown<'_> {
             Cause::StorePath => f.write_str("a path in the Nix store"),
             Cause::NotUtf8 => f.write_str("text that is not UTF-8"),
             Cause::ForeignName => f.write_str("a name that only a `with` of an unknown set could supply"),
-            Cause::NewerLibrary => f.write_str("a library function that is not modelled"),
+            Cause::NewerLibrary(_) => f.write_str("a library function that is not modelled"),
             Cause::Extension => f.write_str("the modules that extend it"),
             Cause::EarlierFailure => f.write_str("code that has an error"),
             Cause::Branch(why, _) | Cause::Unwritten(why) => why.fmt(f),

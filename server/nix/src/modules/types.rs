@@ -130,7 +130,7 @@ impl<'a> BuiltinType<'a> {
             .into_iter()
             .chain([("check", ev.ready(check)), ("emptyValue", empty)]);
         let fields = fields.map(|(name, value)| crate::eval::Attr::new(name, value));
-        ev.new_attrs(fields, Some(ev.unknown(crate::eval::Cause::NewerLibrary, Span::NONE)))
+        ev.new_attrs(fields, Some(ev.unknown(crate::eval::Cause::NewerLibrary(None), Span::NONE)))
     }
 }
 

@@ -65,6 +65,17 @@ impl<'a> InputValue<'a> {
         Ok(ev.new_attrs(known.iter().chain(self.source_info).copied(), Some(ev.unknown(cause, Span::NONE))))
     }
 
+    /// The `lib` of this, which is nixpkgs.
+    pub(super) fn real_lib(&self, ev: &Eval<'a>) -> Res<'a> {
+        let absent = || Stop::Unknown(ev.unknown(Cause::AbsentInput(self.name), Span::NONE));
+        let path = ev.alloc_str(&format!("{}/lib", self.folder.ok_or_else(absent)?.0));
+        // That it cannot be loaded is no fault of the jobs.
+        ev.import(path, Span::NONE).map_err(|stop| match stop {
+            Stop::Failed(_) => Stop::Unknown(ev.unknown(Cause::Input(self.name), Span::NONE)),
+            stop => stop,
+        })
+    }
+
     fn inputs(&self) -> impl Iterator<Item = Attr<'a>> + use<'a> {
         self.inputs.get().copied().unwrap_or_default().iter().copied()
     }

@@ -45,6 +45,13 @@ impl<'a> Flake<'a> {
             values.insert(path, (thunk, &value.inputs));
         }
 
+        let nixpkgs = graph.inputs.iter().filter(|(_, input)| matches!(input.role, Role::Nixpkgs));
+        let best = nixpkgs.min_by_key(|(path, it)| (it.tree.is_none(), path.len(), **path != ["nixpkgs"]));
+        if let Some((path, input)) = best {
+            let nixpkgs = ev.alloc(InputValue::new(ev, path, input));
+            ev.set_real_lib(ev.lazy(move |ev| nixpkgs.real_lib(ev)));
+        }
+
         let inputs: &OnceCell<&[Attr<'a>]> = ev.alloc(OnceCell::new());
         let arguments: &OnceCell<Thunk<'a>> = ev.alloc(OnceCell::new());
         let outputs =

@@ -96,7 +96,7 @@ impl<'a> Eval<'a> {
                     .chain(strings)
                     .chain(constants)
                     .map(|(name, value)| Attr::new(name, value)),
-                Some(self.unknown(Cause::NewerLibrary, Span::NONE)),
+                Some(self.unknown(Cause::NewerLibrary(None), Span::NONE)),
             )
         })
     }

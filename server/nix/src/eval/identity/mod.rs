@@ -73,7 +73,7 @@ fn address<T>(of: &T) -> usize {
 
 /// Whether this is `builtins`, `lib` or a part of it.
 fn is_library(attrs: &Attrs<'_>) -> bool {
-    attrs.open.is_some_and(|why| matches!(why.cause, Cause::NewerLibrary))
+    attrs.open.is_some_and(|why| matches!(why.cause, Cause::NewerLibrary(_)))
 }
 
 impl<'e, 'a> Identifier<'e, 'a> {

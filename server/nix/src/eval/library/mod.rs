@@ -1,7 +1,8 @@
 //! The parts of nixpkgs' `lib` that jobs use.
 //!
 //! `names.txt` lists every name. Each is looked for among the native functions of its sub-library, then among the
-//! builtins, then in the sub-library's file under `nix/`. A name that is in none of them is unknown.
+//! builtins, then in the sub-library's file under `nix/`. A name that is in none of them comes from the real
+//! `lib` if that is on disk, and is unknown otherwise.
 
 mod attrsets;
 mod basics;
@@ -10,15 +11,38 @@ mod properties;
 use std::sync::LazyLock;
 
 pub(crate) use self::properties::OPTION_ARGUMENTS;
-use super::{Attr, Attrs, Call, Cause, Eval, Failure, Res, Stop, Thunk, builtins::Table};
+use super::{Attr, Attrs, Call, Cause, Eval, Failure, Res, Stop, Thunk, Unknown, Value, builtins::Table};
 use crate::{FileId, Source, Span};
 
 impl<'a> Eval<'a> {
     pub fn lib(&self) -> Thunk<'a> {
         *self.lib.get_or_init(|| {
             let code = self.alloc_slice(LIBRARY.parts.iter().map(|part| self.lazy(move |ev| part.load(ev))));
-            self.lazy(move |ev| members(ev, &LIBRARY.top, code))
+            self.lazy(move |ev| members(ev, TOP, &LIBRARY.top, code))
         })
+    }
+
+    /// Has what [`lib`](Self::lib) does not model taken from `real`, which is nixpkgs' own.
+    pub fn set_real_lib(&self, real: Thunk<'a>) {
+        self.real_lib.set(Some(real));
+    }
+
+    fn in_real_lib(&self, part: &str, name: &str) -> Res<'a, Option<Thunk<'a>>> {
+        let Some(real) = self.real_lib.get() else { return Ok(None) };
+        let lib = self.attrs(real)?;
+        let owner = if part == TOP { Some(lib) } else { self.field(lib, part)?.and_then(Value::as_attrs) };
+        Ok(owner.and_then(|owner| owner.get(name)).map(|attr| attr.value))
+    }
+
+    /// Like [`Attrs::lookup`], but a part of `lib` also has the names that only the real one lists.
+    #[inline]
+    pub(super) fn look_up(&self, set: &Attrs<'a>, name: &str) -> Res<'a, Option<Thunk<'a>>> {
+        match set.lookup(name) {
+            Err(stop @ Stop::Unknown(&Unknown { cause: Cause::NewerLibrary(Some(part)), .. })) => {
+                self.in_real_lib(part, name).ok().flatten().map(Some).ok_or(stop)
+            }
+            found => Ok(found?.map(|attr| attr.value)),
+        }
     }
 
     /// Where `lib` has `name`, if `set` is `builtins`, which lacks it.
@@ -71,6 +95,8 @@ const PARTS: [(&str, Table, &str); 19] = [
     part!("types", &[]),
     part!("versions", &[]),
 ];
+
+const TOP: &str = PARTS[0].0;
 
 /// Names that a builtin has too, with another meaning.
 const NOT_THE_BUILTIN: [(&str, &str); 2] = [("generators", "toJSON"), ("types", "path")];
@@ -125,15 +151,22 @@ impl Library {
 }
 
 /// `code` holds each part's Nix definitions.
-fn members<'a>(ev: &Eval<'a>, names: &'static [(&'static str, Member)], code: &'a [Thunk<'a>]) -> Res<'a> {
+fn members<'a>(
+    ev: &Eval<'a>,
+    owner: &'static str,
+    names: &'static [(&'static str, Member)],
+    code: &'a [Thunk<'a>],
+) -> Res<'a> {
     let attrs = names.iter().map(|entry @ (name, _)| {
         let value = ev.lazy(move |ev| match *entry {
             (name, Member::DefinedIn(part)) => LIBRARY.parts[part].definition(ev, name, code[part]),
-            (_, Member::SubLibrary(part)) => members(ev, &LIBRARY.parts[part].members, code),
+            (_, Member::SubLibrary(part)) => {
+                members(ev, LIBRARY.parts[part].name, &LIBRARY.parts[part].members, code)
+            }
         });
         Attr::new(name, value)
     });
-    Ok(ev.new_attrs(attrs, Some(ev.unknown(Cause::NewerLibrary, Span::NONE))))
+    Ok(ev.new_attrs(attrs, Some(ev.unknown(Cause::NewerLibrary(Some(owner)), Span::NONE))))
 }
 
 /// `lib` as a function of the library that overlays make of it. As in nixpkgs, a name that `lib` takes from a
@@ -165,7 +198,10 @@ impl Part {
         let builtin = ev.builtins().as_attrs().and_then(|builtins| builtins.get(name));
         match builtin.filter(|_| !NOT_THE_BUILTIN.contains(&(self.name, name))) {
             Some(builtin) => ev.force(builtin.value),
-            None => ev.field(ev.attrs(code)?, name)?.ok_or_else(|| not_modelled(ev)),
+            None => match ev.field(ev.attrs(code)?, name)? {
+                Some(value) => Ok(value),
+                None => ev.force(ev.in_real_lib(self.name, name)?.ok_or_else(|| not_modelled(ev))?),
+            },
         }
     }
 

@@ -113,7 +113,7 @@ impl Search<'_> {
             Cause::StorePath
             | Cause::NotUtf8
             | Cause::ForeignName
-            | Cause::NewerLibrary
+            | Cause::NewerLibrary(_)
             | Cause::Extension
             | Cause::EarlierFailure
             | Cause::Branch(..) => true,
