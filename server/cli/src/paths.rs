@@ -6,7 +6,7 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
-use analysis::{GitStatus, Repository, Workspace};
+use analysis::{DEFAULT_STORE, GitStatus, Repository, Workspace};
 use anyhow::{Context, bail, ensure};
 use nix::FileError;
 
@@ -53,8 +53,11 @@ impl WorkingFolder {
         Ok(ManuallyDrop::new(workspace))
     }
 
-    /// The way from here to the absolute `path`.
+    /// The way from here to the absolute `path`. A flake input keeps its path in the store.
     pub(crate) fn relative(&self, path: &str) -> String {
+        if Path::new(path).starts_with(DEFAULT_STORE) && !Path::new(&self.0).starts_with(DEFAULT_STORE) {
+            return path.to_owned();
+        }
         let (from, to) = (Path::new(&self.0).components(), Path::new(path).components());
         let shared = from.clone().zip(to.clone()).take_while(|(a, b)| a == b).count();
         let way: PathBuf = from.skip(shared).map(|_| Component::ParentDir).chain(to.skip(shared)).collect();

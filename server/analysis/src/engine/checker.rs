@@ -178,7 +178,7 @@ impl<'e, 'a> Checker<'e, 'a> {
         // An unlisted file is open only in that its own jobs may be defined elsewhere too.
         let explained = spec.unseen.definitions.is_some() || !result.is_complete();
         if let Some(why) = entries.open.filter(|why| why.is_outside() && !explained && !spec.is_guess) {
-            let unknowns = vec![(why.span.or(spec.site), why.to_string())];
+            let unknowns = vec![(why.span.or(spec.site), format!("{why:#}"))];
             result
                 .jobs
                 .insert(0, JobResult { name: None, defined_in: Vec::new(), unknowns, findings: Vec::new() });
@@ -322,7 +322,7 @@ impl<'e, 'a> Checker<'e, 'a> {
             let source = why.span.or(spec.site);
             let source = own_places::entry_to(self.ev, &self.project.vfs, source).unwrap_or(source);
             let is_apart = reached.is_own() && reached != entry.key() && !source.contains(reached);
-            [(source, why.to_string())]
+            [(source, format!("{why:#}"))]
                 .into_iter()
                 .chain(is_apart.then(|| (reached, format!("{why}, in this option"))))
         });
@@ -456,11 +456,14 @@ impl<'e, 'a> Checker<'e, 'a> {
     /// Puts the module system's `reports` into words, and clears its journal.
     fn take_findings(&self, flavor: Flavor, reports: Vec<MergeError<'a>>) -> Vec<RawFinding> {
         let mut findings = Vec::new();
-        let mut cx = Cx::new(self.ev, &self.project.vfs, flavor, &self.project.settings, &mut findings);
         for report in reports {
+            let (vfs, before) = (&self.project.vfs, findings.len());
+            let mut cx = Cx::new(self.ev, vfs, flavor, &self.project.settings, &mut findings);
             if !cx.is_past_limit() {
                 rules::from_report(&mut cx, &report);
             }
+            let around = |_| report.place.outwards().map(|place| place.span).find(|span| span.is_own());
+            own_places::assign(self.ev, vfs, &mut findings[before..], around);
             // An option outside the jobs is merged once, for whichever job reads it first.
             if report.place.outwards().filter_map(|place| place.name()).last() != Some(flavor.dialect.root())
             {

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use nix::{Span, eval::Stop};
+use nix::{
+    Span,
+    eval::{Cause, Stop, Unknown},
+};
 use serde_json::Value as Json;
 
 use super::selection::{RenderError, Selected, Selection, refusal, select};
@@ -44,6 +47,9 @@ pub(crate) fn render(
 pub(super) fn obstacle<'a>(span: Span, stop: Stop<'a>, checker: &Checker<'_, 'a>) -> Option<RawFinding> {
     Some(match stop.or_at(span) {
         Stop::Unknown(why) if !why.is_outside() => return None,
+        Stop::Unknown(why @ Unknown { cause: Cause::AbsentInput(_), .. }) => {
+            rules::UNKNOWN_VALUE.at(why.span.or(span), format!("the JSON depends on {why:#}"))
+        }
         Stop::Unknown(why) => rules::UNKNOWN_VALUE
             .at(why.span.or(span), format!("the JSON depends on {why}, which only Nix can work out")),
         Stop::Failed(failure) => checker.finding(&failure.to_problem()),

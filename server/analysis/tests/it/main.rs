@@ -12,6 +12,7 @@ mod gate;
 mod hcl;
 mod hover;
 mod incremental;
+mod inputs;
 mod layers;
 mod legacy_lib;
 mod merge;

@@ -36,16 +36,46 @@ fn meta_then_env_then_templates() {
              X_KEY={{ key "a/b" }}
            ''; } ];"#,
     );
-    check_env(&shown, &["NOMAD_META_a", "NOMAD_META_C", "NOMAD_META_d", "X_"], expect![[""]]);
+    check_env(
+        &shown,
+        &["NOMAD_META_a", "NOMAD_META_C", "NOMAD_META_d", "X_"],
+        expect![[r#"
+        NOMAD_META_C=group
+        NOMAD_META_a_b=job
+        NOMAD_META_d=app
+        X_CLEAN=${NOMAD_META_a_b}
+        X_DASH=job
+        X_KEY=<key a/b>
+        X_NODE=<node.class>
+        X_OLD=env and template
+    "#]],
+    );
 }
 
 #[test]
 fn ports_go_by_the_network_mode() {
     let ports = r#"port.a-b.to = 80; reservedPorts.db.static = 5432;"#;
     let on_host = task("", &format!("networks = [ {{ {ports} }} ];"), "");
-    check_env(&on_host, &["NOMAD_PORT", "NOMAD_ADDR", "NOMAD_HOST_ADDR_a", "NOMAD_ALLOC_IP"], expect![[""]]);
+    check_env(
+        &on_host,
+        &["NOMAD_PORT", "NOMAD_ADDR", "NOMAD_HOST_ADDR_a", "NOMAD_ALLOC_IP"],
+        expect![[r#"
+        NOMAD_ADDR_a_b=<host address>:<dynamic port a-b>
+        NOMAD_ADDR_db=<host address>:5432
+        NOMAD_HOST_ADDR_a-b=<host address>:<dynamic port a-b>
+        NOMAD_PORT_a_b=80
+        NOMAD_PORT_db=5432
+    "#]],
+    );
     let bridged = task("", &format!(r#"networks = [ {{ mode = "bridge"; {ports} }} ];"#), "");
-    check_env(&bridged, &["NOMAD_ALLOC_ADDR"], expect![[""]]);
+    check_env(
+        &bridged,
+        &["NOMAD_ALLOC_ADDR"],
+        expect![[r#"
+        NOMAD_ALLOC_ADDR_a-b=<allocation address>:80
+        NOMAD_ALLOC_ADDR_db=<allocation address>:5432
+    "#]],
+    );
 }
 
 #[test]
@@ -55,7 +85,18 @@ fn a_dispatched_job_and_a_task_on_the_host() {
         "",
         r#"driver = "raw_exec"; config.command = "a";"#,
     );
-    check_env(&shown, &["NOMAD_JOB", "NOMAD_META_n", "NOMAD_DC", "NOMAD_TASK_DIR"], expect![[""]]);
+    check_env(
+        &shown,
+        &["NOMAD_JOB", "NOMAD_META_n", "NOMAD_DC", "NOMAD_TASK_DIR"],
+        expect![[r#"
+        NOMAD_DC=north
+        NOMAD_JOB_ID=web/dispatch-<launch>
+        NOMAD_JOB_NAME=web/dispatch-<launch>
+        NOMAD_JOB_PARENT_ID=web
+        NOMAD_META_n=<dispatched meta n>
+        NOMAD_TASK_DIR=<allocation directory>/server/local
+    "#]],
+    );
 }
 
 #[test]
@@ -69,7 +110,19 @@ fn config_is_evaluated_as_hcl() {
              "\${NOMAD_MEMORY_LIMIT / 3}" "\${attr.kernel.name}" 8 ]; };"#,
     );
     assert_eq!(shown.image.as_deref(), Some("a:<hidden.version>"));
-    expect![[""]].assert_debug_eq(&shown.command);
+    expect![[r#"
+        [
+            "<hidden.hello>/bin/hello",
+            "-Xmx384m",
+            "FAST",
+            "1",
+            "${HOME} %{x}",
+            "<NOMAD_MEMORY_LIMIT / 3>",
+            "<attr.kernel.name>",
+            "8",
+        ]
+    "#]]
+    .assert_debug_eq(&shown.command);
 }
 
 #[test]

@@ -418,8 +418,10 @@ fn the_revision_decides_the_options() {
             fixture::legacy_flake(revision),
             flake(r#"nn.url = "github:tristanpemble/nix-nomad";"#, &format!("{{ jobs = {call}; }}"))
                 + &lock(revision, r#""n""#),
-            flake(r#"nn.follows = "infra/jobs";"#, &format!("{{ jobs = {call}; }}"))
-                + &lock(revision, r#"["infra","jobs"]"#),
+            flake(
+                r#"infra.url = "github:example/infra"; nn.follows = "infra/jobs";"#,
+                &format!("{{ jobs = {call}; }}"),
+            ) + &lock(revision, r#"["infra","jobs"]"#),
             without_flake(
                 &format!(
                     r#"import (fetchTarball "https://example.org/nix-nomad/archive/{revision}.tar.gz")"#

@@ -144,15 +144,16 @@ impl<'a> Unknown<'a> {
     }
 }
 
+/// A phrase. The alternate form ends a sentence, and says how to make the value known.
 impl fmt::Display for Unknown<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.cause {
             Cause::Outside(what) => f.write_str(what),
-            Cause::Input(name) => write!(f, "the flake input `{name}`"),
-            Cause::AbsentInput(name) => write!(
+            Cause::AbsentInput(name) if f.alternate() => write!(
                 f,
-                "the flake input `{name}` (not on disk: run `nix flake archive`, or pass `--override-input {name} PATH`)"
+                "the flake input `{name}`, which is not on disk; run `nix flake archive`, or pass `--override-input {name} PATH`"
             ),
+            Cause::Input(name) | Cause::AbsentInput(name) => write!(f, "the flake input `{name}`"),
             Cause::StorePath => f.write_str("a path in the Nix store"),
             Cause::NotUtf8 => f.write_str("text that is not UTF-8"),
             Cause::ForeignName => f.write_str("a name that only a `with` of an unknown set could supply"),

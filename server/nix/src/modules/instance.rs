@@ -193,7 +193,7 @@ impl<'a> Instance<'a> {
             return ev.force(attr.value);
         }
         let top = self.top(ev)?;
-        match more_special.or(top.cx.open).or(top.zipped.open()).map(|why| why.cause) {
+        match more_special.or(top.cx.open).or(top.zipped.open()).map(|why| why.written().cause) {
             // That says how to get the argument.
             Some(absent @ Cause::AbsentInput(_)) => return Err(Stop::Unknown(ev.unknown(absent, span))),
             Some(_) => return Err(unknown()),

@@ -8,10 +8,10 @@ use std::{
 use nix::Span;
 use rustc_hash::FxHashMap;
 
-use super::path::with_ancestors;
+use super::path::{is_within, with_ancestors};
 
 pub(super) struct InputFolders {
-    /// What lies in it is the user's own, even where an input has it too.
+    /// What lies in it is the user's own, even where a relative input has it too.
     project: String,
     /// See [`Named::inputs`](super::Named::inputs).
     pub(super) overrides: BTreeMap<String, String>,
@@ -42,9 +42,9 @@ impl InputFolders {
     /// The input that has the resolved `path`.
     pub(super) fn around(&self, path: &str) -> Option<InputFolder> {
         let found = self.found.read().unwrap_or_else(PoisonError::into_inner);
-        if found.is_empty() || super::path::is_within(path, &self.project) {
-            return None;
-        }
-        with_ancestors(path).find_map(|folder| found.get(folder)).copied()
+        let mut folders =
+            with_ancestors(path).take_while(|folder| !found.is_empty() && *folder != self.project);
+        let input = *folders.find_map(|folder| found.get(folder))?;
+        (input.is_locked || !is_within(path, &self.project)).then_some(input)
     }
 }

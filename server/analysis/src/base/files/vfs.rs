@@ -66,7 +66,9 @@ impl Vfs {
     /// Takes `path` for a flake input, and says whether it is there and may be read.
     pub(crate) fn add_local_input(&self, path: &str, declaration: Span) -> bool {
         let Ok(folder) = self.resolve_for_use(path) else { return false };
-        self.inputs.add(folder.into_owned(), InputFolder { declaration, is_locked: false });
+        if self.inputs.around(&folder).is_none() {
+            self.inputs.add(folder.into_owned(), InputFolder { declaration, is_locked: false });
+        }
         self.kind(path).is_some()
     }
 

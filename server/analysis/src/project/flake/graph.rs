@@ -36,8 +36,10 @@ pub(super) struct Graph {
 pub(super) struct Input {
     pub(super) role: Role,
     pub(super) is_flake: bool,
-    /// With the `dir` of its reference. `None` if it is not on disk.
+    /// `None` if it is not on disk.
     pub(super) tree: Option<StorePath>,
+    /// Where in its tree the flake is.
+    pub(super) folder: Option<String>,
     /// `None` for one that changes with the files on disk, or that is not locked.
     pub(super) locked: Option<Reference>,
 }
@@ -175,17 +177,13 @@ impl Builder<'_, '_> {
         let local = overridden.map(str::to_owned).or(relative);
         let local = local.filter(|path| self.vfs.add_local_input(path, self.declaration));
         let fixed = locked.map(|it| &it.node.locked).filter(|_| local.is_none());
-        let mut tree = match local {
+        let tree = match local {
             Some(path) => Some(StorePath { path, is_exact: false }),
             None => fixed.and_then(|it| self.vfs.add_locked_input(it.nar_hash.as_ref()?, self.declaration)),
         };
-        if let (Some(tree), Some(dir), None) =
-            (&mut tree, reference.and_then(|it| it.dir.as_ref()), overridden)
-        {
-            tree.path = join(&tree.path, dir);
-        }
+        let dir = reference.and_then(|it| it.dir.as_deref()).filter(|_| overridden.is_none());
+        let folder = tree.as_ref().map(|tree| join(&tree.path, dir.unwrap_or(".")));
 
-        let folder = tree.as_ref().map(|tree| tree.path.clone());
         let origin = Origin {
             name,
             words: written.into_iter().chain(in_lock).flat_map(Reference::words).collect(),
@@ -193,7 +191,13 @@ impl Builder<'_, '_> {
             folder: folder.as_deref(),
         };
         let is_flake = declared.map(|it| it.is_flake).or(locked.and_then(|it| it.node.flake)).unwrap_or(true);
-        let input = Input { role: origin.role(self.vfs), is_flake, tree, locked: fixed.cloned() };
+        let input = Input {
+            role: origin.role(self.vfs),
+            is_flake,
+            tree,
+            folder: folder.clone(),
+            locked: fixed.cloned(),
+        };
         self.graph.inputs.insert(path.clone(), input);
         match &folder {
             Some(folder) if is_flake && fixed.is_none() => self.add_declared(&path, folder, locked),

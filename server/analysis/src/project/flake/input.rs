@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use nix::{
     Span,
-    eval::{Attr, Attrs, Cause, Eval, Kind, Res, Stop, Str, Thunk, Value},
+    eval::{Attr, Attrs, Cause, Eval, Kind, Res, Stop, Str, Thunk},
 };
 
 use super::{declared, graph::Input, role::Role};
@@ -19,8 +19,10 @@ pub(super) struct InputValue<'a> {
     name: &'a str,
     role: Role,
     is_flake: bool,
-    /// Its folder, and whether Nix has that very path. `None` if it is not on disk.
-    folder: Option<(&'a str, bool)>,
+    /// `None` if it is not on disk.
+    folder: Option<&'a str>,
+    /// The path of its whole tree, and whether Nix has that very path.
+    tree: (&'a str, bool),
     source_info: &'a [Attr<'a>],
     pub(super) inputs: OnceCell<&'a [Attr<'a>]>,
 }
@@ -44,7 +46,8 @@ impl<'a> InputValue<'a> {
             name,
             role: input.role,
             is_flake: input.is_flake,
-            folder: input.tree.as_ref().map(|tree| (ev.alloc_str(&tree.path), tree.is_exact)),
+            folder: input.folder.as_ref().map(|folder| ev.alloc_str(folder)),
+            tree: input.tree.as_ref().map(|it| (ev.alloc_str(&it.path), it.is_exact)).unwrap_or_default(),
             source_info: ev.alloc_slice(source_info.collect::<Vec<_>>()),
             inputs: OnceCell::new(),
         }
@@ -61,6 +64,9 @@ impl<'a> InputValue<'a> {
             (Role::Other, None) => None,
         };
         let cause = if known.is_some() { Cause::Input(self.name) } else { Cause::AbsentInput(self.name) };
+        if known.is_none() && self.source_info.is_empty() {
+            return Err(Stop::Unknown(ev.unknown(cause, Span::NONE)));
+        }
         let known = known.map(|known| ev.attrs(known)).transpose()?.map_or(&[][..], |it| it.entries);
         Ok(ev.new_attrs(known.iter().chain(self.source_info).copied(), Some(ev.unknown(cause, Span::NONE))))
     }
@@ -68,7 +74,7 @@ impl<'a> InputValue<'a> {
     /// The `lib` of this, which is nixpkgs.
     pub(super) fn real_lib(&self, ev: &Eval<'a>) -> Res<'a> {
         let absent = || Stop::Unknown(ev.unknown(Cause::AbsentInput(self.name), Span::NONE));
-        let path = ev.alloc_str(&format!("{}/lib", self.folder.ok_or_else(absent)?.0));
+        let path = ev.alloc_str(&format!("{}/lib", self.folder.ok_or_else(absent)?));
         // That it cannot be loaded is no fault of the jobs.
         ev.import(path, Span::NONE).map_err(|stop| match stop {
             Stop::Failed(_) => Stop::Unknown(ev.unknown(Cause::Input(self.name), Span::NONE)),
@@ -84,12 +90,17 @@ impl<'a> InputValue<'a> {
         self.inputs().all(|input| ev.attrs(input.value).is_ok_and(|it| it.open.is_none()))
     }
 
-    fn on_disk(&'a self, ev: &Eval<'a>, (folder, is_exact): (&'a str, bool)) -> Res<'a> {
+    fn on_disk(&'a self, ev: &Eval<'a>, folder: &'a str) -> Res<'a> {
+        let (tree, is_exact) = self.tree;
         let unknown = (!is_exact).then(|| ev.unknown(Cause::StorePath, Span::NONE));
-        let path = ev.ready(Kind::Str(ev.alloc(Str { text: folder, unknown, runs: &[] })));
-        let source = ev.new_attrs(self.source_info.iter().copied().chain([Attr::new("outPath", path)]), None);
+        let out_path =
+            |text| Attr::new("outPath", ev.ready(Kind::Str(ev.alloc(Str { text, unknown, runs: &[] }))));
+        let source_info = || self.source_info.iter().copied();
+        let whole_tree = ev.ready(ev.new_attrs(source_info().chain([out_path(tree)]), None));
+        let source =
+            ev.alloc_slice(source_info().chain([out_path(folder), Attr::new("sourceInfo", whole_tree)]));
         if !self.is_flake {
-            return Ok(source);
+            return Ok(ev.new_attrs(source.iter().copied(), None));
         }
         let whole: &OnceCell<Thunk<'a>> = ev.alloc(OnceCell::new());
         let own = *whole.get_or_init(|| {
@@ -99,7 +110,7 @@ impl<'a> InputValue<'a> {
     }
 
     /// Calls the flake's `outputs`. `own` is the result, which they get as `self`.
-    fn flake(&self, ev: &Eval<'a>, folder: &'a str, source: Value<'a>, own: Thunk<'a>) -> Res<'a> {
+    fn flake(&self, ev: &Eval<'a>, folder: &'a str, source: &[Attr<'a>], own: Thunk<'a>) -> Res<'a> {
         let function = declared::outputs(ev, folder)?;
         let arguments = ev.new_attrs(self.inputs().chain([Attr::new("self", own)]), None);
         let outputs = ev.lazy(move |ev| ev.call(function, ev.ready(arguments), function.span));
@@ -107,10 +118,8 @@ impl<'a> InputValue<'a> {
             Attr::new("_type", ev.ready(ev.borrowed_string("flake"))),
             Attr::new("inputs", ev.ready(ev.new_attrs(self.inputs(), None))),
             Attr::new("outputs", outputs),
-            Attr::new("sourceInfo", ev.ready(source)),
         ];
         let Attrs { entries, open } = ev.or_open_attrs(ev.force(outputs), function.span)?;
-        let source = ev.as_attrs(source, Span::NONE)?.entries;
         Ok(ev.new_attrs(about.iter().chain(source).chain(entries).copied(), open))
     }
 }
