@@ -13,7 +13,7 @@ mod workspace;
 
 pub use base::{
     Cancel, Cancelled, Edit, Finding, Fix, Location, Severity,
-    files::{DEFAULT_STORE, Disk, GitStatus, MemoryDisk, Metadata, Repository},
+    files::{DEFAULT_STORE, Disk, GitStatus, MemoryDisk, Metadata, Repository, path::is_hcl},
     splice,
 };
 pub use features::{

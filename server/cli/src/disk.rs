@@ -56,10 +56,10 @@ impl Disk for RealDisk {
             walk.parents(above.any(|folder| folder.join(".ignore").exists()));
             walk.git_ignore(false).git_exclude(false).git_global(false).filter_entry(move |entry| {
                 let status = || repository.status(&entry.path().to_string_lossy(), is_folder(entry));
-                (is_folder(entry) || is_nix(entry.path())) && status() != GitStatus::Ignored
+                (is_folder(entry) || is_walked(entry.path())) && status() != GitStatus::Ignored
             });
         }
-        let files = walk.build().flatten().filter(|entry| !is_folder(entry) && is_nix(entry.path()));
+        let files = walk.build().flatten().filter(|entry| !is_folder(entry) && is_walked(entry.path()));
         files.map(|entry| entry.path().to_string_lossy().into_owned()).collect()
     }
 
@@ -91,8 +91,8 @@ pub(crate) fn system_path(path: &str) -> PathBuf {
     })
 }
 
-fn is_nix(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "nix")
+fn is_walked(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "nix") || analysis::is_hcl(&path.to_string_lossy())
 }
 
 fn kind_of(kind: fs::FileType) -> EntryKind {

@@ -72,6 +72,11 @@ impl Repository for Git {
         }
     }
 
+    fn hcl_files(&self) -> Vec<String> {
+        let files = self.tracked.iter().filter(|path| analysis::is_hcl(path));
+        files.map(|path| nix::normalize_path(&format!("{}/{path}", self.folder))).collect()
+    }
+
     fn is_outdated(&self) -> bool {
         let mut known = self.index_time.lock().unwrap_or_else(PoisonError::into_inner);
         let now = modified(&self.index);

@@ -19,8 +19,12 @@ use super::{
 };
 use crate::{
     base::{Cancelled, Flavor, RawFinding, SUPPRESSION_PREFIX, Severity},
-    job::{self, Unknowns, views::Job},
-    project::{ConfigurationSpec, Evidence, FileSummary, Loader, Project},
+    job::{
+        self, Unknowns,
+        footprint::{Footprint, Written},
+        views::Job,
+    },
+    project::{ConfigurationSpec, Configurations, Evidence, FileSummary, Loader, Project},
     rules::{self, Cx, policy::Policies},
 };
 
@@ -179,9 +183,16 @@ impl<'e, 'a> Checker<'e, 'a> {
         let explained = spec.unseen.definitions.is_some() || !result.is_complete();
         if let Some(why) = entries.open.filter(|why| why.is_outside() && !explained && !spec.is_guess) {
             let unknowns = vec![(why.span.or(spec.site), format!("{why:#}"))];
-            result
-                .jobs
-                .insert(0, JobResult { name: None, defined_in: Vec::new(), unknowns, findings: Vec::new() });
+            result.jobs.insert(
+                0,
+                JobResult {
+                    name: None,
+                    defined_in: Vec::new(),
+                    unknowns,
+                    findings: Vec::new(),
+                    footprint: None,
+                },
+            );
         }
         result.jobs_interact = self.jobs_interact(spec, configuration);
 
@@ -313,7 +324,7 @@ impl<'e, 'a> Checker<'e, 'a> {
         entry: &Entry<'a>,
         evidence: Option<&mut Evidence>,
     ) -> Result<Option<JobResult>, Cancelled> {
-        let Some(CheckedJob { findings, unknowns, .. }) =
+        let Some(CheckedJob { value, findings, unknowns, condition }) =
             self.check_job(spec.flavor, self.policies_of(spec), entry, evidence)?
         else {
             return Ok(None);
@@ -332,7 +343,38 @@ impl<'e, 'a> Checker<'e, 'a> {
             defined_in,
             unknowns: unknowns.collect(),
             findings,
+            footprint: self.footprint(spec.flavor, entry, value, condition.is_none()).map(Box::new),
         }))
+    }
+
+    fn footprint(
+        &self,
+        flavor: Flavor,
+        entry: &Entry<'a>,
+        job: Res<'a>,
+        is_certain: bool,
+    ) -> Option<Footprint> {
+        let at = own_places::entry_to(self.ev, &self.project.vfs, entry.key()).unwrap_or(entry.key());
+        Footprint::of(self.ev, flavor, job.ok()?, Written { value: entry.name.to_owned(), at }, is_certain)
+    }
+
+    /// The footprint of the HCL job at `path`, if it converts.
+    pub(super) fn footprint_of_hcl(
+        &mut self,
+        configurations: &Configurations<'_, 'a>,
+        path: &str,
+    ) -> Option<Footprint> {
+        let (ev, spec) = (self.ev, configurations.of_hcl(path));
+        let configuration = self.configure(&spec, false);
+        let entries = configuration.entries(ev, spec.flavor.dialect.root());
+        let footprint = entries.ok().and_then(|entries| {
+            let entry = entries.known.first()?;
+            let (job, _) = entry.value(ev)?;
+            job::read(ev, spec.flavor.schema, job, entry.key(), ev.alloc(Unknowns::default())).ok()?;
+            self.footprint(spec.flavor, entry, job, true)
+        });
+        ev.journal.clear();
+        footprint
     }
 
     /// The job, or `None` if no definition of it applies.

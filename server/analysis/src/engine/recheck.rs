@@ -38,7 +38,10 @@ impl Engine {
                 let before = store.heap.bytes();
                 match listing {
                     Some(listing) => redefine(checker, spec, listing, result, &old, &new)?,
-                    None => check_whole(checker, spec, result, &results.reach.files)?,
+                    None => {
+                        check_whole(checker, spec, result, &results.reach.files)?;
+                        result.join_neighbours(&results.hcl);
+                    }
                 }
                 loaded.add_garbage(store.heap.bytes() - before, [&*new]);
             }
@@ -97,6 +100,7 @@ fn redefine<'a>(
 
     let change = Change::between(&old.text, &new.text);
     let edited = edited_job(old, new, &change);
+    let mut footprints = Vec::new();
     for (position, attr) in jobs {
         let (entry, known) = (&mut listing.jobs[position], result.find_job(attr.name));
         *entry = live::redefined(ev, entry, file, attr)?;
@@ -105,10 +109,13 @@ fn redefine<'a>(
             let job = &mut result.jobs[known];
             let in_findings = job.findings.iter_mut().flat_map(|finding| finding.spans_mut());
             let spans = in_findings.chain(job.unknowns.iter_mut().map(|(span, _)| span));
+            let spans = spans.chain(result.neighbours.spans_mut(attr.name));
             spans.filter(|span| span.file == file).for_each(|span| shift(span, &change));
             continue;
         }
-        match (checker.recheck(spec, entry).ok()?, known) {
+        let mut job = checker.recheck(spec, entry).ok()?;
+        footprints.push((attr.name, job.as_mut().and_then(|job| Some(*job.footprint.take()?))));
+        match (job, known) {
             (Some(job), Ok(known)) => result.jobs[known] = job,
             (Some(job), Err(place)) => result.jobs.insert(place, job),
             (None, Ok(known)) => _ = result.jobs.remove(known),
@@ -117,6 +124,7 @@ fn redefine<'a>(
         result.importers.values_mut().for_each(|jobs| jobs.retain(|job| job.as_deref() != Some(attr.name)));
         checker.note_importer(Some(attr.name), result);
     }
+    result.neighbours.update(footprints);
     let has_lost_helper =
         result.importers.iter().any(|(&helper, jobs)| jobs.is_empty() && result.shows_by_itself(helper));
     (!has_lost_helper && !checker.jobs_interact(spec, listing.configuration)).then_some(())

@@ -6,7 +6,9 @@ use schema::Dialect;
 
 use crate::{
     base::RawFinding,
+    job::footprint::Footprint,
     project::{ConfigurationSpec, Configurations, Scanned, UnlistedFile},
+    rules::Neighbours,
 };
 
 #[derive(Default)]
@@ -30,6 +32,8 @@ pub(crate) struct ConfigurationResult {
     pub(super) importers: FxHashMap<FileId, Vec<Option<String>>>,
     /// Sorted by name.
     pub(crate) jobs: Vec<JobResult>,
+    /// The jobs' footprints, and what is wrong between them.
+    pub(crate) neighbours: Neighbours,
     /// What the text of a file shows without being evaluated, for the files in which it shows any.
     pub(crate) in_text: FxHashMap<FileId, Vec<RawFinding>>,
     /// The other findings of no job in particular.
@@ -52,14 +56,24 @@ pub(crate) struct JobResult {
     /// What kept rules from deciding.
     pub(crate) unknowns: Vec<(Span, String)>,
     pub(crate) findings: Vec<RawFinding>,
+    /// Until it joins its [neighbours](ConfigurationResult::neighbours).
+    pub(super) footprint: Option<Box<Footprint>>,
 }
 
 impl ConfigurationResult {
-    pub(crate) fn all_findings(&self) -> impl Iterator<Item = &RawFinding> {
-        self.findings
-            .iter()
-            .chain(self.jobs.iter().flat_map(|job| &job.findings))
-            .chain(self.in_text.values().flatten())
+    /// Each with its job, if it is about one.
+    pub(crate) fn all_findings(&self) -> impl Iterator<Item = (&RawFinding, Option<&JobResult>)> {
+        let of_jobs = self.jobs.iter().flat_map(|job| job.findings.iter().map(move |it| (it, Some(job))));
+        let job = |name| self.find_job(name).ok().map(|position| &self.jobs[position]);
+        let between_jobs = self.neighbours.findings().map(move |(name, it)| (it, job(name)));
+        let others = self.findings.iter().chain(self.in_text.values().flatten());
+        of_jobs.chain(between_jobs).chain(others.map(|it| (it, None)))
+    }
+
+    /// Judges the jobs against each other, once all are there. A file that stands alone is no cluster that `hcl` is in.
+    pub(super) fn join_neighbours(&mut self, hcl: &[Footprint]) {
+        let footprints = self.jobs.iter_mut().filter_map(|job| Some(*job.footprint.take()?));
+        self.neighbours = Neighbours::new(footprints, if self.unlisted.is_none() { hcl } else { &[] });
     }
 
     pub(crate) fn is_complete(&self) -> bool {

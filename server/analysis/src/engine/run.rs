@@ -13,6 +13,7 @@ use crate::{
         files::Vfs,
         parallel::{self, Shard},
     },
+    job::footprint::Footprint,
     project::{ConfigurationSpec, Configurations, Project, UnlistedFile, untracked_findings},
     rules,
 };
@@ -31,6 +32,8 @@ pub(super) struct Results {
     pub(super) untracked: Vec<RawFinding>,
     pub(super) policy_names: Vec<String>,
     pub(super) reach: Reach,
+    /// The HCL jobs of the repository.
+    pub(super) hcl: Vec<Footprint>,
     /// The files that make the configurations of a flake.
     flake_callers: FxHashSet<FileId>,
     /// The files that are imported for their value.
@@ -94,6 +97,13 @@ pub(super) fn check_all(
         all.used_as_values.extend(share.used_as_values);
     }
 
+    let hcl = if all.results.iter().any(|it| it.unlisted.is_none()) {
+        hcl_jobs(project, cancel)?
+    } else {
+        Vec::new()
+    };
+    all.results.iter_mut().for_each(|result| result.join_neighbours(&hcl));
+
     let used_as_values = all.used_as_values.into_iter().collect();
     let isolated = isolated(project, &mut all.results, &used_as_values);
     let mut results = Results {
@@ -102,12 +112,36 @@ pub(super) fn check_all(
         untracked: Vec::new(),
         policy_names: all.policy_names,
         reach,
+        hcl,
         flake_callers: callers,
         used_as_values,
         isolated,
     };
     results.find_untracked(&project.vfs);
     Ok(results)
+}
+
+fn hcl_jobs(project: &Project, cancel: &Cancel) -> Result<Vec<Footprint>, Cancelled> {
+    let paths = Vec::from_iter(project.hcl_files.iter().filter(|path| !project.settings.excludes(path)));
+    if paths.is_empty() {
+        return Ok(Vec::new());
+    }
+    let shares = parallel::shards(paths.len(), |shard| {
+        evaluation::with(
+            project,
+            cancel,
+            Vec::new(),
+            Focus::File,
+            |Evaluation { configurations, checker, .. }| {
+                let own = paths.iter().enumerate().filter(|(index, _)| shard.has(*index));
+                Vec::from_iter(own.filter_map(|(index, path)| {
+                    Some((index, checker.footprint_of_hcl(configurations, path)?))
+                }))
+            },
+        )
+    });
+    let by_position = BTreeMap::from_iter(shares.into_iter().flatten());
+    if cancel.is_set() { Err(Cancelled) } else { Ok(by_position.into_values().collect()) }
 }
 
 fn too_large(project: &Project) -> impl Iterator<Item = RawFinding> {

@@ -4,6 +4,7 @@ mod budget;
 pub(crate) mod cron;
 pub(crate) mod defaults;
 pub(crate) mod effective;
+pub(crate) mod footprint;
 mod json;
 pub(crate) mod model;
 mod read;

@@ -13,6 +13,7 @@ use schema::Dialect;
 use super::{
     Project, UnlistedFile, api,
     discovery::{Discovered, discover},
+    hcl,
     models::model,
     scan::Scanned,
     search::Embedding,
@@ -198,6 +199,15 @@ impl<'e, 'a> Configurations<'e, 'a> {
         let path = self.ev.alloc_str(path);
         spec.modules.push(self.ev.ready(Value::from(Kind::Path(path)).or_at(site)));
         ConfigurationSpec { name: self.names(&[&self.steps_to(path)]).pop(), ..spec }
+    }
+
+    /// A configuration with only the HCL job at `path`, as the newest Nomad reads it.
+    pub(crate) fn of_hcl(&self, path: &str) -> ConfigurationSpec<'a> {
+        let (ev, site) = (self.ev, self.project.vfs.start_of(path));
+        let flavor = Flavor::new(Dialect::Current, Pin::None, None);
+        let path = ev.ready(Kind::Path(ev.alloc_str(path)));
+        let modules = vec![ev.lazy(move |ev| hcl::module(ev, flavor, path, None))];
+        ConfigurationSpec { flavor, modules, ..self.blank(flavor.dialect, Pin::None, site, None) }
     }
 
     /// The folders from the project's down to the module at `path`, and its name unless that is `default.nix`.

@@ -40,7 +40,7 @@ use crate::{
         Finding, RawFinding,
         files::{
             Boundary, DiskChange, FileCache, Named, Vfs,
-            path::{is_within, join},
+            path::{is_hcl, is_within, join},
         },
         parallel,
         settings::Settings,
@@ -53,6 +53,8 @@ pub(crate) struct Project {
     pub(crate) settings: Settings,
     pub(crate) vfs: Arc<Vfs>,
     files: BTreeMap<String, File>,
+    /// The files of the repository that may be jobs in HCL, sorted.
+    pub(crate) hcl_files: Vec<String>,
     /// The files whose summary may be outdated, until the next [`summarize_changes`](Self::summarize_changes).
     unsummarized: BTreeSet<String>,
     declares_options: bool,
@@ -87,6 +89,7 @@ impl Project {
             settings,
             vfs: Arc::new(Vfs::new(cache.clone(), boundary, root.path(), named)),
             files: BTreeMap::new(),
+            hcl_files: Vec::new(),
             unsummarized: BTreeSet::new(),
             declares_options: false,
             type_extensions: Vec::new(),
@@ -107,8 +110,12 @@ impl Project {
         self.files.get(path).is_some_and(|file| file.membership == Membership::PassedOver)
     }
 
-    /// Takes the sorted result of a new walk.
-    pub(crate) fn set_walked_files(&mut self, walked: Vec<String>) {
+    /// Takes the sorted result of a new walk, and the HCL files `beside` the project's folder.
+    pub(crate) fn set_walked_files(&mut self, walked: Vec<String>, beside: Vec<String>) {
+        let (mut hcl_files, walked): (Vec<_>, Vec<_>) = walked.into_iter().partition(|path| is_hcl(path));
+        hcl_files.extend(beside);
+        self.changed.take_if(|_| hcl_files != self.hcl_files);
+        self.hcl_files = hcl_files;
         let count = self.files.len();
         self.files.retain(|path, file| match file.membership {
             Membership::Walked => walked.binary_search(path).is_ok(),

@@ -103,6 +103,15 @@ impl<'v> Roots<'v> {
         groups
     }
 
+    /// The HCL files of the repository that lie outside `root`, and in no project of their own.
+    pub(crate) fn hcl_beside(&mut self, root: &Root) -> Vec<String> {
+        let mut files = self.files.tracked_hcl_files(root.path());
+        files.retain(|file| {
+            !is_within(file, root.path()) && is_within(root.path(), self.of_folder(parent(file)).path())
+        });
+        files
+    }
+
     pub(crate) fn files_of(&mut self, root: &Root) -> Vec<String> {
         match root {
             Root::Tree(folder) => self.group(self.files.nix_files(folder)).remove(root).unwrap_or_default(),

@@ -10,6 +10,7 @@ mod durations;
 mod evaluation;
 mod files;
 mod interpolation;
+mod neighbours;
 mod network;
 mod options;
 pub(crate) mod other_names;
@@ -33,6 +34,7 @@ pub use self::registry::{Example, Rule, Scope, Stage};
 pub(crate) use self::{
     cx::Cx,
     evaluation::{from_limit, from_problem, silent_interpolations},
+    neighbours::Neighbours,
     options::from_report,
     tool::{
         BAD_POLICY, BAD_SETTINGS, LIMIT_EXCEEDED, UNKNOWN_VALUE, UNLOADED_FILE, UNTRACKED_FILE,
@@ -97,6 +99,9 @@ pub static TOPICS: &[(&str, &[&Rule])] = &[
     ("Sidecar proxies", connect::proxy::RULES),
     ("What a sidecar inherits", connect::inherited::RULES),
     ("Gateways", connect::gateway::RULES),
+    ("What two jobs cannot share", neighbours::CLAIMS),
+    ("Services across jobs", neighbours::SERVICES),
+    ("Traefik", neighbours::ROUTERS),
     ("nix-nomad-ls itself", tool::RULES),
 ];
 

@@ -53,6 +53,8 @@ pub enum Scope {
     Settings,
     /// A policy file, applied to a plain job.
     Policy,
+    /// The set of jobs, where `job` is a plain one.
+    Jobs,
     Job,
     Group,
     Task,
@@ -94,6 +96,7 @@ impl Rule {
             Scope::Shell => ("sh", ""),
             Scope::Policy => ("nix", ", in a policy file"),
             Scope::LegacyFile => ("nix", ", in the legacy dialect"),
+            Scope::Jobs => ("nix", ", in `jobs`, where `job` is a plain job"),
             Scope::Job => ("nix", ", in a job"),
             Scope::Group => ("nix", ", in a group"),
             Scope::Task => ("nix", ", in a task"),
@@ -142,7 +145,7 @@ macro_rules! rules {
                 example: $crate::rules::Example { scope: $crate::rules::Scope::$scope, bad: $bad, good: $good },
             };
         )*
-        pub(in crate::rules) static RULES: &[&$crate::rules::Rule] = &[$(&$name),*];
+        pub(crate) static RULES: &[&$crate::rules::Rule] = &[$(&$name),*];
     };
 }
 pub(super) use rules;

@@ -6,7 +6,7 @@ use super::Workspace;
 use crate::{
     base::files::{
         Buffer, DiskChange, GitStatus,
-        path::{file_name, join, parent},
+        path::{file_name, is_hcl, join, parent},
     },
     project::Roots,
 };
@@ -82,7 +82,8 @@ impl Workspace {
             self.forget_projects();
             return true;
         }
-        let is_unlisted = path.ends_with(".nix") && !self.projects().any(|project| project.lists(path));
+        let is_unlisted = path.ends_with(".nix") && !self.projects().any(|project| project.lists(path))
+            || is_hcl(path) && !self.projects().any(|project| project.hcl_files.contains(path));
         let may_add_files = (is_unlisted || self.files.kind(path) == Some(EntryKind::Directory))
             && self.files.git_status(path) != Some(GitStatus::Ignored);
         if may_add_files {

@@ -9,7 +9,7 @@ use crate::{
     base::{
         files::{
             FileCache,
-            path::{is_within, parent},
+            path::{is_hcl, is_within, parent},
         },
         parallel,
     },
@@ -69,7 +69,8 @@ impl Workspace {
             if matches!(&root, Root::Tree(tree) if is_within(tree, folder))
                 && self.layout.walked.insert(root.clone())
             {
-                self.project(root.clone()).set_walked_files(files);
+                let beside = Roots::new(&self.files, &self.folders).hcl_beside(&root);
+                self.project(root.clone()).set_walked_files(files, beside);
             }
             covered.roots.insert(root);
         }
@@ -125,8 +126,9 @@ impl Workspace {
             Engine::new(project)
         });
         if is_unwalked {
-            let files = Roots::new(&self.files, &self.folders).files_of(&engine.project.root);
-            engine.project.set_walked_files(files);
+            let (mut roots, root) = (Roots::new(&self.files, &self.folders), &engine.project.root);
+            let (files, beside) = (roots.files_of(root), roots.hcl_beside(root));
+            engine.project.set_walked_files(files, beside);
         }
         engine.cancel = self.cancel.clone();
         engine
@@ -149,7 +151,7 @@ impl Workspace {
 
 /// This is the first look at each file, and so takes a call to the system for each.
 fn links_among(files: &FileCache, paths: &[String]) -> Vec<String> {
-    let mut paths: Vec<_> = paths.iter().map(Some).collect();
+    let mut paths: Vec<_> = paths.iter().filter(|path| !is_hcl(path)).map(Some).collect();
     parallel::for_each(&mut paths, |path| {
         path.take_if(|path| files.metadata(path).ok().is_none_or(|metadata| metadata.target.is_none()));
     });

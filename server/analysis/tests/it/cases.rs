@@ -113,6 +113,12 @@ fn what_works_but_may_surprise_is_an_info_on_its_line() {
 const TESTED_ELSEWHERE: &[(&str, &str)] = &[
     ("bad-policy", "analysis/tests/it/policy.rs"),
     ("bad-settings", "analysis/tests/it/settings.rs"),
+    ("conflicting-traefik-router", "analysis/tests/it/neighbours.rs"),
+    ("duplicate-job-id", "analysis/tests/it/neighbours.rs"),
+    ("misspelt-service", "analysis/tests/it/neighbours.rs"),
+    ("port-taken-by-neighbour", "analysis/tests/it/neighbours.rs"),
+    ("service-outside-mesh", "analysis/tests/it/neighbours.rs"),
+    ("service-registered-elsewhere", "analysis/tests/it/neighbours.rs"),
     ("limit-exceeded", "cli/tests/it/bad_input.rs"),
     ("unknown-value", "cli/tests/it/cli.rs"),
     ("unloaded-file", "analysis/tests/it/gate.rs"),

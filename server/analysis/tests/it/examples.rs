@@ -26,6 +26,10 @@ pub(crate) fn project(scope: Scope, text: &str) -> String {
                 project(Scope::Settings, r#"policies = ["policy.nix"]"#)
             );
         }
+        Scope::Jobs => {
+            let job = r#"job.group.app.task.server = { driver = "docker"; config.image = "nginx:1.27"; };"#;
+            return format!("{{ lib, ... }}: let {job} in {{ jobs = {{\n{text}\n}}; }}{FLAKE}");
+        }
         Scope::Job => "jobs.web",
         Scope::Group => "jobs.web.group.app",
         Scope::Task => "jobs.web.group.app.task.server",

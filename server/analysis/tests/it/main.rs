@@ -20,6 +20,7 @@ mod messages;
 mod model;
 mod names;
 mod navigation;
+mod neighbours;
 mod packages;
 mod policy;
 mod projects;

@@ -164,7 +164,7 @@ impl FileCache {
         self.disk.is_utf8(path)
     }
 
-    /// The `.nix` files and links that a walk of `folder` finds, and the buffers there, sorted.
+    /// The `.nix` and HCL files and links that a walk of `folder` finds, and the buffers there, sorted.
     pub(crate) fn nix_files(&self, folder: &str) -> Vec<String> {
         let mut files = self.disk.nix_files(folder, self.repository(folder));
         let buffers = self.buffers.iter().map(|buffer| buffer.key().to_string());
@@ -189,6 +189,11 @@ impl FileCache {
             tree if tree == folder => self.disk.repository(folder),
             tree => self.repository(tree),
         })
+    }
+
+    /// The HCL files that Git tracks in the repository around `folder`.
+    pub(crate) fn tracked_hcl_files(&self, folder: &str) -> Vec<String> {
+        self.repository(folder).map(|repository| repository.hcl_files()).unwrap_or_default()
     }
 
     /// `None` outside a repository.

@@ -13,7 +13,7 @@ pub trait Disk: Send + Sync {
     fn read(&self, path: &str) -> Result<Vec<u8>, FileError>;
     /// The folder's entries, sorted by name.
     fn read_dir(&self, path: &str) -> Result<Vec<(String, EntryKind)>, FileError>;
-    /// The `.nix` files and links in `folder` and below, without ignored files, hidden ones and links to folders.
+    /// The `.nix` and [HCL](super::path::is_hcl) files and links in `folder` and below, without ignored files, hidden ones and links to folders.
     fn nix_files(&self, folder: &str, repository: Option<Arc<dyn Repository>>) -> Vec<String>;
     /// See [`nix::Files::is_utf8`].
     fn is_utf8(&self, path: &str) -> bool;
@@ -39,6 +39,8 @@ pub trait Repository: Send + Sync {
     fn folder(&self) -> &str;
     /// A folder is tracked if a file in it is.
     fn status(&self, path: &str, is_folder: bool) -> GitStatus;
+    /// The tracked [HCL](super::path::is_hcl) files.
+    fn hcl_files(&self) -> Vec<String>;
     /// Whether Git now tracks other files.
     fn is_outdated(&self) -> bool;
 }

@@ -47,7 +47,7 @@ impl Disk for MemoryDisk {
             EntryKind::Directory => self.nix_files(&join(folder, &name), None),
             _ => vec![join(folder, &name)],
         });
-        files.filter(|path| path.ends_with(".nix")).collect()
+        files.filter(|path| path.ends_with(".nix") || super::path::is_hcl(path)).collect()
     }
 
     fn is_utf8(&self, _: &str) -> bool {

@@ -27,3 +27,8 @@ pub(crate) fn with_ancestors(path: &str) -> impl Iterator<Item = &str> {
 pub(crate) fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or_default()
 }
+
+/// Whether the file is named as jobs in HCL are.
+pub fn is_hcl(path: &str) -> bool {
+    path.ends_with(".hcl") || path.ends_with(".nomad")
+}

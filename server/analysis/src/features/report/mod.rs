@@ -94,11 +94,7 @@ pub(crate) fn findings(engine: &Engine, results: &[ConfigurationResult], scope: 
         let extent = Extent::of(engine, scope, result);
         let dependents = LazyCell::new(|| Dependents::in_scope(project, result, scope, false));
         let under_policies = LazyCell::new(|| Dependents::in_scope(project, result, scope, true));
-        let of_jobs =
-            result.jobs.iter().flat_map(|job| job.findings.iter().map(move |finding| (finding, Some(job))));
-        let others =
-            result.findings.iter().chain(result.in_text.values().flatten()).map(|finding| (finding, None));
-        for (finding, job) in of_jobs.chain(others) {
+        for (finding, job) in result.all_findings() {
             let is_unloaded = finding.code == rules::UNLOADED_FILE.code;
             let severity = settings.severity_of(finding).unwrap_or(Severity::Info);
             let severity = match extent {

@@ -1,5 +1,6 @@
 //! A job as Nomad holds it: with its defaults, with what groups and tasks inherit, and with what Connect adds.
 
+mod claims;
 pub(crate) mod files;
 mod ports;
 pub(crate) mod service_names;

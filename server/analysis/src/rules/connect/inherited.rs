@@ -16,7 +16,7 @@ rules! {
     }
 
     /// A sidecar passes traffic to its service's port, inside the group's network. For a label that is the host's port,
-    /// while the task listens on the port's `to`. A sidecar with upstreams may never get any traffic, and is not reported.
+    /// while the task listens on the port's `to`. A sidecar with upstreams is reported only if some job calls it.
     SIDECAR_MISSES_SERVICE = "sidecar-misses-service", Runtime, Warning, Group {
         bad: r#"networks = [ { mode = "bridge"; port.http.to = 80; } ]; services = [ { port = "http"; connect.sidecarService = { }; } ];"#,
         good: r#"networks = [ { mode = "bridge"; port.http.to = 80; } ]; services = [ { port = "http"; connect.sidecarService.proxy.localServicePort = 80; } ];"#,
@@ -60,24 +60,14 @@ fn tags<'a>(cx: &mut Cx<'_, 'a>, service: Service<'a>, sidecar: At<ConsulSidecar
     Some(())
 }
 
-/// The `to` of the service's port, unless that is also its number on the host.
-fn mapped_port(service: Service<'_>, label: &str) -> Option<At<i64>> {
-    let port = Ports::of(service.group.networks()).get(label)?.written?;
-    let to = port.to().set().filter(|to| to.value > 0)?;
-    (port.r#static().or(0)?.value != to.value).then_some(to)
-}
-
 fn local_port<'a>(
     cx: &mut Cx<'_, 'a>,
     service: Service<'a>,
     sidecar: ConsulSidecarService<'a>,
 ) -> Option<()> {
     let (label, proxy) = (service.port().set()?, sidecar.proxy().inside());
-    let to = mapped_port(service, &label)?;
-    let is_inherited = matches!(*service.address_mode().or_default()?, "auto" | "host")
-        && proxy.local_service_port().or(0)?.value == 0
-        && proxy.local_service_address().is_blank()?;
-    if is_inherited && proxy.upstreams().is_empty()? && !proxy.transparent_proxy().is_set()? {
+    let to = service.group.port_that_sidecar_misses(*service)?;
+    if proxy.upstreams().is_empty()? && !proxy.transparent_proxy().is_set()? {
         let message = format!(
             "the sidecar passes traffic to the host's number for {label}, not to {to}; set `connect.sidecarService.proxy.localServicePort = {to};`"
         );
@@ -93,7 +83,11 @@ fn upstreams<'a>(cx: &mut Cx<'_, 'a>, service: Service<'a>, sidecar: ConsulSidec
         Some(port) => port,
         None => {
             let label = service.port().set()?;
-            label.parse().ok().map(|number| label.map(|_| number)).or_else(|| mapped_port(service, &label))?
+            label
+                .parse()
+                .ok()
+                .map(|number| label.map(|_| number))
+                .or_else(|| service.group.mapped_port(&label))?
         }
     };
     // On an address of its own, an upstream can share the number.

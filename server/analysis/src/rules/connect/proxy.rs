@@ -13,7 +13,6 @@ use crate::{
     },
     rules::{
         Cx,
-        network::ports::is_static,
         registry::rules,
         service::{
             Service,
@@ -231,7 +230,7 @@ fn transparent_values<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>, proxy: ConsulTr
     }
     let ports = Ports::of(group.networks());
     for label in proxy.exclude_inbound_ports().iter().filter(|label| !is_u16(label)) {
-        if ports.get(*label).map_or(ports.is_complete, |port| is_static(cx, port) == Some(false)) {
+        if ports.get(*label).map_or(ports.is_complete, |port| port.is_static(cx.flavor) == Some(false)) {
             let message = format!(
                 "{label} is neither a port number nor the label of a static port; write the number that the task listens on"
             );

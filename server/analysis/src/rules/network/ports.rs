@@ -73,15 +73,6 @@ fn in_order(network: NetworkResource<'_>, is_one_list: bool) -> impl Iterator<It
     ports.into_iter()
 }
 
-/// Whether Nomad gets the port as a reserved one.
-pub(in crate::rules) fn is_static(cx: &Cx<'_, '_>, port: &effective::Port<'_>) -> Option<bool> {
-    match port.written {
-        _ if port.is_reserved => Some(true),
-        Some(written) if written.r#static().as_written().is_set()? => cx.flavor.static_ports_work,
-        _ => Some(false),
-    }
-}
-
 fn collision<'a>(cx: &mut Cx<'_, 'a>, taken: &mut Taken<'a>, port: Port<'a>, may_share: bool) -> Option<()> {
     let number = port.r#static().set().filter(|number| number.value != 0)?;
     let first = taken.insert((port.host_network().as_written().or_default()?.value, number.value), number)?;
@@ -131,7 +122,7 @@ fn labels<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) {
     }
     for service in group.services().iter() {
         let Some(label) = group.added_port(*service).flatten() else { continue };
-        if let Some(port) = ports.get(&label).filter(|port| is_static(cx, port) == Some(true)) {
+        if let Some(port) = ports.get(&label).filter(|port| port.is_static(cx.flavor) == Some(true)) {
             let message = format!(
                 "Connect adds a dynamic port `{label}`, which clashes with this static one; remove `static`, or rename the port"
             );

@@ -2,11 +2,11 @@
 
 use crate::{
     job::{
-        At, Duration, Origin, View,
+        At, Duration, View,
         effective::{Group, JobType, Task},
-        views::{Constraint, Job, Service, ServiceCheck, UpdateStrategy as Update, VolumeRequest},
+        views::{Job, Service, ServiceCheck, UpdateStrategy as Update, VolumeRequest},
     },
-    rules::{Cx, network::ports::is_static, registry::rules},
+    rules::{Cx, registry::rules},
 };
 
 rules! {
@@ -68,17 +68,8 @@ fn canaries(group: Group<'_>) -> Option<At<i64>> {
 }
 
 /// The access mode, if the group writes to a CSI volume that admits one writer.
-fn only_writer(volume: VolumeRequest<'_>) -> Option<At<&str>> {
-    let mode = volume.access_mode().set()?;
-    let is_only_writer = matches!(*mode, "single-node-writer" | "multi-node-single-writer")
-        && *volume.r#type().set()? == "csi"
-        && !volume.read_only().or_default()?.value
-        && !volume.per_alloc().or_default()?.value;
-    is_only_writer.then_some(mode)
-}
-
 fn canary_writer<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>, volume: VolumeRequest<'a>) -> Option<()> {
-    let (canaries, mode) = (canaries(group)?, only_writer(volume)?);
+    let (canaries, mode) = (canaries(group)?, volume.only_writer("csi")?);
     let message = format!(
         "a canary cannot claim a {mode} volume while the old allocation has it, so every update hangs; set `update.canary = 0;` in this group"
     );
@@ -89,7 +80,7 @@ fn canary_writer<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>, volume: VolumeReques
 pub(super) fn shared_volumes<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
     let mut writers = rustc_hash::FxHashMap::default();
     for group in job.groups() {
-        for volume in group.volume().iter().filter(|volume| only_writer(**volume).is_some()) {
+        for volume in group.volume().iter().filter(|volume| volume.only_writer("csi").is_some()) {
             // A batch group may end, and leave the volume to the next.
             let stays = job.job_type().is_some_and(|ty| ty.value == JobType::Service)
                 && group.effective_count().is_some_and(|count| count.value > 0);
@@ -106,10 +97,8 @@ pub(super) fn shared_volumes<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
 }
 
 fn pinned<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Option<()> {
-    let of_tasks = group.tasks().map(|task| task.constraints());
-    let mut constraints =
-        [group.job.constraints(), group.constraints()].into_iter().chain(of_tasks).flat_map(|all| all.iter());
-    let pin = constraints.clone().find(|constraint| names_one_node(**constraint) == Some(true))?;
+    let mut constraints = group.all_constraints().flat_map(|all| all.iter());
+    let pin = constraints.clone().find(|constraint| constraint.names_one_node() == Some(true))?;
     group.job.job_type().filter(|ty| ty.value == JobType::Service)?;
     let (second, what, advice) = match group.effective_count().filter(|count| count.value > 1) {
         Some(count) => (count, "a second allocation", "set `count = 1;`"),
@@ -119,10 +108,17 @@ fn pinned<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Option<()> {
         constraint.operator().set().is_some_and(|operator| *operator == "distinct_hosts")
             && constraint.value().or("").is_some_and(|value| matches!(*value, "" | "true"))
     });
-    let (limit, reason) = static_port(cx, group)
-        .map(|port| (port, "a static port"))
+    let (limit, reason) = group
+        .exclusive_ports(cx.flavor)
+        .first()
+        .map(|(_, number)| (number.origin, "a static port"))
         .or_else(|| Some((distinct?.origin, "`distinct_hosts`")))
-        .or_else(|| Some((exclusive_host_volume(group)?, "a volume for a single writer")))?;
+        .or_else(|| {
+            Some((
+                group.volume().iter().find_map(|it| it.only_writer("host"))?.origin,
+                "a volume for a single writer",
+            ))
+        })?;
     let message = format!(
         "the group is tied to one node, where {reason} leaves no room for {what}; {advice}, or allow more nodes"
     );
@@ -130,31 +126,6 @@ fn pinned<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Option<()> {
         .related(pin.origin.value, "this names the node")
         .related(limit.value, "this allows one allocation on it");
     Some(())
-}
-
-fn names_one_node(constraint: Constraint<'_>) -> Option<bool> {
-    const UNIQUE: [&str; 3] = ["${node.unique.name}", "${node.unique.id}", "${attr.unique.hostname}"];
-    Some(
-        UNIQUE.contains(&constraint.attribute().partial().set()?.text())
-            && matches!(*constraint.operator().set()?, "=" | "==" | "is")
-            && !constraint.value().partial().set()?.text().contains("${"),
-    )
-}
-
-fn static_port<'a>(cx: &Cx<'_, 'a>, group: Group<'a>) -> Option<Origin> {
-    group.ports().iter().find_map(|port| {
-        let written = port.written.filter(|_| is_static(cx, port) == Some(true))?;
-        let number = written.r#static().set().filter(|number| number.value > 0 && !port.is_shadowed)?;
-        (!written.ignore_collision().or_default()?.value).then_some(number.origin)
-    })
-}
-
-fn exclusive_host_volume(group: Group<'_>) -> Option<Origin> {
-    group.volume().iter().find_map(|volume| {
-        let mode = volume.access_mode().set().filter(|mode| **mode == "single-node-single-writer")?;
-        (!volume.read_only().or_default()?.value && !volume.per_alloc().or_default()?.value)
-            .then_some(mode.origin)
-    })
 }
 
 /// `Some` if a deployment waits for the Consul checks of `service`.

@@ -22,6 +22,7 @@ use std::ops::Range;
 pub(crate) use self::{
     mistake::{Mistake, MistakeKind},
     parser::parse,
+    queries::ServiceQuery,
     signatures::signature,
     types::Type,
     walk::{Inputs, Outcome, Probed},

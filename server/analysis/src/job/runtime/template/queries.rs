@@ -1,5 +1,7 @@
 //! The functions that ask Nomad, Consul or Vault, and the grammar that consul-template wants of their queries.
 
+use std::ops::Range;
+
 use super::{
     Mistake, MistakeKind,
     call::{Argument, Call},
@@ -11,8 +13,35 @@ use super::{
 const HEALTH_STATES: [&str; 6] = ["", "any", "passing", "warning", "critical", "maintenance"];
 const PARAMETERS: [&str; 5] = ["", "ns", "partition", "peer", "sameness-group"];
 
+/// A lookup of a service in the task's own datacenter and namespace.
+pub(crate) struct ServiceQuery {
+    /// `service`, `connect` or `nomadService`.
+    pub(crate) function: &'static str,
+    pub(crate) tag: Option<String>,
+    pub(crate) name: String,
+    /// Of the argument.
+    pub(crate) range: Range<usize>,
+}
+
+impl ServiceQuery {
+    pub(crate) const FUNCTIONS: [&str; 3] = ["service", "connect", "nomadService"];
+
+    fn of(function: &str, query: &str, range: &Range<usize>) -> Option<ServiceQuery> {
+        let function =
+            Self::FUNCTIONS.into_iter().find(|it| *it == function && !query.contains(['@', '?']))?;
+        let service = query.split(['~', '|']).next()?;
+        let (tag, name) = service.rsplit_once('.').map_or((None, service), |(tag, name)| (Some(tag), name));
+        Some(ServiceQuery {
+            function,
+            tag: tag.map(str::to_owned),
+            name: name.to_owned(),
+            range: range.clone(),
+        })
+    }
+}
+
 /// The type of the answer, if `call` is a query.
-pub(super) fn answer(walk: &Walk<'_, '_>, call: &Call<'_>) -> Result<Option<Type>, Mistake> {
+pub(super) fn answer(walk: &mut Walk<'_, '_>, call: &Call<'_>) -> Result<Option<Type>, Mistake> {
     let mut parts = call.arguments;
     let (is_valid, form): (fn(&str) -> Option<()>, _) = match call.name {
         "secret" | "pkiCert" => return secret(call).map(Some),
@@ -45,6 +74,10 @@ pub(super) fn answer(walk: &Walk<'_, '_>, call: &Call<'_>) -> Result<Option<Type
     let is_asked =
         |texts: &Vec<&str>| call.name == "nomadService" || texts.first().is_some_and(|it| !it.is_empty());
     let query = texts.filter(is_asked).map(|texts| texts.join(separator));
+    if let (Some(query), Some(first)) = (query.as_deref().filter(|it| is_valid(it).is_some()), parts.first())
+    {
+        walk.outcome.services.extend(ServiceQuery::of(call.name, query, &first.range));
+    }
     // A reference is reported for what it is.
     match query.filter(|query| !query.contains("${") && is_valid(query).is_none()).zip(parts.last()) {
         Some((query, last)) => {

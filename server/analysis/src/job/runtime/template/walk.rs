@@ -45,6 +45,7 @@ pub(crate) struct Outcome {
     pub(crate) fails: bool,
     /// The actions that write a JSON object or list with strings in it.
     pub(crate) json: Vec<Range<usize>>,
+    pub(crate) services: Vec<super::ServiceQuery>,
     pub(crate) probed: Option<Probed>,
     pub(crate) steps: usize,
 }

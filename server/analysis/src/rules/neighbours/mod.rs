@@ -1,0 +1,202 @@
+//! The jobs of one configuration against each other.
+//!
+//! Each job is filed under the keys of what it offers, and the keys that its rules ask for are noted. So a check is
+//! linear in the number of jobs, and an edit judges again only those that asked for something that changed.
+
+mod claims;
+mod routers;
+mod services;
+mod similar;
+
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, BTreeSet},
+    hash::BuildHasher,
+    sync::Arc,
+};
+
+use nix::{FileId, Span, spelling};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+pub(super) use self::{claims::RULES as CLAIMS, routers::RULES as ROUTERS, services::RULES as SERVICES};
+use crate::{
+    base::{RawFinding, Severity},
+    job::footprint::{Catalog, Footprint},
+};
+
+/// How many jobs under one key a rule sees. It draws no conclusion from the absence of one where there are more.
+const MOST_PER_KEY: usize = 64;
+
+/// What jobs are filed under. Only its hash is kept, so a rule checks what it finds.
+#[derive(Hash)]
+enum Key<'k> {
+    Id(&'k str),
+    File(FileId),
+    /// A system job's port, in a node pool.
+    PortInPool(i64, &'k str),
+    PortOnNode(i64, &'k [String; 2]),
+    Volume(&'k str),
+    /// In lower case.
+    Service(&'k str),
+    /// See [`similar::variants`].
+    SimilarService(&'k str),
+    PartlyKnownService,
+    LinkedService(&'k str),
+    Router(Catalog, &'k str),
+}
+
+/// Keys, each with a job.
+type Filed = BTreeSet<(u64, Arc<str>)>;
+
+fn filed_under(filed: &Filed, key: u64) -> impl Iterator<Item = &Arc<str>> {
+    filed.range((key, Arc::default())..).take_while(move |(other, _)| *other == key).map(|(_, name)| name)
+}
+
+fn offers(job: &Footprint) -> Vec<u64> {
+    let mut keys = Vec::new();
+    let add = &mut |key: Key<'_>| keys.push(FxBuildHasher.hash_one(key));
+    add(Key::File(job.file));
+    claims::offer(job, add);
+    services::offer(job, add);
+    job.routers.iter().for_each(|router| add(Key::Router(router.catalog, &router.name)));
+    keys
+}
+
+#[derive(Default)]
+pub(crate) struct Neighbours {
+    jobs: FxHashMap<Arc<str>, Member>,
+    offers: Filed,
+    /// Made for the first edit, since a single check has no use for it.
+    askers: Option<Filed>,
+    /// Of the jobs that have any.
+    findings: BTreeMap<Arc<str>, Vec<RawFinding>>,
+}
+
+struct Member {
+    job: Footprint,
+    /// Whether it is an HCL file beside the configuration, which gets no findings.
+    is_hcl: bool,
+    asked: Vec<u64>,
+}
+
+impl Neighbours {
+    pub(crate) fn new(jobs: impl Iterator<Item = Footprint>, hcl: &[Footprint]) -> Neighbours {
+        let member = |name: Arc<str>, job, is_hcl| (name, Member { job, is_hcl, asked: Vec::new() });
+        let own = jobs.map(|job| member(job.name.as_str().into(), job, false));
+        // No name in Nix has a NUL.
+        let others =
+            hcl.iter().enumerate().map(|(index, job)| member(format!("\0{index}").into(), job.clone(), true));
+        let jobs: FxHashMap<_, _> = own.chain(others).collect();
+        let keys =
+            jobs.iter().flat_map(|(name, it)| offers(&it.job).into_iter().map(|key| (key, name.clone())));
+        let mut all = Neighbours { offers: keys.collect(), jobs, ..Neighbours::default() };
+        Vec::from_iter(all.jobs.keys().cloned()).iter().for_each(|name| all.judge(name));
+        all
+    }
+
+    /// Each with the name of its job.
+    pub(crate) fn findings(&self) -> impl Iterator<Item = (&str, &RawFinding)> {
+        self.findings.iter().flat_map(|(name, findings)| findings.iter().map(move |it| (&**name, it)))
+    }
+
+    pub(crate) fn spans_mut(&mut self, name: &str) -> impl Iterator<Item = &mut Span> {
+        self.jobs.get_mut(name).into_iter().flat_map(|member| member.job.spans_mut())
+    }
+
+    /// Takes the `changed` jobs as they are now, or as gone, and brings all findings up to date.
+    pub(crate) fn update(&mut self, changed: Vec<(&str, Option<Footprint>)>) {
+        let mut askers = self.askers.take().unwrap_or_else(|| {
+            self.jobs.iter().flat_map(|(name, it)| it.asked.iter().map(|&key| (key, name.clone()))).collect()
+        });
+        // A finding may name a place that has moved.
+        let mut outdated: BTreeSet<_> = self.findings.keys().cloned().collect();
+        for (name, job) in changed {
+            let (name, old) = (Arc::<str>::from(name), self.jobs.remove(name));
+            old.iter().flat_map(|it| &it.asked).for_each(|&key| _ = askers.remove(&(key, name.clone())));
+            let old = old.map(|member| member.job);
+            if old != job {
+                let [old, new] = [&old, &job].map(|job| job.as_ref().map(offers).unwrap_or_default());
+                outdated.extend(old.iter().chain(&new).flat_map(|&key| filed_under(&askers, key)).cloned());
+                old.into_iter().for_each(|key| _ = self.offers.remove(&(key, name.clone())));
+                self.offers.extend(new.into_iter().map(|key| (key, name.clone())));
+            }
+            self.jobs.extend(job.map(|job| (name.clone(), Member { job, is_hcl: false, asked: Vec::new() })));
+            outdated.insert(name);
+        }
+        for name in outdated {
+            let asked = |all: &Self| all.jobs.get(&name).map(|it| it.asked.clone()).unwrap_or_default();
+            asked(self).into_iter().for_each(|key| _ = askers.remove(&(key, name.clone())));
+            self.judge(&name);
+            askers.extend(asked(self).into_iter().map(|key| (key, name.clone())));
+        }
+        self.askers = Some(askers);
+    }
+
+    fn judge(&mut self, name: &Arc<str>) {
+        self.findings.remove(name);
+        let Some(member) = self.jobs.get(name).filter(|member| !member.is_hcl) else { return };
+        let around = Around { all: self, job: &member.job, asked: RefCell::default() };
+        let mut findings = Vec::new();
+        claims::check(&around, &mut findings);
+        services::check(&around, &mut findings);
+        routers::check(&around, &mut findings);
+        for finding in findings.iter_mut().filter(|finding| finding.at.file.is_input()) {
+            finding.nearest_own = Some(member.job.name.at);
+        }
+        let asked = around.asked.into_inner();
+        self.jobs.get_mut(name).into_iter().for_each(|member| member.asked.clone_from(&asked));
+        self.findings.extend((!findings.is_empty()).then(|| (name.clone(), findings)));
+    }
+}
+
+/// The job that is being judged, among all.
+struct Around<'n> {
+    all: &'n Neighbours,
+    job: &'n Footprint,
+    asked: RefCell<Vec<u64>>,
+}
+
+impl<'n> Around<'n> {
+    /// The first jobs under `key`, by name. The job itself may be one.
+    fn filed(&self, key: Key<'_>) -> impl Iterator<Item = &'n Member> + use<'n> {
+        let (all, key) = (self.all, FxBuildHasher.hash_one(key));
+        self.asked.borrow_mut().push(key);
+        filed_under(&all.offers, key).take(MOST_PER_KEY).filter_map(|name| all.jobs.get(name))
+    }
+
+    /// Like [`filed`](Self::filed), without the HCL of a job that the configuration has too.
+    fn jobs(&self, key: Key<'_>) -> Vec<&'n Member> {
+        self.filed(key).filter(|it| !self.is_imported(it) && !self.is_replaced(it)).collect()
+    }
+
+    fn is_imported(&self, other: &Member) -> bool {
+        let file = other.job.file;
+        other.is_hcl && self.filed(Key::File(file)).any(|it| !it.is_hcl && it.job.file == file)
+    }
+
+    fn is_replaced(&self, other: &Member) -> bool {
+        let id = other.job.id.as_ref().filter(|_| other.is_hcl);
+        id.is_some_and(|id| {
+            self.filed(Key::Id(id)).any(|it| !it.is_hcl && claims::is_same_job(&it.job, &other.job))
+        })
+    }
+
+    fn is_own(&self, other: &Member) -> bool {
+        std::ptr::eq(self.job, &other.job)
+    }
+}
+
+impl Member {
+    /// As a message names it.
+    fn named(&self) -> String {
+        format!("the {}job `{}`", if self.is_hcl { "HCL " } else { "" }, spelling::attribute(&self.job.name))
+    }
+
+    /// A finding that involves this job, at `place`. Nothing says that an HCL file is still deployed.
+    fn involved_in(&self, mut finding: RawFinding, place: Span, what: &str) -> RawFinding {
+        let most = if self.is_hcl { Severity::Warning } else { Severity::Error };
+        finding.severity = finding.severity.min(most);
+        finding.related(place, what);
+        finding
+    }
+}
