@@ -9,7 +9,7 @@ use nix::{
     FileId, Source, Span,
     eval::{Eval, Failure, Res, Stop, Unknown},
     limits::{self, Budget, Limit},
-    modules::{Configuration, Entries, Entry, MergeError, Setup, Unseen},
+    modules::{Configuration, Def, Entries, Entry, MergeError, Setup, Unseen},
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use schema::Dialect;
@@ -355,7 +355,11 @@ impl<'e, 'a> Checker<'e, 'a> {
         is_certain: bool,
     ) -> Option<Footprint> {
         let at = own_places::entry_to(self.ev, &self.project.vfs, entry.key()).unwrap_or(entry.key());
-        Footprint::of(self.ev, flavor, job.ok()?, Written { value: entry.name.to_owned(), at }, is_certain)
+        let source =
+            |def: &Def<'a>| Some(def.value.peek()?.ok()?.span.file).filter(|file| *file != def.key.file);
+        let (name, sources) =
+            (Written { value: entry.name.to_owned(), at }, entry.defs.iter().filter_map(source));
+        Footprint::of(self.ev, flavor, job.ok()?, name, sources.collect(), is_certain)
     }
 
     /// The footprint of the HCL job at `path`, if it converts.
@@ -371,7 +375,10 @@ impl<'e, 'a> Checker<'e, 'a> {
             let entry = entries.known.first()?;
             let (job, _) = entry.value(ev)?;
             job::read(ev, spec.flavor.schema, job, entry.key(), ev.alloc(Unknowns::default())).ok()?;
-            self.footprint(spec.flavor, entry, job, true)
+            let mut footprint = self.footprint(spec.flavor, entry, job, true)?;
+            let written = entry.defs.first()?.value.peek()?.ok()?.span;
+            footprint.spans_mut().for_each(|span| *span = span.or(written));
+            Some(footprint)
         });
         ev.journal.clear();
         footprint

@@ -203,7 +203,7 @@ impl<'e, 'a> Configurations<'e, 'a> {
 
     /// A configuration with only the HCL job at `path`, as the newest Nomad reads it.
     pub(crate) fn of_hcl(&self, path: &str) -> ConfigurationSpec<'a> {
-        let (ev, site) = (self.ev, self.project.vfs.start_of(path));
+        let (ev, site) = (self.ev, Span::NONE);
         let flavor = Flavor::new(Dialect::Current, Pin::None, None);
         let path = ev.ready(Kind::Path(ev.alloc_str(path)));
         let modules = vec![ev.lazy(move |ev| hcl::module(ev, flavor, path, None))];

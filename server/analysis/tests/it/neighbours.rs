@@ -70,7 +70,7 @@ fn static_ports() {
         (everywhere, r#"{ nodePool = "all"; } (port { })"#, ""),
         (everywhere, r#"(system // { nodePool = "edge"; }) (port { })"#, ""),
         (everywhere, r#"system (port { hostNetwork = "private"; })"#, ""),
-        (everywhere, "system (port { ignoreCollision = true; })", ""),
+        (everywhere, "system { networks = [ { port.p = { static = 80; ignoreCollision = true; }; } ]; }", ""),
         (everywhere, "{ } (port { } // { count = 0; })", ""),
         (everywhere, r#"{ type = "batch"; } (port { })"#, ""),
         ("(system // { constraints = hidden; }) (port { })", everywhere, ""),
@@ -190,7 +190,14 @@ fn hcl_jobs_are_neighbours_without_findings_of_their_own() {
         "{ nix-nomad, ... }: { imports = [ (nix-nomad.hcl.importModule { path = ./old/db.nomad; }) ]; }";
     let report = |module: &str| describe(&fixture::report(&format!("{module}{FLAKE}{HCL}")));
     let jobs = [r#"a = job { } (port { } // reads "service `postgers`");"#, "db = job system (port { });"];
-    expect![[""]].assert_eq(&jobs.map(|jobs| report(&module(jobs))).concat());
+    expect![[r#"
+        job.nix:3:70 `80` warning[port-taken-by-neighbour]: the group `g` of the HCL job `db` also needs port 80 on every node that can take this one, so only one of them can run there; choose another number, or part them by `nodePool` or `constraints`
+          old/db.nomad:5:27 `80`: the other group's port
+        job.nix:12:56 `postgers` warning[misspelt-service]: no job registers the service `"postgers"`; did you mean `"postgres"`?
+          old/db.nomad:8:14 `"postgres"`: it is registered here
+        job.nix:12:15 `db` info[duplicate-job-id]: the HCL job `db` also has the ID `"db"`, so whichever is submitted last replaces the other; delete that file if this job takes its place
+          old/db.nomad:1:1 ``: the other job
+    "#]].assert_eq(&jobs.map(|jobs| report(&module(jobs))).concat());
     assert!(!report(imported).contains("neighbour") && !report(imported).contains("duplicate-job-id"));
 }
 

@@ -8,7 +8,10 @@ mod services;
 
 use std::ops::Deref;
 
-use nix::{Span, eval::Eval};
+use nix::{
+    FileId, Span,
+    eval::{Eval, Value},
+};
 
 pub(crate) use self::{
     claims::{Claims, Nodes},
@@ -49,8 +52,8 @@ impl From<At<&str>> for Written<String> {
 pub(crate) struct Footprint {
     /// The job's attribute name, at its nearest place in the user's own text.
     pub(crate) name: Written<String>,
-    /// The file that has the job's value, which is the HCL for one that is imported.
-    pub(crate) file: nix::FileId,
+    /// The files from which its definitions take their values, such as imported HCL.
+    pub(crate) sources: Vec<FileId>,
     pub(crate) id: Option<Written<String>>,
     pub(crate) region: Option<String>,
     pub(crate) namespace: Option<String>,
@@ -68,12 +71,12 @@ impl Footprint {
     pub(crate) fn of<'a>(
         ev: &Eval<'a>,
         flavor: Flavor,
-        job: nix::eval::Value<'a>,
+        job: Value<'a>,
         name: Written<String>,
+        sources: Vec<FileId>,
         is_certain: bool,
     ) -> Option<Footprint> {
         // What is unknown here keeps no rule about the job itself from deciding.
-        let file = job.span.file;
         let job = Job::root(job, name.at, ev.alloc(Unknowns::default()))?;
         let text = |text: Option<At<&str>>| text.map(|text| text.value.to_owned());
         let datacenters = job.datacenters().all().map(|all| match &all[..] {
@@ -82,7 +85,7 @@ impl Footprint {
         });
         let mut footprint = Footprint {
             name,
-            file,
+            sources,
             id: job.id().set().filter(|_| is_certain).map(Written::from),
             region: text(
                 job.region().or_if_empty("global").filter(|_| job.multiregion().is_set() == Some(false)),

@@ -4,7 +4,7 @@ use nix::spelling;
 
 use super::{Around, Key, Member};
 use crate::{
-    base::RawFinding,
+    base::{RawFinding, Severity},
     job::footprint::{Claims, Footprint, Nodes},
     rules::{registry::rules, strategies::deployment::SECOND_VOLUME_WRITER},
 };
@@ -13,7 +13,7 @@ rules! {
     page = "job-specification/job";
 
     /// A namespace holds one job of each ID, so whichever is submitted last replaces the other. Beside an HCL file with
-    /// that ID it is a warning: delete the file once its job has moved to Nix.
+    /// that ID it is only advice, since that is usually the job as it was before it moved to Nix.
     DUPLICATE_JOB_ID = "duplicate-job-id", Runtime, Error, Jobs {
         bad: r#"web = job; web-next = job // { id = "web"; };"#,
         good: r#"web = job; web-next = job;"#,
@@ -73,7 +73,9 @@ fn id(around: &Around<'_>) -> Option<RawFinding> {
         twin.named(),
         spelling::quote_short(id)
     );
-    Some(twin.involved_in(DUPLICATE_JOB_ID.at(id.at, message), twin.job.id.as_ref()?.at, "the other job"))
+    let mut finding = DUPLICATE_JOB_ID.at(id.at, message);
+    finding.severity(if twin.is_hcl { Severity::Info } else { Severity::Error });
+    Some(twin.involved_in(finding, twin.job.id.as_ref()?.at, "the other job"))
 }
 
 /// The groups under `key` that run beside `own`.

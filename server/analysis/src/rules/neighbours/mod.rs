@@ -55,7 +55,7 @@ fn filed_under(filed: &Filed, key: u64) -> impl Iterator<Item = &Arc<str>> {
 fn offers(job: &Footprint) -> Vec<u64> {
     let mut keys = Vec::new();
     let add = &mut |key: Key<'_>| keys.push(FxBuildHasher.hash_one(key));
-    add(Key::File(job.file));
+    job.sources.iter().for_each(|&file| add(Key::File(file)));
     claims::offer(job, add);
     services::offer(job, add);
     job.routers.iter().for_each(|router| add(Key::Router(router.catalog, &router.name)));
@@ -170,8 +170,10 @@ impl<'n> Around<'n> {
     }
 
     fn is_imported(&self, other: &Member) -> bool {
-        let file = other.job.file;
-        other.is_hcl && self.filed(Key::File(file)).any(|it| !it.is_hcl && it.job.file == file)
+        let imports = |file: &FileId| {
+            self.filed(Key::File(*file)).any(|it| !it.is_hcl && it.job.sources.contains(file))
+        };
+        other.is_hcl && other.job.sources.iter().any(imports)
     }
 
     fn is_replaced(&self, other: &Member) -> bool {
