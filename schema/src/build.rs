@@ -86,7 +86,8 @@ impl Builder {
     /// `entries` must be sorted by name, then by age.
     fn block(&mut self, name: &'static str, entries: &[&OptionEntry]) -> Block {
         let id = self.id(name).expect("a block is named before it is built");
-        let mut block = Block { id, name, fields: Vec::new(), other_versions: Vec::new() };
+        let mut block =
+            Block { id, name, fields: Vec::new(), other_versions: Vec::new(), removed: Vec::new() };
         for shapes in entries.chunk_by(|a, b| a.nix == b.nix) {
             if let Some(entry) = shapes.iter().rfind(|entry| self.coverage.includes(entry)) {
                 self.names.extend(entry.ty.block().filter(|nested| self.id(nested).is_none()));
@@ -124,6 +125,7 @@ impl Builder {
             since_patch: shapes[0].since_patch,
             until: shapes[shapes.len() - 1].until,
             json_is_list: entry.json_is_list,
+            of_fork: false,
         }
     }
 

@@ -4,6 +4,7 @@
 //! written for this project. Both are embedded, and each is parsed when first used.
 
 mod build;
+mod changes;
 mod data;
 mod deprecations;
 mod dialect;
@@ -14,6 +15,7 @@ mod options;
 mod revisions;
 mod version;
 
+pub use changes::{Change, ChangeKind};
 pub use dialect::Dialect;
 pub use docs::Doc;
 pub use drivers::{Driver, Key, KeyKind, KeyType};

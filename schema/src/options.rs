@@ -3,7 +3,7 @@
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use crate::build::{self, Coverage};
-use crate::{Dialect, Doc, NomadVersion, docs};
+use crate::{Change, Dialect, Doc, NomadVersion, docs};
 
 #[derive(Debug)]
 pub struct Schema {
@@ -18,7 +18,7 @@ pub struct Schema {
 pub struct BlockId(pub u16);
 
 /// A submodule type.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Block {
     pub id: BlockId,
     /// As in `_module.types.<Name>`.
@@ -27,6 +27,8 @@ pub struct Block {
     pub fields: Vec<Field>,
     /// Options that only other Nomad versions have. A block that this schema lacks has the type `Any`.
     pub other_versions: Vec<Field>,
+    /// Options of this version that a fork lacks.
+    pub removed: Vec<&'static str>,
 }
 
 /// An option.
@@ -58,6 +60,8 @@ pub struct Field {
     pub until: Option<NomadVersion>,
     /// Whether this set of labelled blocks is a list in JSON (`group`) rather than an object (`volume`).
     pub json_is_list: bool,
+    /// Whether a fork declares it in its own way, so that the type and default here may not hold.
+    pub of_fork: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -142,6 +146,26 @@ impl Schema {
                 blocks: build::blocks(dialect, coverage, nomad),
             }));
             schemas.push(schema);
+            schema
+        })
+    }
+
+    /// The same options with a fork's `changes`, which come from [`Change::keep`].
+    pub fn changed(&'static self, changes: &'static [Change]) -> &'static Self {
+        type Changed = (&'static Schema, &'static [Change], &'static Schema);
+        static SCHEMAS: Mutex<Vec<Changed>> = Mutex::new(Vec::new());
+        if changes.is_empty() {
+            return self;
+        }
+        let mut schemas = SCHEMAS.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = schemas.iter().find(|it| std::ptr::eq(it.0, self) && std::ptr::eq(it.1, changes));
+        known.map(|it| it.2).unwrap_or_else(|| {
+            let mut blocks = self.blocks.clone();
+            for change in changes {
+                blocks.iter_mut().filter(|it| it.name == change.block).for_each(|it| change.apply(it));
+            }
+            let schema = &*Box::leak(Box::new(Self { blocks, ..*self }));
+            schemas.push((self, changes, schema));
             schema
         })
     }

@@ -1,6 +1,6 @@
 //! Which nix-nomad, and which Nomad, a configuration is written for.
 
-use schema::{Dialect, NomadVersion, Schema};
+use schema::{Change, Dialect, NomadVersion, Schema};
 
 /// What a flake says about its nix-nomad input.
 #[derive(Debug, Clone, Copy, Default)]
@@ -21,6 +21,22 @@ pub(crate) struct Flavor {
     pub(crate) schema: &'static Schema,
     /// Whether `port.<label>.static` reserves the port. `None` when the revision is not recognised.
     pub(crate) static_ports_work: Option<bool>,
+    pub(crate) fork: Option<ForkFlavor>,
+}
+
+/// What the files of a fork say.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct ForkFlavor {
+    /// That of its root option.
+    pub(crate) dialect: Dialect,
+    /// The options that its `generated.nix` is nearest to, and how it differs from them.
+    pub(crate) nearest: &'static Schema,
+    pub(crate) changes: &'static [Change],
+    /// Whether it generates its options from the Nomad package, so that the file is only a sample of them.
+    pub(crate) builds_options: bool,
+    pub(crate) static_ports_work: Option<bool>,
+    /// Whether it throws on a reserved port without a number.
+    pub(crate) checks_reserved_ports: bool,
 }
 
 impl Flavor {
@@ -47,6 +63,24 @@ impl Flavor {
             (_, None, Pin::None) => Some(false),
             _ => None,
         };
-        Flavor { dialect, schema, static_ports_work }
+        Flavor { dialect, schema, static_ports_work, fork: None }
+    }
+
+    pub(crate) fn of_fork(fork: ForkFlavor, version: Option<NomadVersion>) -> Flavor {
+        let (options_of, own) = (fork.nearest.dialect(), fork.nearest.version());
+        let stock = match version {
+            Some(version) if fork.builds_options => Schema::get(options_of, version),
+            Some(version) => Schema::get(options_of, version.min(own)).on_newer_nomad(version),
+            // Its Nomad may be as old as its file, or as new as any.
+            None if fork.builds_options && own < NomadVersion::NEWEST => Schema::lenient(options_of),
+            None => fork.nearest,
+        };
+        let ForkFlavor { dialect, static_ports_work, .. } = fork;
+        Flavor { dialect, schema: stock.changed(fork.changes), static_ports_work, fork: Some(fork) }
+    }
+
+    /// Whether the root option `name` holds the jobs, or what nix-nomad makes of them.
+    pub(crate) fn holds_jobs(self, name: &str) -> bool {
+        name == self.dialect.root() || self.fork.is_some() && ["nomad", "_nix-nomad"].contains(&name)
     }
 }

@@ -85,17 +85,18 @@ impl<'e, 'a> Checker<'e, 'a> {
     /// See [`Setup::exhaustive`].
     pub(crate) fn configure(&mut self, spec: &ConfigurationSpec<'a>, exhaustive: bool) -> Configuration<'a> {
         let (ev, flavor) = (self.ev, spec.flavor);
-        let known = self
-            .options
-            .iter()
-            .find(|(other, _)| other.dialect == flavor.dialect && std::ptr::eq(other.schema, flavor.schema));
+        let key = |it: &Flavor| (it.dialect, std::ptr::from_ref(it.schema), it.fork.is_some());
+        let known = self.options.iter().find(|(other, _)| key(other) == key(&flavor));
         let options = known.map(|&(_, options)| options).unwrap_or_else(|| {
             let options = Options::new(ev, flavor);
             self.options.push((flavor, options));
             options
         });
         let ConfigurationSpec { special_args, unseen, site, .. } = *spec;
-        let modules = ev.alloc_slice(spec.modules.iter().copied());
+        let modules = match spec.fork {
+            Some(fork) => ev.alloc_slice(fork.around(ev, flavor.schema, &spec.modules)),
+            None => ev.alloc_slice(spec.modules.iter().copied()),
+        };
         self.reset_budget();
         Configuration::new(
             ev,

@@ -29,8 +29,8 @@ impl<'a> Options<'a> {
         by_id.sort_by_key(|(block, _)| block.id);
         let by_id: Vec<_> = by_id.into_iter().map(|(_, ty)| ty).collect();
         for (block, ty) in blocks.iter().zip(types) {
-            ty.options
-                .get_or_init(|| ev.alloc_all(block.fields.iter().map(|field| declare(ev, field, &by_id))));
+            let native = block.fields.iter().filter(|field| !field.of_fork);
+            ty.options.get_or_init(|| ev.alloc_all(native.map(|field| declare(ev, field, &by_id))));
         }
 
         let jobs = Type::Attrs(ev.alloc(Type::Builtin(by_id[usize::from(flavor.schema.job().id.0)])));
@@ -40,7 +40,7 @@ impl<'a> Options<'a> {
             jobs,
             Fallback::Value(ev.ready(ev.record([]))),
         )];
-        if flavor.dialect == Dialect::Legacy {
+        if flavor.dialect == Dialect::Legacy && flavor.fork.is_none() {
             root.push(Declaration::builtin(
                 ev,
                 "nomad",

@@ -82,7 +82,7 @@ fn search<'a>(
     let mut jobs = jobs.iter().take_while(|_| !ev.cancel.is_set());
     take_hit().or_else(|| jobs.find_map(in_job)).or_else(|| {
         let config = configuration.config(ev).ok()?.as_attrs()?;
-        let others = config.entries.iter().filter(|option| option.name != spec.flavor.dialect.root());
+        let others = config.entries.iter().filter(|option| !spec.flavor.holds_jobs(option.name));
         others.for_each(|option| _ = ev.explore(option.value));
         take_hit()
     })

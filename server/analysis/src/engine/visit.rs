@@ -97,7 +97,7 @@ impl<'e, 'a> Visit<'e, 'a> {
 
     /// Like [`hits`](Self::hits), for the other options of the job's configuration.
     pub(crate) fn hits_outside_jobs(&self) -> Vec<Hit<'a>> {
-        let others = self.root.options.iter().filter(|option| option.name != self.flavor.dialect.root());
+        let others = self.root.options.iter().filter(|option| !self.flavor.holds_jobs(option.name));
         others.for_each(|option| _ = self.ev.explore(option.value));
         [self.root.hits, &self.ev.journal.take_hits()].concat()
     }

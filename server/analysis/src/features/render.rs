@@ -2,14 +2,21 @@
 
 use std::collections::BTreeMap;
 
-use nix::{Span, eval::Stop};
+use nix::{
+    Span,
+    eval::{Eval, Stop, Value},
+    modules::{Configuration, Entry},
+};
+use schema::{Change, ChangeKind};
 use serde_json::Value as Json;
 
 use super::selection::{RenderError, Selected, Selection, refusal, select};
 use crate::{
-    base::RawFinding,
+    base::{Flavor, RawFinding},
     engine::{Checker, Engine, Focus},
-    job, rules,
+    job,
+    project::ConfigurationSpec,
+    rules,
 };
 
 pub(crate) fn render(
@@ -18,7 +25,8 @@ pub(crate) fn render(
     selection: &Selection,
 ) -> Result<BTreeMap<String, Json>, RenderError> {
     engine.evaluate(Vec::new(), Focus::File, |evaluation| {
-        let Selected { spec, entries, mut findings } = select(engine, evaluation, path, selection)?;
+        let Selected { spec, configuration, entries, mut findings } =
+            select(engine, evaluation, path, selection)?;
         let (ev, checker) = (evaluation.ev, &evaluation.checker);
         let mut stops = Vec::from_iter(entries.open.map(|why| (spec.site, Stop::Unknown(why))));
         let mut jobs = BTreeMap::new();
@@ -29,7 +37,7 @@ pub(crate) fn render(
             match checked
                 .value
                 .map_err(|stop| vec![(entry.key(), stop)])
-                .and_then(|value| job::to_json(ev, spec.flavor, value))
+                .and_then(|value| to_json(ev, &spec, configuration, entry, value))
             {
                 Ok(json) => _ = jobs.insert(entry.name.to_owned(), json),
                 Err(more) => stops.extend(more),
@@ -39,6 +47,31 @@ pub(crate) fn render(
             .then(|| stops.into_iter().filter_map(|(span, stop)| obstacle(span, stop, checker)).collect());
         refusal(engine, evaluation, findings, obstacles).map(|()| jobs)
     })
+}
+
+/// A fork's JSON is what its own transformers give.
+fn to_json<'a>(
+    ev: &Eval<'a>,
+    spec: &ConfigurationSpec<'a>,
+    configuration: Configuration<'a>,
+    entry: &Entry<'a>,
+    job: Value<'a>,
+) -> Result<Json, Vec<(Span, Stop<'a>)>> {
+    // This names every unknown part, where a transformer stops at the first.
+    let native = job::to_json(ev, spec.flavor, job)?;
+    let Some((fork, flavor)) = spec.fork.zip(spec.flavor.fork) else { return Ok(native) };
+    let refuse = |stop| vec![(entry.key(), stop)];
+    let own = fork.json(ev, configuration, entry.name).and_then(|it| ev.to_json(it)).map_err(refuse)?;
+    if !flavor.builds_options {
+        return Ok(own);
+    }
+    // Those transformers are only a sample of what its generator writes, and know no newer option.
+    let is_declared = |it: &Change| it.kind == ChangeKind::Declared;
+    let is_stock = |schema| job::to_json(ev, Flavor { schema, ..spec.flavor }, job).is_ok_and(|it| it == own);
+    if is_stock(flavor.nearest) && (native == own || !flavor.changes.iter().any(is_declared)) {
+        return Ok(native);
+    }
+    Err(refuse(ev.outside("the transformers that this fork of nix-nomad generates in a build", entry.key())))
 }
 
 pub(super) fn obstacle<'a>(span: Span, stop: Stop<'a>, checker: &Checker<'_, 'a>) -> Option<RawFinding> {

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use nix::{EntryKind, Files, modules::Entries};
+use nix::{
+    EntryKind, Files,
+    modules::{Configuration, Entries},
+};
 
 use super::report::Report;
 use crate::{
@@ -47,6 +50,7 @@ pub(crate) fn needs_check(engine: &Engine, path: &str) -> bool {
 /// The jobs that a command is asked about.
 pub(super) struct Selected<'a> {
     pub(super) spec: ConfigurationSpec<'a>,
+    pub(super) configuration: Configuration<'a>,
     /// Open only if that may hide one of them.
     pub(super) entries: Entries<'a>,
     /// What is wrong on the way to them.
@@ -77,7 +81,7 @@ pub(super) fn select<'a>(
         }
     }
     entries.open = entries.open.filter(|_| selection.job.is_none() || entries.known.is_empty());
-    Ok(Selected { spec, entries, findings })
+    Ok(Selected { spec, configuration, entries, findings })
 }
 
 /// The error for those of `findings` and of the imported files that Nix would fail on, and for `obstacles`.

@@ -10,11 +10,25 @@ use nix::{
 use rustc_hash::{FxHashMap, FxHashSet};
 use schema::Dialect;
 
-use super::hcl;
+use super::{fork::Fork, hcl};
 use crate::{
     base::{Flavor, files::NIX_NOMAD_PATH, flavor::Pin},
     job::time,
 };
+
+/// Which nix-nomad is called.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Library<'a> {
+    pub(super) pin: Pin,
+    /// Set for a fork that is on disk, and understood.
+    pub(super) fork: Option<&'a Fork<'a>>,
+}
+
+impl From<Pin> for Library<'_> {
+    fn from(pin: Pin) -> Self {
+        Library { pin, fork: None }
+    }
+}
 
 /// A function of nix-nomad that makes a configuration.
 pub(super) struct EntryPoint {
@@ -54,6 +68,19 @@ impl EntryPoint {
         &ENTRY_POINTS[usize::from(dialect == Dialect::Legacy)]
     }
 
+    /// The one that the others call comes first.
+    pub(super) fn all_of(dialect: Dialect) -> impl Iterator<Item = &'static EntryPoint> {
+        ENTRY_POINTS.iter().rev().filter(move |entry_point| entry_point.dialect == dialect)
+    }
+
+    /// What the input has under their names outside `lib`.
+    pub(super) fn misplaced<'a>(ev: &Eval<'a>) -> impl Iterator<Item = Attr<'a>> {
+        ENTRY_POINTS.iter().map(|EntryPoint { name, .. }| {
+            let message = format!("nix-nomad has its functions under `lib`; write `lib.{name}`");
+            Attr::new(name, ev.stopped(ev.error(Fault::MissingAttribute, Span::NONE, message)))
+        })
+    }
+
     pub(super) fn takes(&self, given: &Attrs<'_>) -> bool {
         given.get(self.parameters[0]).is_some() && given.names().all(|name| self.parameters.contains(&name))
     }
@@ -62,7 +89,7 @@ impl EntryPoint {
 /// A call of an entry point, or of `extendModules`.
 pub(super) struct EntryCall<'a> {
     pub(super) dialect: Dialect,
-    pub(super) pin: Pin,
+    pub(super) library: Library<'a>,
     pub(super) site: Span,
     pub(super) argument: Thunk<'a>,
     /// The configuration that this one extends.
@@ -134,7 +161,8 @@ impl<'a> Api<'a> {
     }
 
     /// The known attributes of the flake input.
-    pub(super) fn input(&'a self, ev: &Eval<'a>, pin: Pin) -> Value<'a> {
+    pub(super) fn input(&'a self, ev: &Eval<'a>, library: Library<'a>) -> Value<'a> {
+        let pin = library.pin;
         let missing = |message: String| ev.stopped(ev.error(Fault::MissingAttribute, Span::NONE, message));
         let function = |&EntryPoint { name, dialect, .. }| match pin {
             Pin::Known(revision) if revision.dialect != dialect => {
@@ -146,15 +174,13 @@ impl<'a> Api<'a> {
             }
             _ => Attr::new(
                 name,
-                ev.ready(ev.native(1, move |ev, call| self.enter(ev, dialect, pin, None, call))),
+                ev.ready(ev.native(1, move |ev, call| self.enter(ev, dialect, library, None, call))),
             ),
         };
         let is_fork = matches!(pin, Pin::Unrecognised);
         let rest = is_fork.then(|| ev.unknown(Cause::NewerLibrary(None), Span::NONE));
         let lib = ENTRY_POINTS.iter().map(function).chain([Attr::new("time", time(ev))]);
-        let misplaced = ENTRY_POINTS.iter().filter(|_| !is_fork).map(|EntryPoint { name, .. }| {
-            (*name, missing(format!("nix-nomad has its functions under `lib`; write `lib.{name}`")))
-        });
+        let misplaced = EntryPoint::misplaced(ev).filter(|_| !is_fork).map(|it| (it.name, it.value));
         let own = [
             ("lib", ev.ready(ev.new_attrs(lib, rest))),
             ("outPath", ev.ready(ev.borrowed_string(NIX_NOMAD_PATH))),
@@ -166,13 +192,13 @@ impl<'a> Api<'a> {
         &'a self,
         ev: &Eval<'a>,
         dialect: Dialect,
-        pin: Pin,
+        library: Library<'a>,
         base: Option<&'a EntryCall<'a>>,
         call: Call<'a>,
     ) -> Res<'a> {
         let entry = ev.alloc(EntryCall {
             dialect,
-            pin,
+            library,
             site: call.span,
             argument: call.args[0],
             base,
@@ -188,7 +214,7 @@ impl<'a> Api<'a> {
         if dialect == Dialect::Legacy {
             return Err(Stop::Unknown(built));
         }
-        let extend = ev.native(1, move |ev, call| self.enter(ev, dialect, pin, Some(entry), call));
+        let extend = ev.native(1, move |ev, call| self.enter(ev, dialect, library, Some(entry), call));
         let parts = ["_module", "config", "jobsPackage", "nomad", "options", "type"];
         let parts = parts.map(|name| Attr::new(name, ev.stopped(Stop::Unknown(built))));
         let rest = ev.unknown(Cause::NewerLibrary(None), Span::NONE);
@@ -205,9 +231,14 @@ impl<'a> Api<'a> {
 }
 
 /// The special arguments that nix-nomad gives every module. They win over the user's own.
-pub(super) fn special_args<'a>(ev: &Eval<'a>, flavor: Flavor, pkgs: Thunk<'a>) -> Vec<Attr<'a>> {
+pub(super) fn special_args<'a>(
+    ev: &Eval<'a>,
+    entry_points: Dialect,
+    flavor: Flavor,
+    pkgs: Thunk<'a>,
+) -> Vec<Attr<'a>> {
     ev.is_foreign.set(super::absent::is_run_time_variable);
-    match flavor.dialect {
+    match entry_points {
         Dialect::Current => {
             let import = ev.native(1, move |ev, call| {
                 let path = ev.attribute(ev.force(call.args[0])?, "path", call.span)?;

@@ -66,7 +66,7 @@ impl<'a> Configurations<'_, 'a> {
         let ev = self.ev;
         ev.reset_budget();
         let mut spec = call.base.map_or_else(
-            || self.blank(call.dialect, call.pin, call.site, Some(call.argument)),
+            || self.blank(call.dialect, call.library, call.site, Some(call.argument)),
             |base| self.called(base),
         );
         let keys = match (call.base, call.dialect) {
@@ -91,7 +91,10 @@ impl<'a> Configurations<'_, 'a> {
         }
         let of_package = || self.version_of_package(given.ok()?.get("nomad")?.value);
         if let Some(version) = self.project.settings.nomad_version.or_else(of_package) {
-            spec.flavor = Flavor::new(call.dialect, call.pin, Some(version));
+            spec.flavor = match spec.flavor.fork {
+                Some(fork) => Flavor::of_fork(fork, Some(version)),
+                None => Flavor::new(call.dialect, call.library.pin, Some(version)),
+            };
         }
         spec.findings.extend(wiring::check_call(ev, call));
         spec.is_base = call.is_extended.get();

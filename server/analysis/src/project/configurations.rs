@@ -11,8 +11,10 @@ use rustc_hash::FxHashMap;
 use schema::Dialect;
 
 use super::{
-    Project, UnlistedFile, api,
+    Project, UnlistedFile,
+    api::{self, Library},
     discovery::{Discovered, discover},
+    fork::Additions,
     models::model,
     scan::Scanned,
     search::Embedding,
@@ -32,6 +34,8 @@ pub(crate) struct ConfigurationSpec<'a> {
     pub(crate) name: Option<&'a str>,
     pub(crate) flavor: Flavor,
     pub(crate) modules: Vec<Thunk<'a>>,
+    /// What a fork of nix-nomad adds to them.
+    pub(crate) fork: Option<&'a Additions<'a>>,
     pub(crate) special_args: Attrs<'a>,
     pub(crate) unseen: Unseen<'a>,
     /// Where it is made.
@@ -111,7 +115,7 @@ impl<'e, 'a> Configurations<'e, 'a> {
     pub(super) fn blank(
         &self,
         dialect: Dialect,
-        pin: Pin,
+        library: Library<'a>,
         site: Span,
         arguments: Option<Thunk<'a>>,
     ) -> ConfigurationSpec<'a> {
@@ -121,14 +125,25 @@ impl<'e, 'a> Configurations<'e, 'a> {
             let is_modelled = |pkgs: &Value<'a>| pkgs.as_attrs().is_some_and(|it| it.get("lib").is_some());
             given.filter(is_modelled).map_or_else(|| ev.force(model(ev, "pkgs")), Ok)
         });
-        let flavor = Flavor::new(dialect, pin, self.project.settings.nomad_version);
+        let version = self.project.settings.nomad_version;
+        let fork =
+            library.fork.and_then(|it| it.flavor(dialect).zip(it.additions(ev, dialect, arguments, pkgs)));
+        let (flavor, fork) = match fork {
+            Some((flavor, additions)) => (Flavor::of_fork(flavor, version), Some(additions)),
+            None => (Flavor::new(dialect, library.pin, version), None),
+        };
+        let mut special_args = api::special_args(ev, dialect, flavor, pkgs);
+        if let Some(fork) = fork {
+            special_args = fork.special_args(ev, &special_args);
+        }
         ConfigurationSpec {
             name: None,
             flavor,
             modules: Vec::from_iter(
                 (dialect == Dialect::Legacy).then(|| api::legacy_arguments_module(ev, pkgs)),
             ),
-            special_args: attrs(ev, api::special_args(ev, flavor, pkgs), None),
+            fork,
+            special_args: attrs(ev, special_args, None),
             unseen: Unseen::default(),
             site,
             is_guess: false,
@@ -158,7 +173,7 @@ impl<'e, 'a> Configurations<'e, 'a> {
     /// A configuration whose arguments are out of sight.
     pub(crate) fn unwired(&self, dialect: Dialect, site: Span) -> ConfigurationSpec<'a> {
         let ev = self.ev;
-        let spec = self.blank(dialect, self.found.pin, site, None);
+        let spec = self.blank(dialect, self.found.library, site, None);
         let rest = ev.unknown(Cause::Outside("the module's arguments"), site);
         ConfigurationSpec { special_args: Attrs { open: Some(rest), ..spec.special_args }, ..spec }
     }
@@ -166,7 +181,10 @@ impl<'e, 'a> Configurations<'e, 'a> {
     /// The dialect of a configuration that no entry point makes, and that has the modules at `paths`.
     fn dialect_of(&self, paths: &[String]) -> Dialect {
         let written = || paths.iter().find_map(|path| self.project.dialect_through_imports(path));
-        let pinned = if let Pin::Known(revision) = self.found.pin { Some(revision.dialect) } else { None };
+        let pinned = match self.found.library {
+            Library { pin: Pin::Known(revision), .. } => Some(revision.dialect),
+            Library { fork, .. } => fork.and_then(|fork| fork.dialect()),
+        };
         let elsewhere = || self.project.summaries().find_map(|(_, summary)| summary.dialect);
         self.project.settings.dialect.or(pinned).or_else(written).or_else(elsewhere).unwrap_or_default()
     }

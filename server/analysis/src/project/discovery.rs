@@ -9,19 +9,16 @@ use nix::{
 };
 
 use super::{
-    api::{Api, CallIndex, EntryCall},
+    api::{Api, CallIndex, EntryCall, Library},
     flake::Flake,
     models::model,
     pins,
     search::{Embedding, Search},
     wiring,
 };
-use crate::base::{
-    files::{
-        Vfs,
-        path::{ancestors, join},
-    },
-    flavor::Pin,
+use crate::base::files::{
+    Vfs,
+    path::{ancestors, join},
 };
 
 /// How many attributes deep an output may hold a configuration, as in `legacyPackages.<system>.jobs.<name>`.
@@ -38,7 +35,7 @@ pub(super) struct Discovered<'a> {
     pub(super) embeddings: Vec<Embedding<'a>>,
     /// The flake's inputs, as arguments for modules whose real ones are out of sight.
     pub(super) inputs: Vec<Attr<'a>>,
-    pub(super) pin: Pin,
+    pub(super) library: Library<'a>,
     /// The flake's inputs other than `self`, if nix-nomad is among them.
     pub(super) input_names: Vec<&'a str>,
     /// Where Nix fails on the way to nix-nomad, or on what that gives.
@@ -53,7 +50,7 @@ pub(super) struct Discovery<'e, 'a> {
     /// What the walks so far ran into, of that which concerns nix-nomad.
     failures: RefCell<Vec<Failure<'a>>>,
     /// `None` if nothing in the project fetches nix-nomad in a way that is recognised.
-    pub(super) pin: Option<Pin>,
+    pub(super) library: Option<Library<'a>>,
 }
 
 /// `callers` are the files that may call an entry point.
@@ -64,11 +61,11 @@ pub(super) fn discover<'a>(ev: &Eval<'a>, vfs: &Vfs, folder: &str, callers: &[&'
         .chain(ancestors(folder))
         .find(|folder| ev.files.kind(&join(folder, "flake.nix")).is_some());
     let flake = flake_folder.and_then(|folder| Flake::load(ev, vfs, api, ev.alloc_str(folder)).ok());
-    let pin = flake
+    let library = flake
         .and_then(|flake| Some(flake.library?.1))
-        .or_else(|| pins::pin_without_flake(ev.files, folder, callers));
+        .or_else(|| pins::pin_without_flake(ev.files, folder, callers).map(Library::from));
     let discovery =
-        Discovery { ev, api, flake, pin, index: CallIndex::default(), failures: RefCell::default() };
+        Discovery { ev, api, flake, library, index: CallIndex::default(), failures: RefCell::default() };
 
     // A flake above the project's own folder only lends its inputs.
     let is_wired = |flake: &Flake<'a>| !callers.is_empty() || flake.library.is_some();
@@ -87,7 +84,7 @@ pub(super) fn discover<'a>(ev: &Eval<'a>, vfs: &Vfs, folder: &str, callers: &[&'
         unconfirmed,
         embeddings,
         inputs: discovery.module_inputs(),
-        pin: pin.unwrap_or_default(),
+        library: library.unwrap_or_default(),
         input_names: (flake.iter().filter(|flake| flake.library.is_some()))
             .flat_map(|flake| flake.inputs.names().filter(|name| *name != "self"))
             .collect(),

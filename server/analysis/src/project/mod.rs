@@ -7,6 +7,7 @@ mod classify;
 mod configurations;
 mod discovery;
 mod flake;
+mod fork;
 mod hcl;
 mod models;
 mod pins;

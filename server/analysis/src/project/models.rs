@@ -16,12 +16,12 @@ pub(super) fn model<'a>(ev: &Eval<'a>, name: &'static str) -> Thunk<'a> {
     ev.lazy(move |ev| ev.force(ev.attribute(load(ev, &MODELS)?, name, Span::NONE)?))
 }
 
-fn built_in(text: &str) -> Source {
+pub(super) fn built_in(text: &str) -> Source {
     Source::new(FileId::BUILTIN, Arc::from("/models.nix"), text.to_owned())
 }
 
 /// Calls the function in `source` with what the stand-ins cannot write in Nix.
-fn load<'a>(ev: &Eval<'a>, source: &'static Source) -> Res<'a> {
+pub(super) fn load<'a>(ev: &Eval<'a>, source: &'static Source) -> Res<'a> {
     let root = source.lowered().root.as_ref().map_err(|problem| ev.fail(problem.clone()))?;
     let partial = ev.native(2, |ev, call| {
         let rest = ev.unknown(Cause::Outside(ev.text(call.args[0])?), Span::NONE);

@@ -75,7 +75,7 @@ impl<'d, 'a> Search<'d, 'a> {
 
     /// Makes the call at `site`, if it is one of nix-nomad's that has not been made yet.
     fn call(&mut self, site: &Occurrence<'a>, [callee, argument]: &'a [Expr; 2]) {
-        let Discovery { ev, api, pin, ref index, .. } = *self.discovery;
+        let Discovery { ev, api, library, ref index, .. } = *self.discovery;
         if site.extends() && api.calls().next().is_none() {
             return;
         }
@@ -91,7 +91,7 @@ impl<'d, 'a> Search<'d, 'a> {
         }
         let function = ev.force(function);
         let failure = match function {
-            Err(Stop::Failed(failure)) if callee.span.contains(failure.span) && pin.is_some() => {
+            Err(Stop::Failed(failure)) if callee.span.contains(failure.span) && library.is_some() => {
                 Some(failure)
             }
             _ => None,
@@ -116,7 +116,7 @@ impl<'d, 'a> Search<'d, 'a> {
         let call = Call { args: ev.alloc_slice([argument]), span };
         let Some(entry_point) = entry_point else {
             if let Some(base) = self.base_named_in(site.source, callee) {
-                _ = api.enter(ev, base.dialect, base.pin, Some(base), call);
+                _ = api.enter(ev, base.dialect, base.library, Some(base), call);
             }
             return;
         };
@@ -125,12 +125,12 @@ impl<'d, 'a> Search<'d, 'a> {
             // The project's own function of that name.
             Ok(_) => return,
             Err(Stop::Unknown(why)) if matches!(why.cause, Cause::Input(_) | Cause::AbsentInput(_)) => true,
-            Err(_) => pin.is_none(),
+            Err(_) => library.is_none(),
         };
         if ev.attrs(argument).is_ok_and(|given| entry_point.takes(given)) {
             self.unconfirmed.extend(is_unconfirmed.then_some(span));
-            let pin = pin.filter(|_| !is_unconfirmed).unwrap_or(Pin::Unrecognised);
-            _ = api.enter(ev, entry_point.dialect, pin, None, call);
+            let library = library.filter(|_| !is_unconfirmed).unwrap_or(Pin::Unrecognised.into());
+            _ = api.enter(ev, entry_point.dialect, library, None, call);
         }
     }
 

@@ -39,7 +39,9 @@ pub(super) fn check_call<'a>(ev: &Eval<'a>, call: &EntryCall<'a>) -> Vec<RawFind
         problems.extend(given.get("nomad").and_then(|attr| not_a_function(ev, attr)));
     }
     // A fork, or a revision that came after this program, may take more.
-    let is_certain = call.base.is_some() || !matches!(call.pin, Pin::Unrecognised);
+    let is_certain = call.base.is_some()
+        || !matches!(call.library.pin, Pin::Unrecognised)
+        || call.library.fork.is_some_and(|it| it.takes_no_more(ev, EntryPoint::of_dialect(call.dialect)));
     let severity = if is_certain { Severity::Error } else { Severity::Warning };
     let problems =
         problems.iter().enumerate().filter(|(index, _)| is_certain || meant.get(*index) != Some(&None));

@@ -136,7 +136,7 @@ fn block_of(schema: &'static Schema, level: &Level<'_>) -> Option<&'static Block
 /// The schema's option that `place` is in, and the type at `place` itself.
 fn field_of(schema: &'static Schema, place: &Place<'_>) -> Option<(&'static Field, &'static Type)> {
     if let Step::Option(name, level) = place.step {
-        return block_of(schema, level)?.field(name).map(|field| (field, &field.ty));
+        return block_of(schema, level)?.field(name).filter(|it| !it.of_fork).map(|field| (field, &field.ty));
     }
     let (field, Type::List(element) | Type::Map(element)) = field_of(schema, place.parent?)? else {
         return None;
@@ -155,6 +155,9 @@ fn undeclared<'a>(
     let shown = spelling::attribute(name);
     let unknown =
         |advice: String| Some((&UNKNOWN_OPTION, format!("there is no option `{shown}` here; {advice}")));
+    if block.removed.contains(&name) {
+        return unknown("the project's fork of nix-nomad lacks it, so remove it".to_owned());
+    }
     let written = |field: &Field| {
         if field.ty.block().is_some() { other_names::layout(field, "…") } else { field.nix.to_owned() }
     };

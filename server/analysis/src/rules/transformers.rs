@@ -65,6 +65,7 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
         let task_networks = resources.flat_map(|resources| resources.inside().networks().iter());
         for network in group.networks().iter().chain(task_networks) {
             match cx.flavor.static_ports_work {
+                Some(true) if cx.flavor.fork.is_some_and(|fork| !fork.checks_reserved_ports) => {}
                 Some(true) => reserved_ports(cx, *network),
                 known => static_ports(cx, *network, known.is_some()),
             }

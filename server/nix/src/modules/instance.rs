@@ -240,7 +240,25 @@ impl<'a> Instance<'a> {
             ("specialArgs", ev.lazy(move |ev| Ok(Kind::Attrs(ev.alloc(self.ty.special_args(ev)?)).into()))),
             ("types", types),
         ];
-        ev.new_attrs(fields.map(|(name, value)| Attr::new(name, value)), rest)
+        let fields = fields.map(|(name, value)| Attr::new(name, value));
+        ev.new_attrs(fields.into_iter().chain(self.declared_internals(ev)), rest)
+    }
+
+    /// The options that modules declare under `_module`, such as nix-nomad's `transformers`.
+    fn declared_internals(&'a self, ev: &Eval<'a>) -> Vec<Attr<'a>> {
+        let inside = |set, name| Some(ev.attrs(set).ok()?.get(name)?.value);
+        let sets = self.collected(ev).map_or(&[][..], |collected| collected.options);
+        let groups = sets.iter().filter_map(|def| ev.attrs(inside(def.value, "_module")?).ok());
+        let merged = |&Attr { name, value: option, .. }: &Attr<'a>| {
+            let value = ev.lazy(move |ev| {
+                let ty = ev.attrs(option)?.get("type").filter(|_| self.cx.open.is_none());
+                let ty = ty.map(|ty| Type::written(ev, self.cx.system, ty.value, 1));
+                let value = ty.map(|ty| self.setting(ev, name, ty)).transpose()?.flatten();
+                value.ok_or_else(|| Stop::Unknown(internal(ev, Span::NONE)))
+            });
+            Attr::new(name, value)
+        };
+        groups.flat_map(|group| group.entries).map(merged).collect()
     }
 
     /// The type that takes the definitions for which there is no option.

@@ -35,7 +35,7 @@ pub(crate) fn show(
     tasks: &TaskSelection,
 ) -> Result<Vec<ShownTask>, RenderError> {
     let models = engine.evaluate(Vec::new(), Focus::Sources, |evaluation| {
-        let Selected { spec, entries, mut findings } = select(engine, evaluation, path, jobs)?;
+        let Selected { spec, entries, mut findings, .. } = select(engine, evaluation, path, jobs)?;
         let (ev, checker) = (evaluation.ev, &evaluation.checker);
         let mut stops = Vec::from_iter(entries.open.map(|why| (spec.site, Stop::Unknown(why))));
         let mut views = Vec::new();

@@ -8,7 +8,14 @@ use nix::{
 };
 
 use super::{declared, graph::Input, role::Role};
-use crate::project::{api::Api, models::model};
+use crate::{
+    base::flavor::Pin,
+    project::{
+        api::{Api, Library},
+        fork::Fork,
+        models::model,
+    },
+};
 
 /// What Nix tells of a tree beside its path, depending on how it is fetched.
 const SOURCE_INFO: [&str; 7] =
@@ -23,6 +30,8 @@ pub(super) struct InputValue<'a> {
     folder: Option<(&'a str, bool)>,
     source_info: &'a [Attr<'a>],
     pub(super) inputs: OnceCell<&'a [Attr<'a>]>,
+    is_locked: bool,
+    fork: OnceCell<Option<&'a Fork<'a>>>,
 }
 
 impl<'a> InputValue<'a> {
@@ -47,12 +56,14 @@ impl<'a> InputValue<'a> {
             folder: input.tree.as_ref().map(|tree| (ev.alloc_str(&tree.path), tree.is_exact)),
             source_info: ev.alloc_slice(source_info.collect::<Vec<_>>()),
             inputs: OnceCell::new(),
+            is_locked: input.locked.is_some(),
+            fork: OnceCell::new(),
         }
     }
 
     pub(super) fn evaluate(&'a self, ev: &Eval<'a>, api: &'a Api<'a>) -> Res<'a> {
         let known = match (self.role, self.folder) {
-            (Role::NixNomad(pin, _), _) => Some(ev.ready(api.input(ev, pin))),
+            (Role::NixNomad(..), _) => Some(ev.ready(api.input(ev, self.library(ev)))),
             (Role::Nixpkgs, _) => Some(model(ev, "nixpkgs")),
             (Role::FlakeParts, _) => Some(model(ev, "flake-parts")),
             (Role::FlakeUtils, Some(folder)) if self.has_all_inputs(ev) => return self.on_disk(ev, folder),
@@ -62,7 +73,30 @@ impl<'a> InputValue<'a> {
         };
         let cause = if known.is_some() { Cause::Input(self.name) } else { Cause::AbsentInput(self.name) };
         let known = known.map(|known| ev.attrs(known)).transpose()?.map_or(&[][..], |it| it.entries);
-        Ok(ev.new_attrs(known.iter().chain(self.source_info).copied(), Some(ev.unknown(cause, Span::NONE))))
+        let value =
+            ev.new_attrs(known.iter().chain(self.source_info).copied(), Some(ev.unknown(cause, Span::NONE)));
+        match self.library(ev).fork {
+            Some(fork) => fork.outputs(ev, *ev.as_attrs(value, Span::NONE)?),
+            None => Ok(value),
+        }
+    }
+
+    /// Which nix-nomad this is. Its files decide, unless it is a known revision or not on disk.
+    pub(super) fn library(&self, ev: &Eval<'a>) -> Library<'a> {
+        match (self.role, self.folder) {
+            (Role::NixNomad(pin, _), Some((folder, _)))
+                if !(self.is_locked && matches!(pin, Pin::Known(_))) =>
+            {
+                if self.fork.get().is_none() {
+                    let outputs = declared::outputs(ev, folder).ok();
+                    let inputs = ev.alloc_slice(self.inputs());
+                    _ = self.fork.set(outputs.and_then(|outputs| Fork::read(ev, folder, outputs, inputs)));
+                }
+                Library { pin: Pin::Unrecognised, fork: self.fork.get().copied().flatten() }
+            }
+            (Role::NixNomad(pin, _), _) => pin.into(),
+            _ => Library::default(),
+        }
     }
 
     /// The `lib` of this, which is nixpkgs.

@@ -19,8 +19,8 @@ use self::{
     input::InputValue,
     role::Role,
 };
-use super::api::Api;
-use crate::base::{files::Vfs, flavor::Pin};
+use super::api::{Api, Library};
+use crate::base::files::Vfs;
 
 #[derive(Clone, Copy)]
 pub(super) struct Flake<'a> {
@@ -28,7 +28,7 @@ pub(super) struct Flake<'a> {
     pub(super) inputs: &'a Attrs<'a>,
     pub(super) outputs: Thunk<'a>,
     /// The input that is nix-nomad or brings it along, if one does.
-    pub(super) library: Option<(&'a str, Pin)>,
+    pub(super) library: Option<(&'a str, Library<'a>)>,
     /// Why Nix cannot read the lock file.
     pub(super) failure: Option<Failure<'a>>,
 }
@@ -39,10 +39,13 @@ impl<'a> Flake<'a> {
         let graph = Graph::new(ev, vfs, folder);
         // Inputs refer to each other, so all exist before any is given its own.
         let mut values: BTreeMap<&[String], (Thunk<'a>, &'a OnceCell<&'a [Attr<'a>]>)> = BTreeMap::new();
+        let (library, mut library_value) = (library(&graph), None);
         for (path, input) in &graph.inputs {
             let value = ev.alloc(InputValue::new(ev, path, input));
             let thunk = ev.locked_input(ev.lazy(move |ev| value.evaluate(ev, api)), || graph.identity(path));
             values.insert(path, (thunk, &value.inputs));
+            library_value =
+                library_value.or(library.as_ref().filter(|it| it.1 == *path).map(|it| (it.0, value)));
         }
 
         let nixpkgs = graph.inputs.iter().filter(|(_, input)| matches!(input.role, Role::Nixpkgs));
@@ -85,7 +88,7 @@ impl<'a> Flake<'a> {
         Ok(Flake {
             inputs: ev.as_attrs(given, Span::NONE)?,
             outputs,
-            library: library(&graph).map(|(name, pin)| (ev.alloc_str(name), pin)),
+            library: library_value.map(|(name, value)| (ev.alloc_str(name), value.library(ev))),
             failure: graph.problem.and_then(|problem| match ev.fail(problem) {
                 Stop::Failed(failure) => Some(failure),
                 _ => None,
@@ -95,9 +98,9 @@ impl<'a> Flake<'a> {
 }
 
 /// The flake's own nix-nomad, or else that of an input that is on disk.
-fn library(graph: &Graph) -> Option<(&str, Pin)> {
+fn library(graph: &Graph) -> Option<(&str, InputPath)> {
     let as_library = |name, path: &InputPath| match graph.inputs.get(path)?.role {
-        Role::NixNomad(pin, certainty) => Some((name, pin, certainty)),
+        Role::NixNomad(_, certainty) => Some((name, path.clone(), certainty)),
         _ => None,
     };
     let own = graph.inputs_of(&[]).filter_map(|(name, path)| as_library(name, &path));
@@ -105,5 +108,5 @@ fn library(graph: &Graph) -> Option<(&str, Pin)> {
     let is_on_disk = |path: &InputPath| graph.inputs.get(&path[..1]).is_some_and(|it| it.tree.is_some());
     let brought =
         || graph.inputs.keys().filter(|it| is_on_disk(it)).find_map(|path| as_library(&path[0], path));
-    own.or_else(brought).map(|(name, pin, _)| (name, pin))
+    own.or_else(brought).map(|(name, path, _)| (name, path))
 }

@@ -32,7 +32,11 @@ impl Origin<'_> {
         let (pin, is_called) = (self.pin(), self.name == "nix-nomad");
         let is_named = is_called || self.words.iter().any(|word| names_nix_nomad(word));
         let is_known = matches!(pin, Pin::Known(_));
-        if is_known || is_named && has("modules/core.nix") != Some(false) {
+        let has_modules =
+            || ["modules/core.nix", "modules/generated.nix"].into_iter().any(|it| has(it) != Some(false));
+        let is_alike =
+            || ["modules/generated.nix", "lib/evalNomadJobs.nix"].into_iter().all(|it| has(it) == Some(true));
+        if is_known || is_named && has_modules() || is_alike() {
             Role::NixNomad(pin, [is_known, self.is_repository("nix-nomad"), is_called])
         } else if self.name == "nixpkgs"
             || self.is_repository("nixpkgs")

@@ -165,12 +165,18 @@ fn options<'a>(
     second: Option<&str>,
 ) -> Vec<Completion> {
     let mut fields: Vec<_> = block.into_iter().flat_map(|block| &block.fields).collect();
-    fields.retain(|field| !field.label || field.block == "Job");
+    fields.retain(|field| !field.of_fork && (!field.label || field.block == "Job"));
     fields.sort_by_key(|field| (field.deprecated.or(field.deprecated_by_nomad).is_some(), !field.required));
     let declared = level.into_iter().flat_map(|level| level.declarations);
-    let own =
-        declared.filter(|declaration| block.is_none_or(|block| block.field(declaration.name).is_none()));
+    let own = declared.filter(|declaration| {
+        block.is_none_or(|block| block.field(declaration.name).is_none_or(|it| it.of_fork))
+    });
     own.flat_map(|declaration| match declaration.span().is_written() {
+        true if declaration.name != found.flavor.dialect.root()
+            && found.flavor.holds_jobs(declaration.name) =>
+        {
+            Vec::new()
+        }
         true => vec![own_option(found, declaration)],
         false if declaration.name == found.flavor.dialect.root() => root_items(found.flavor.dialect),
         false => Vec::new(),

@@ -70,15 +70,17 @@ fn page(found: &Found<'_, '_>, source: &Source, place: Span, name: &str) -> Opti
         Owner::DriverKeys(keys) => keys.iter().find(|key| key.name == site.name).map(describe::key),
         Owner::Labels(block) => Some(describe::label(found.flavor.schema, block, &site.name)),
         Owner::FreeForm => None,
-        Owner::Options(block, level) => match block.and_then(|block| block.field(&site.name)) {
-            Some(field) => Some(describe::field(found.flavor.schema, field)),
-            None => {
-                let (declaration, dialect) = (level?.declaration(&site.name)?, found.flavor.dialect);
-                match declaration.span().is_written() {
-                    true => Some(describe::declaration(found.ev, declaration)),
-                    false => (site.name == dialect.root()).then(|| describe::root(dialect)),
+        Owner::Options(block, level) => {
+            match block.and_then(|block| block.field(&site.name)).filter(|it| !it.of_fork) {
+                Some(field) => Some(describe::field(found.flavor.schema, field)),
+                None => {
+                    let (declaration, dialect) = (level?.declaration(&site.name)?, found.flavor.dialect);
+                    match declaration.span().is_written() {
+                        true => Some(describe::declaration(found.ev, declaration)),
+                        false => (site.name == dialect.root()).then(|| describe::root(dialect)),
+                    }
                 }
             }
-        },
+        }
     }
 }
