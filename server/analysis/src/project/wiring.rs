@@ -38,6 +38,9 @@ pub(super) fn check_call<'a>(ev: &Eval<'a>, call: &EntryCall<'a>) -> Vec<RawFind
         problems.extend(given.get("modules").and_then(|attr| not_a_list(ev, attr)));
         problems.extend(given.get("nomad").and_then(|attr| not_a_function(ev, attr)));
     }
+    if problems.is_empty() {
+        return Vec::new();
+    }
     // A fork, or a revision that came after this program, may take more.
     let is_certain = call.base.is_some()
         || !matches!(call.library.pin, Pin::Unrecognised)

@@ -7,6 +7,7 @@ mod examples;
 mod explain;
 mod fixes;
 mod fixture;
+mod forks;
 mod fuzz;
 mod gate;
 mod hcl;

@@ -2,13 +2,13 @@
 
 use nix::{
     Span,
-    eval::{Attr, Eval, Res, Stop, Thunk},
+    eval::{Attr, Attrs, Eval, Res, Stop, Thunk},
     modules::Configuration,
 };
 use schema::{Block, Change, ChangeKind, Dialect, Schema};
 
 use super::{Code, Fork, Survey};
-use crate::job::time;
+use crate::{job::time, project::configurations::attrs};
 
 /// How deep a fork may add to a set that nix-nomad has too, as in `lib.time.month`.
 const DEPTH: usize = 2;
@@ -84,7 +84,7 @@ impl<'a> Additions<'a> {
             .special_args
             .iter()
             .map(|it| if it.key.is_own() { *it } else { Attr::new(it.name, it.value) });
-        extended(ev, native, &Vec::from_iter(added), DEPTH)
+        extended(ev, native, &attrs(ev, added, None), DEPTH)
     }
 
     /// What the fork's modules make of the job `name`.
@@ -106,11 +106,11 @@ impl<'a> Additions<'a> {
 pub(super) fn extended<'a>(
     ev: &Eval<'a>,
     native: &[Attr<'a>],
-    added: &[Attr<'a>],
+    added: &Attrs<'a>,
     depth: usize,
 ) -> Vec<Attr<'a>> {
     let extend = |own: &Attr<'a>| {
-        let same = added.iter().find(|it| depth > 0 && it.name == own.name && !it.value.is_same(own.value));
+        let same = added.get(own.name).filter(|it| depth > 0 && !it.value.is_same(own.value));
         let Some(&Attr { value: other, .. }) = same else { return *own };
         let value = own.value;
         let both = ev.lazy(move |ev| {
@@ -118,14 +118,14 @@ pub(super) fn extended<'a>(
             match (value.as_attrs(), ev.attrs(other)) {
                 (_, Err(limit @ Stop::Limit(..))) => Err(limit),
                 (Some(own), Ok(other)) => {
-                    Ok(ev.new_attrs(extended(ev, own.entries, other.entries, depth - 1), own.open))
+                    Ok(ev.new_attrs(extended(ev, own.entries, other, depth - 1), own.open))
                 }
                 _ => Ok(value),
             }
         });
         Attr { value: both, ..*own }
     };
-    native.iter().map(extend).chain(added.iter().copied()).collect()
+    native.iter().map(extend).chain(added.entries.iter().copied()).collect()
 }
 
 fn strings<'a>(ev: &Eval<'a>, texts: impl Iterator<Item = &'a str>) -> Thunk<'a> {

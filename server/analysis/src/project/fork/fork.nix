@@ -39,7 +39,7 @@ let
         ints.unsigned = "unsigned";
         submodule = module: rec {
           block = call { lib = spelt; name = "<name>"; } module;
-          __toString = _: if attrNames block.options == [ "cpu" "mem" ] then "TaskScaling" else "submodule";
+          __toString = _: if attrNames block.options or { } == [ "cpu" "mem" ] then "TaskScaling" else "submodule";
         };
       };
   };
@@ -50,13 +50,14 @@ let
     in
     types;
 
-  # What the fork does to the arguments that nix-nomad passes natively.
+  # `pkgs` and `time` are passed natively, and the fork may only add units.
   withNativeArguments = time: withInternal "args" (given:
     removeAttrs given [ "pkgs" ] // lib.optionalAttrs (given ? time) { time = lib.mkDefault (given.time // time); });
 
+  # The declaration with the default is native. Others add to it.
   withoutRoot = root: value:
     let own = lib.optionalAttrs (value.options.${root} ? apply) { ${root} = lib.mkOption { inherit (value.options.${root}) apply; }; };
-    in if value ? options.${root} then value // { options = removeAttrs value.options [ root ] // own; } else value;
+    in if value ? options.${root}.default then value // { options = removeAttrs value.options [ root ] // own; } else value;
 
   # The generated module, without the options that are `native`.
   ownTypes = { blocks, native, ... }: changed (valueFor: arguments:

@@ -54,7 +54,7 @@ impl<'a> Fork<'a> {
 fn lib<'a>(ev: &Eval<'a>, native: Attrs<'a>, outputs: Attrs<'a>) -> Res<'a> {
     let of = |set: Attrs<'a>| ev.attrs(ev.attribute(Kind::Attrs(ev.alloc(set)).into(), "lib", Span::NONE)?);
     let (native, written) = (of(native)?, of(outputs)?);
-    let instead = written.names().find(|name| EntryPoint::named(name).is_some());
+    let instead = written.names().filter(|name| EntryPoint::named(name).is_some()).last();
     let member = |attr: &Attr<'a>| match (written.lookup(attr.name), instead) {
         (Ok(None), Some(instead)) if EntryPoint::named(attr.name).is_some() => {
             let message =
@@ -64,5 +64,5 @@ fn lib<'a>(ev: &Eval<'a>, native: Attrs<'a>, outputs: Attrs<'a>) -> Res<'a> {
         _ => *attr,
     };
     let members = Vec::from_iter(native.entries.iter().map(member));
-    Ok(ev.new_attrs(extended(ev, &members, written.entries, 1), written.open))
+    Ok(ev.new_attrs(extended(ev, &members, written, 1), written.open))
 }
