@@ -225,7 +225,7 @@ impl<'e, 'a> Configurations<'e, 'a> {
         let flavor = Flavor::new(Dialect::Current, Pin::None, None);
         let path = ev.ready(Kind::Path(ev.alloc_str(path)));
         let modules = vec![ev.lazy(move |ev| hcl::module(ev, flavor, path, None))];
-        ConfigurationSpec { flavor, modules, ..self.blank(flavor.dialect, Pin::None, site, None) }
+        ConfigurationSpec { flavor, modules, ..self.blank(flavor.dialect, Library::default(), site, None) }
     }
 
     /// The folders from the project's down to the module at `path`, and its name unless that is `default.nix`.

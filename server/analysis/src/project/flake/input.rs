@@ -90,9 +90,7 @@ impl<'a> InputValue<'a> {
     /// Which nix-nomad this is. Its files decide, unless it is a known revision or not on disk.
     pub(super) fn library(&self, ev: &Eval<'a>) -> Library<'a> {
         match (self.role, self.folder) {
-            (Role::NixNomad(pin, _), Some((folder, _)))
-                if !(self.is_locked && matches!(pin, Pin::Known(_))) =>
-            {
+            (Role::NixNomad(pin, _), Some(folder)) if !(self.is_locked && matches!(pin, Pin::Known(_))) => {
                 if self.fork.get().is_none() {
                     let outputs = declared::outputs(ev, folder).ok();
                     let inputs = ev.alloc_slice(self.inputs());
