@@ -18,7 +18,7 @@ pub use base::{
 };
 pub use features::{
     explain::explain,
-    fixing::{Fixed, FixedFile},
+    fixing::{FixOptions, Fixed, FixedFile},
     ide::{
         Completion, CompletionKind, Completions, Hover, InlayHint, Refusal, RenderedJob, Symbol, SymbolKind,
         SymbolMatch,

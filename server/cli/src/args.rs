@@ -2,7 +2,8 @@
 
 use std::{env, ffi::OsString, path::PathBuf};
 
-use clap::{ColorChoice, CommandFactory, Parser, Subcommand, error::ErrorKind};
+use analysis::FixOptions;
+use clap::{ArgGroup, ColorChoice, CommandFactory, Parser, Subcommand, error::ErrorKind};
 
 use crate::{Status, output::Format, terminal};
 
@@ -50,6 +51,7 @@ pub(crate) enum Command {
 }
 
 #[derive(clap::Args)]
+#[command(group = ArgGroup::new("fixing").args(["fix", "diff"]).multiple(true))]
 pub(crate) struct CheckArgs {
     /// Each is judged within its project, but only findings in these paths are printed
     #[arg(value_name = "PATH", default_value = ".")]
@@ -60,7 +62,13 @@ pub(crate) struct CheckArgs {
     /// Apply the safe fixes to the files, then report what is left
     #[arg(long)]
     pub(crate) fix: bool,
-    /// Print the safe fixes as a unified diff and write nothing; exit with 1 if there are any
+    /// With --fix or --diff, also apply the fixes that guess what was meant; review the result
+    #[arg(long, requires = "fixing")]
+    pub(crate) unsafe_fixes: bool,
+    /// Add a comment that silences each finding, after any fixes
+    #[arg(long)]
+    pub(crate) add_ignores: bool,
+    /// Print the edits as a unified diff and write nothing; exit with 1 if there are any
     #[arg(long, conflicts_with_all = ["output_format", "deny_warnings", "deny_incomplete"])]
     pub(crate) diff: bool,
     /// Exit with 1 if there is a warning
@@ -80,6 +88,20 @@ pub(crate) struct CheckArgs {
     /// Check standard input as if it were this file; with --fix, print the fixed text
     #[arg(long, value_name = "FILE", conflicts_with = "paths")]
     pub(crate) stdin_filename: Option<PathBuf>,
+}
+
+impl CheckArgs {
+    /// `None` if nothing is to be edited.
+    pub(crate) fn fix_options(&self) -> Option<FixOptions<'_>> {
+        let safe = self.fix || self.diff && (self.unsafe_fixes || !self.add_ignores);
+        (safe || self.add_ignores).then_some(FixOptions {
+            safe,
+            r#unsafe: safe && self.unsafe_fixes,
+            add_ignores: self.add_ignores,
+            select: &self.select,
+            ignore: &self.ignore,
+        })
+    }
 }
 
 /// The flags of every command that evaluates.

@@ -21,14 +21,14 @@ pub(crate) fn run(args: &CheckArgs) -> anyhow::Result<Status> {
     let paths = args.paths.iter().map(|path| paths::resolve(path)).collect::<anyhow::Result<Vec<_>>>()?;
     let mut workspace = here.workspace(&paths, &args.evaluation)?;
     let mut is_written = true;
-    if args.fix || args.diff {
+    if let Some(options) = args.fix_options() {
         // Wrong usage must show before any file is written.
         report(&mut workspace, &paths, args, &here)?;
-        let fixed = workspace.fix_selected(&paths, &args.select, &args.ignore);
+        let fixed = workspace.fix_with(&paths, &options);
         if args.diff {
             return fix::show(&fixed, &here);
         }
-        is_written = fix::write(&fixed, &here);
+        is_written = fix::write(&fixed, &options, &here);
         fixed.files.keys().for_each(|path| _ = workspace.disk_changed(path));
     }
     let report = report(&mut workspace, &paths, args, &here)?;

@@ -1,19 +1,24 @@
-//! `--fix` and `--diff`: the safe fixes, written or shown.
+//! `--fix`, `--add-ignores` and `--diff`: the edits, written or shown.
 
 use std::{fs, io::Write, path::Path};
 
-use analysis::{Fixed, FixedFile};
+use analysis::{FixOptions, Fixed, FixedFile};
 use anyhow::{Context, ensure};
 use similar::TextDiff;
 
 use crate::{Status, disk::system_path, output::count, paths::WorkingFolder, terminal};
 
 /// Whether every file could be written. One that cannot be does not hold up the others.
-pub(crate) fn write(fixed: &Fixed, here: &WorkingFolder) -> bool {
+pub(crate) fn write(fixed: &Fixed, options: &FixOptions<'_>, here: &WorkingFolder) -> bool {
     let written = accepted(fixed, here, replace);
     if !written.is_empty() {
         let findings = count(written.iter().map(|file| file.fixes).sum(), "finding");
-        terminal::eprint(&format!("Fixed {findings} in {}.\n", count(written.len(), "file")));
+        let done = match (options.safe, options.add_ignores) {
+            (_, false) => "Fixed",
+            (false, true) => "Silenced",
+            (true, true) => "Fixed or silenced",
+        };
+        terminal::eprint(&format!("{done} {findings} in {}.\n", count(written.len(), "file")));
     }
     written.len() == fixed.files.len()
 }

@@ -23,24 +23,23 @@ pub(crate) fn check(name: &Path, args: &CheckArgs, here: &WorkingFolder) -> anyh
     let path = paths::resolve_unsaved(name)?;
     let paths = slice::from_ref(&path);
     let mut workspace = here.workspace(paths, &args.evaluation)?;
-    let text = read(args.fix || args.diff).context("cannot read standard input")?;
+    let options = args.fix_options();
+    let text = read(options.is_some()).context("cannot read standard input")?;
     workspace.replace_file(&path, text.clone());
-    let fixed = |workspace: &mut Workspace| {
-        workspace.fix_selected(paths, &args.select, &args.ignore).files.remove(&*path)
-    };
+    let fixed = |workspace: &mut Workspace| workspace.fix_with(paths, options.as_ref()?).files.remove(&*path);
 
     if args.diff {
         let Some(file) = fixed(&mut workspace) else { return Ok(Status::Success) };
         return terminal::print_verbatim(&fix::diff(&file, &here.relative(&path))).map(|()| Status::Rejected);
     }
-    if args.fix {
+    if options.is_some() {
         let text = fixed(&mut workspace).map_or(text, |file| file.after);
         terminal::print_verbatim(&text)?;
         workspace.replace_file(&path, text);
     }
     let report = check::report(&mut workspace, paths, args, here)?;
     let written = args.output_format.write(&report, &mut Places::new(here))?;
-    if args.fix {
+    if options.is_some() {
         terminal::eprint(&written);
     } else {
         terminal::print(&written)?;

@@ -1,9 +1,9 @@
-//! Applies the safe fixes, round after round.
+//! Applies fixes, or adds comments that silence findings, round after round.
 
 use std::collections::BTreeMap;
 
 use super::Workspace;
-use crate::features::fixing::{self, Fixed, FixedFile};
+use crate::features::fixing::{self, FixOptions, Fixed, FixedFile, UnsafeFixes};
 
 /// One fix can bring the next fault to light, but two must not undo each other for ever.
 const MOST_ROUNDS: usize = 50;
@@ -12,20 +12,31 @@ impl Workspace {
     /// What the files in `paths` would be after their safe fixes, and after those that come to light in turn.
     /// A fix that would change anything else in a job of their projects is left out. The workspace stays as it is.
     pub fn fix(&mut self, paths: &[String]) -> Fixed {
-        self.fix_selected(paths, &[], &[])
+        self.fix_with(paths, &FixOptions { safe: true, ..FixOptions::default() })
     }
 
-    /// [`fix`](Self::fix), for the findings that [`Report::filter`] keeps.
-    pub fn fix_selected(&mut self, paths: &[String], select: &[String], ignore: &[String]) -> Fixed {
-        let (mut fixed, mut buffers) = (Fixed::default(), BTreeMap::new());
+    /// Like [`fix`](Self::fix), with the edits that `options` asks for.
+    pub fn fix_with(&mut self, paths: &[String], options: &FixOptions<'_>) -> Fixed {
+        let (mut fixed, mut buffers, mut unsafe_fixes) =
+            (Fixed::default(), BTreeMap::new(), UnsafeFixes::default());
+        let mut has_ignored = false;
         for _ in 0..MOST_ROUNDS {
             let mut report = self.check(paths).unwrap_or_default();
-            report.filter(select, ignore);
-            let mut findings = report.findings;
+            report.filter(options.select, options.ignore);
             let (roots, scope) = self.cover(paths);
-            findings.retain(|finding| scope.covers(&finding.at.source.path));
+            let (findings, others): (Vec<_>, _) =
+                report.findings.into_iter().partition(|it| scope.covers(&it.at.source.path));
             let engines = self.engines.iter().filter(|(root, _)| roots.contains(root));
-            let files = fixing::round(&findings, engines.map(|(_, engine)| engine).collect());
+            let mut files = Vec::new();
+            if options.safe {
+                files = fixing::round(&findings, engines.map(|(_, engine)| engine).collect());
+            }
+            if options.r#unsafe && files.is_empty() {
+                files = unsafe_fixes.round(&findings);
+            }
+            if options.add_ignores && files.is_empty() && !std::mem::replace(&mut has_ignored, true) {
+                files = fixing::with_ignores(findings.iter().chain(&others), |path| scope.covers(path));
+            }
             if files.is_empty() {
                 break;
             }

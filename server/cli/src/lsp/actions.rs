@@ -1,18 +1,23 @@
 //! Code actions: the quick fixes in a range, all of a file's safe fixes at once, and showing a job's JSON.
 
-use std::{collections::HashMap, ops};
+use std::ops;
 
-use analysis::{Finding, Fix};
+use analysis::{Edit, Finding, Fix};
+use serde_json::json;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 use tower_lsp::lsp_types::*;
 
 use super::{
+    capabilities::Features,
     commands,
     convert::{self, Places},
     session::Session,
 };
 
 pub(super) const FIX_ALL: CodeActionKind = CodeActionKind::new("source.fixAll.nix-nomad-ls");
+
+/// For clients that take commands alone. Its argument is the edit.
+pub(super) const APPLY_EDIT: &str = "nix-nomad-ls.applyEdit";
 
 pub(super) fn code_actions(session: &mut Session, params: CodeActionParams) -> Option<CodeActionResponse> {
     let CodeActionParams { text_document, range, context, .. } = params;
@@ -56,7 +61,17 @@ pub(super) fn code_actions(session: &mut Session, params: CodeActionParams) -> O
             actions.extend(commands::show_task_action(session, &at));
         }
     }
-    Some(actions.into_iter().map(CodeActionOrCommand::from).collect())
+    Some(actions.into_iter().filter_map(|action| as_supported(action, session.features)).collect())
+}
+
+fn as_supported(mut action: CodeAction, features: Features) -> Option<CodeActionOrCommand> {
+    if features.action_literals {
+        action.is_preferred = action.is_preferred.filter(|_| features.preferred_actions);
+        return Some(action.into());
+    }
+    let edit = action.edit.filter(|_| features.apply_edit);
+    let applied = edit.map(|edit| Command::new(action.title, APPLY_EDIT.to_owned(), Some(vec![json!(edit)])));
+    applied.or(action.command).map(CodeActionOrCommand::from)
 }
 
 /// A kind stands for those below it too, as `source` does for `source.fixAll`.
@@ -73,15 +88,10 @@ fn quick_fix(finding: &Finding, fix: &Fix, places: &mut Places<'_>) -> Option<Co
 }
 
 fn action(fix: &Fix, places: &mut Places<'_>) -> Option<CodeAction> {
-    let mut changes: HashMap<Url, Vec<TextEdit>> = HashMap::new();
-    for edit in &fix.edits {
-        let Location { uri, range } = places.location(&edit.at)?;
-        changes.entry(uri).or_default().push(TextEdit::new(range, edit.text.clone()));
-    }
     Some(CodeAction {
         title: fix.title.clone(),
         kind: Some(CodeActionKind::QUICKFIX),
-        edit: Some(WorkspaceEdit::new(changes)),
+        edit: Some(places.edit(&fix.edits)?),
         is_preferred: Some(fix.safe),
         ..Default::default()
     })
@@ -89,13 +99,12 @@ fn action(fix: &Fix, places: &mut Places<'_>) -> Option<CodeAction> {
 
 fn fix_all(session: &mut Session, path: String) -> Option<CodeAction> {
     let file = session.workspace.fix(std::slice::from_ref(&path)).files.remove(&*path)?;
-    let places = session.places();
-    let edit = |(bytes, text)| Some(TextEdit::new(places.in_open_file(&path, &bytes)?, text));
-    let edits = changed_lines(&file.before.text, &file.after).into_iter().map(edit).collect::<Option<_>>()?;
+    let edit = |(range, text)| Edit { at: analysis::Location { source: file.before.clone(), range }, text };
+    let edits = Vec::from_iter(changed_lines(&file.before.text, &file.after).into_iter().map(edit));
     Some(CodeAction {
         title: "Apply all safe fixes".to_owned(),
         kind: Some(FIX_ALL),
-        edit: Some(WorkspaceEdit::new([(places.uri(&path)?, edits)].into())),
+        edit: Some(session.places().edit(&edits)?),
         ..Default::default()
     })
 }

@@ -19,6 +19,18 @@ pub(super) struct Features {
     pub(super) show_document: bool,
     pub(super) configuration_requests: bool,
     pub(super) hint_refresh: bool,
+    pub(super) action_literals: bool,
+    pub(super) preferred_actions: bool,
+    pub(super) apply_edit: bool,
+    pub(super) versioned_edits: bool,
+    pub(super) prepare_rename: bool,
+    pub(super) related_places: bool,
+    pub(super) code_descriptions: bool,
+    pub(super) deprecated_diagnostics: bool,
+    pub(super) unnecessary_diagnostics: bool,
+    pub(super) deprecated_completions: bool,
+    /// Those that the first version of the protocol lacked.
+    pub(super) newer_completion_kinds: bool,
 }
 
 impl Features {
@@ -34,7 +46,28 @@ impl Features {
         let has_markdown = |formats: &Option<Vec<MarkupKind>>| {
             formats.as_ref().is_some_and(|formats| formats.contains(&MarkupKind::Markdown))
         };
+        let actions = document.and_then(|document| document.code_action.as_ref());
+        let diagnostics = document.and_then(|document| document.publish_diagnostics.as_ref());
+        let has_tag = |tag| {
+            diagnostics.and_then(|it| it.tag_support.as_ref()).is_some_and(|it| it.value_set.contains(&tag))
+        };
+        let kinds =
+            document.and_then(|it| it.completion.as_ref()?.completion_item_kind.as_ref()?.value_set.as_ref());
         Features {
+            action_literals: actions.is_some_and(|actions| actions.code_action_literal_support.is_some()),
+            preferred_actions: actions.is_some_and(|actions| actions.is_preferred_support == Some(true)),
+            apply_edit: workspace.is_some_and(|workspace| workspace.apply_edit == Some(true)),
+            versioned_edits: workspace.and_then(|it| it.workspace_edit.as_ref()?.document_changes)
+                == Some(true),
+            prepare_rename: document.and_then(|it| it.rename.as_ref()?.prepare_support) == Some(true),
+            related_places: diagnostics.is_some_and(|it| it.related_information == Some(true)),
+            code_descriptions: diagnostics.is_some_and(|it| it.code_description_support == Some(true)),
+            deprecated_diagnostics: has_tag(DiagnosticTag::DEPRECATED),
+            unnecessary_diagnostics: has_tag(DiagnosticTag::UNNECESSARY),
+            deprecated_completions: item
+                .and_then(|item| item.tag_support.as_ref())
+                .is_some_and(|tags| tags.value_set.contains(&CompletionItemTag::DEPRECATED)),
+            newer_completion_kinds: kinds.is_some(),
             encoding: [Encoding::Utf8, Encoding::Utf16, Encoding::Utf32]
                 .into_iter()
                 .find(is_offered)
@@ -73,20 +106,20 @@ pub(super) fn of_server(features: Features) -> InitializeResult {
             ..Default::default()
         }),
         definition_provider: Some(OneOf::Left(true)),
-        code_action_provider: Some(CodeActionProviderCapability::Options(CodeActionOptions {
-            code_action_kinds: Some(vec![
-                CodeActionKind::QUICKFIX,
-                super::actions::FIX_ALL,
-                commands::SHOW_JOB_ACTION,
-                commands::SHOW_TASK_ACTION,
-            ]),
-            ..Default::default()
-        })),
+        code_action_provider: Some(if features.action_literals {
+            action_kinds().into()
+        } else {
+            true.into()
+        }),
         references_provider: Some(OneOf::Left(true)),
-        rename_provider: Some(OneOf::Right(RenameOptions {
-            prepare_provider: Some(true),
-            work_done_progress_options: Default::default(),
-        })),
+        rename_provider: Some(if features.prepare_rename {
+            OneOf::Right(RenameOptions {
+                prepare_provider: Some(true),
+                work_done_progress_options: Default::default(),
+            })
+        } else {
+            OneOf::Left(true)
+        }),
         hover_provider: Some(true.into()),
         inlay_hint_provider: Some(OneOf::Left(true)),
         document_symbol_provider: Some(OneOf::Right(DocumentSymbolOptions {
@@ -95,9 +128,14 @@ pub(super) fn of_server(features: Features) -> InitializeResult {
         })),
         workspace_symbol_provider: Some(OneOf::Left(true)),
         execute_command_provider: Some(ExecuteCommandOptions {
-            commands: [commands::RENDER_JOB, commands::SHOW_JOB, commands::SHOW_TASK]
-                .map(String::from)
-                .into(),
+            commands: [
+                super::actions::APPLY_EDIT,
+                commands::RENDER_JOB,
+                commands::SHOW_JOB,
+                commands::SHOW_TASK,
+            ]
+            .map(String::from)
+            .into(),
             ..Default::default()
         }),
         workspace: Some(workspace()),
@@ -105,6 +143,16 @@ pub(super) fn of_server(features: Features) -> InitializeResult {
     };
     let (name, version) = (env!("CARGO_PKG_NAME").to_owned(), Some(env!("CARGO_PKG_VERSION").to_owned()));
     InitializeResult { capabilities, server_info: Some(ServerInfo { name, version }) }
+}
+
+fn action_kinds() -> CodeActionOptions {
+    let kinds = [
+        CodeActionKind::QUICKFIX,
+        super::actions::FIX_ALL,
+        commands::SHOW_JOB_ACTION,
+        commands::SHOW_TASK_ACTION,
+    ];
+    CodeActionOptions { code_action_kinds: Some(kinds.into()), ..Default::default() }
 }
 
 fn workspace() -> WorkspaceServerCapabilities {

@@ -2,13 +2,14 @@
 
 use std::{collections::BTreeMap, ops, path::Path, sync::Arc};
 
-use analysis::{Completion, CompletionKind, Finding, Severity};
+use analysis::{Completion, CompletionKind, Edit, Finding, Severity};
 use nix::syntax::{self, Encoding};
 use ropey::Rope;
 use tower_lsp::lsp_types::*;
 
 use super::{
     capabilities::Features,
+    plain_text,
     session::{Folder, OpenFiles},
 };
 use crate::paths::without_links;
@@ -33,13 +34,13 @@ pub(super) fn position(Position { line, character }: Position) -> syntax::Positi
 pub(super) struct Places<'s> {
     open: &'s OpenFiles,
     folders: &'s [Folder],
-    encoding: Encoding,
+    features: Features,
     closed: BTreeMap<Arc<str>, Rope>,
 }
 
 impl<'s> Places<'s> {
-    pub(super) fn new(open: &'s OpenFiles, folders: &'s [Folder], encoding: Encoding) -> Places<'s> {
-        Places { open, folders, encoding, closed: BTreeMap::new() }
+    pub(super) fn new(open: &'s OpenFiles, folders: &'s [Folder], features: Features) -> Places<'s> {
+        Places { open, folders, features, closed: BTreeMap::new() }
     }
 
     pub(super) fn uri(&self, path: &str) -> Option<Url> {
@@ -51,7 +52,7 @@ impl<'s> Places<'s> {
     }
 
     pub(super) fn in_open_file(&self, path: &str, bytes: &ops::Range<usize>) -> Option<Range> {
-        Some(range(self.open.get(path)?.document.rope(), bytes, self.encoding))
+        Some(range(self.open.get(path)?.document.rope(), bytes, self.features.encoding))
     }
 
     pub(super) fn range(
@@ -60,12 +61,35 @@ impl<'s> Places<'s> {
     ) -> Range {
         self.in_open_file(&source.path, bytes).unwrap_or_else(|| {
             let rope = self.closed.entry(source.path.clone()).or_insert_with(|| Rope::from_str(&source.text));
-            range(rope, bytes, self.encoding)
+            range(rope, bytes, self.features.encoding)
         })
     }
 
     pub(super) fn location(&mut self, at: &analysis::Location) -> Option<Location> {
         Some(Location::new(self.uri(&at.source.path)?, self.range(at)))
+    }
+
+    /// With the version of each open file, so that the client can refuse an edit of text that has changed since.
+    pub(super) fn edit(&mut self, edits: &[Edit]) -> Option<WorkspaceEdit> {
+        let mut files = BTreeMap::<_, Vec<_>>::new();
+        for Edit { at, text } in edits {
+            let version = self.open.get(&*at.source.path).map(|file| file.version);
+            let Location { uri, range } = self.location(at)?;
+            files.entry((uri, version)).or_default().push(TextEdit::new(range, text.clone()));
+        }
+        if !self.features.versioned_edits {
+            return Some(WorkspaceEdit::new(
+                files.into_iter().map(|((uri, _), edits)| (uri, edits)).collect(),
+            ));
+        }
+        let files = files.into_iter().map(|((uri, version), edits)| TextDocumentEdit {
+            text_document: OptionalVersionedTextDocumentIdentifier { uri, version },
+            edits: edits.into_iter().map(OneOf::Left).collect(),
+        });
+        Some(WorkspaceEdit {
+            document_changes: Some(DocumentChanges::Edits(files.collect())),
+            ..Default::default()
+        })
     }
 }
 
@@ -75,11 +99,13 @@ fn range(rope: &Rope, bytes: &ops::Range<usize>, encoding: Encoding) -> Range {
 }
 
 pub(super) fn diagnostic(finding: &Finding, places: &mut Places<'_>) -> Diagnostic {
-    let related = finding.related.iter().filter_map(|(at, message)| {
+    let features = places.features;
+    let related = finding.related.iter().filter(|_| features.related_places).filter_map(|(at, message)| {
         Some(DiagnosticRelatedInformation { location: places.location(at)?, message: message.clone() })
     });
     let related: Vec<_> = related.collect();
-    let link = finding.link.as_ref().and_then(|link| link.parse().ok());
+    let link =
+        finding.link.as_ref().filter(|_| features.code_descriptions).and_then(|link| link.parse().ok());
     Diagnostic {
         range: places.range(&finding.at),
         severity: Some(match finding.severity {
@@ -93,8 +119,10 @@ pub(super) fn diagnostic(finding: &Finding, places: &mut Places<'_>) -> Diagnost
         message: finding.message.clone(),
         related_information: (!related.is_empty()).then_some(related),
         tags: match &*finding.code {
-            "deprecated-option" => Some(vec![DiagnosticTag::DEPRECATED]),
-            "unused-suppression" => Some(vec![DiagnosticTag::UNNECESSARY]),
+            "deprecated-option" if features.deprecated_diagnostics => Some(vec![DiagnosticTag::DEPRECATED]),
+            "unused-suppression" if features.unnecessary_diagnostics => {
+                Some(vec![DiagnosticTag::UNNECESSARY])
+            }
             _ => None,
         },
         data: None,
@@ -113,12 +141,15 @@ pub(super) fn completions(items: Vec<Completion>, range: Range, features: Featur
             label: item.label,
             kind: Some(match item.kind {
                 CompletionKind::Option => CompletionItemKind::PROPERTY,
-                CompletionKind::Block => CompletionItemKind::STRUCT,
-                CompletionKind::Value => CompletionItemKind::ENUM_MEMBER,
+                CompletionKind::Block if features.newer_completion_kinds => CompletionItemKind::STRUCT,
+                CompletionKind::Block => CompletionItemKind::CLASS,
+                CompletionKind::Value if features.newer_completion_kinds => CompletionItemKind::ENUM_MEMBER,
+                CompletionKind::Value => CompletionItemKind::VALUE,
             }),
             detail: item.detail,
             documentation: documentation.map(Documentation::MarkupContent),
-            tags: item.deprecated.then(|| vec![CompletionItemTag::DEPRECATED]),
+            tags: (item.deprecated && features.deprecated_completions)
+                .then(|| vec![CompletionItemTag::DEPRECATED]),
             sort_text: Some(format!("{rank:0digits$}")),
             filter_text: item.filter_text,
             insert_text_format: Some(format),
@@ -129,10 +160,10 @@ pub(super) fn completions(items: Vec<Completion>, range: Range, features: Featur
     CompletionList { is_incomplete: true, items: items.collect() }
 }
 
-/// Markdown reads well enough as plain text for a client that cannot render it.
 pub(super) fn markup(markdown: String, is_rendered: bool) -> MarkupContent {
-    MarkupContent {
-        kind: if is_rendered { MarkupKind::Markdown } else { MarkupKind::PlainText },
-        value: markdown,
+    if is_rendered {
+        MarkupContent { kind: MarkupKind::Markdown, value: markdown }
+    } else {
+        MarkupContent { kind: MarkupKind::PlainText, value: plain_text::of(&markdown) }
     }
 }

@@ -7,7 +7,11 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
-use tower_lsp::{Client, LanguageServer, jsonrpc::Result, lsp_types::*};
+use tower_lsp::{
+    Client, LanguageServer,
+    jsonrpc::{Error, Result},
+    lsp_types::*,
+};
 
 use super::{
     actions,
@@ -171,6 +175,13 @@ impl LanguageServer for Handlers {
     }
 
     async fn execute_command(&self, params: ExecuteCommandParams) -> Result<Option<Value>> {
+        if params.command == actions::APPLY_EDIT {
+            let edit = params.arguments.into_iter().next().and_then(|edit| serde_json::from_value(edit).ok());
+            let (edit, client) =
+                (edit.ok_or_else(|| Error::invalid_params("it takes an edit"))?, self.client.clone());
+            tokio::spawn(async move { client.apply_edit(edit).await });
+            return Ok(None);
+        }
         let target = Target::of(&params)?;
         let preview = match &*params.command {
             commands::SHOW_TASK => self.queue.ask(commands::show_task, target).await??,

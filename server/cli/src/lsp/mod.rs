@@ -12,6 +12,7 @@ mod guard;
 mod handlers;
 mod lifetime;
 mod names;
+mod plain_text;
 mod preferences;
 mod progress;
 mod queue;

@@ -1,7 +1,5 @@
 //! Answers requests for the references of Nomad's names, and to rename them.
 
-use std::collections::HashMap;
-
 use tower_lsp::{jsonrpc, lsp_types::*};
 
 use super::{failure, session::Session};
@@ -33,10 +31,5 @@ pub(super) fn rename(session: &mut Session, params: RenameParams) -> Option<json
         Ok(edits) => edits,
         Err(refusal) => return Some(Err(failure(refusal))),
     };
-    let (mut places, mut changes) = (session.places(), HashMap::<_, Vec<_>>::new());
-    for edit in edits {
-        let Location { uri, range } = places.location(&edit.at)?;
-        changes.entry(uri).or_default().push(TextEdit::new(range, edit.text));
-    }
-    Some(Ok(WorkspaceEdit::new(changes)))
+    session.places().edit(&edits).map(Ok)
 }

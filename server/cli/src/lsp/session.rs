@@ -192,7 +192,7 @@ impl Session {
     }
 
     pub(super) fn places(&self) -> Places<'_> {
-        Places::new(&self.open, &self.folders, self.features.encoding)
+        Places::new(&self.open, &self.folders, self.features)
     }
 
     pub(super) fn schedule_check(&mut self) {
@@ -220,7 +220,7 @@ impl Session {
             self.is_loading = false;
             self.progress.end();
             findings.retain(|finding| self.shows(finding));
-            let places = Places::new(&self.open, &self.folders, self.features.encoding);
+            let places = Places::new(&self.open, &self.folders, self.features);
             self.publisher.publish(&findings, &self.open, places, cancel)
         });
         self.needs_check = published.is_err();
@@ -236,7 +236,7 @@ impl Session {
         for path in self.publisher.edited() {
             if let Some(findings) = survive(|| self.workspace.preview(&path)).flatten() {
                 let findings = findings.iter().filter(|finding| self.shows(finding)).collect();
-                let mut places = Places::new(&self.open, &self.folders, self.features.encoding);
+                let mut places = Places::new(&self.open, &self.folders, self.features);
                 self.publisher.publish_file(path, findings, &self.open, &mut places);
             }
         }

@@ -1,6 +1,10 @@
 //! A report as one flat list, for the formats of CI systems, which have no place for an incomplete job.
 
+use std::collections::HashMap;
+
 use analysis::{Fix, IncompleteJob, Location, Report, Severity};
+use serde_json::json;
+use sha2::{Digest, Sha256};
 
 use super::{Places, describe_incomplete, places::Place};
 
@@ -50,4 +54,15 @@ fn incomplete_job(job: &IncompleteJob, places: &mut Places<'_>) -> Entry<'static
         related: causes.collect(),
         fixes: &[],
     }
+}
+
+/// One for each entry, by which a CI host tells new findings from old. Lines are left out, so that a finding that moves
+/// is not new, and repeats are counted, since a host shows only one finding for each.
+pub(super) fn fingerprints(entries: &[Entry<'_>]) -> impl Iterator<Item = String> {
+    let mut seen = HashMap::new();
+    entries.iter().map(move |Entry { code, place, message, .. }| {
+        let identity = (&place.file, code, message);
+        let repeats = seen.entry(identity).and_modify(|repeats| *repeats += 1).or_insert(0_usize);
+        format!("{:x}", Sha256::digest(json!([identity, repeats]).to_string()))
+    })
 }

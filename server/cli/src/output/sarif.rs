@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{
     Places,
-    entries::{Entry, INCOMPLETE_JOB},
+    entries::{Entry, INCOMPLETE_JOB, fingerprints},
     places::Place,
 };
 use crate::{
@@ -24,7 +24,8 @@ const ENCODED_IN_PATHS: &AsciiSet =
 
 pub(super) fn write(entries: &[Entry<'_>], places: &mut Places<'_>) -> anyhow::Result<String> {
     let codes = Vec::from_iter(entries.iter().map(|entry| entry.code).collect::<BTreeSet<_>>());
-    let results = entries.iter().map(|entry| result(entry, &codes, places));
+    let results =
+        entries.iter().zip(fingerprints(entries)).map(|(entry, it)| result(entry, &it, &codes, places));
     let driver = json!({
         "name": env!("CARGO_PKG_NAME"),
         "version": env!("CARGO_PKG_VERSION"),
@@ -69,7 +70,7 @@ fn rule(code: &str) -> Value {
 }
 
 /// `codes` are those of the log's rules, sorted.
-fn result(entry: &Entry<'_>, codes: &[&str], places: &mut Places<'_>) -> Value {
+fn result(entry: &Entry<'_>, fingerprint: &str, codes: &[&str], places: &mut Places<'_>) -> Value {
     let related = entry.related.iter().enumerate().map(|(id, (place, note))| {
         let (location, message) = (location(place), message(note));
         json!({ "id": id, "physicalLocation": location, "message": message })
@@ -80,6 +81,7 @@ fn result(entry: &Entry<'_>, codes: &[&str], places: &mut Places<'_>) -> Value {
         "level": level(entry.severity),
         "message": message(&entry.message),
         "locations": [{ "physicalLocation": location(&entry.place) }],
+        "partialFingerprints": { "nixNomadLs/v1": fingerprint },
         "relatedLocations": Value::from_iter(related),
         "fixes": Value::from_iter(entry.fixes.iter().map(|one| fix(one, places))),
     })

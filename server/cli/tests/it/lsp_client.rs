@@ -34,7 +34,18 @@ impl Editor {
         Editor::with_capabilities(files, json!({}))
     }
 
-    pub(crate) fn with_capabilities(files: &[(&str, &str)], capabilities: Value) -> Editor {
+    /// With these capabilities, beside those that any editor of today has.
+    pub(crate) fn with_capabilities(files: &[(&str, &str)], mut capabilities: Value) -> Editor {
+        let document = &mut capabilities["textDocument"];
+        document["codeAction"] = json!({
+            "codeActionLiteralSupport": { "codeActionKind": { "valueSet": [] } }, "isPreferredSupport": true,
+        });
+        document["publishDiagnostics"] = json!({ "relatedInformation": true, "codeDescriptionSupport": true, "tagSupport": { "valueSet": [1, 2] } });
+        document["rename"] = json!({ "prepareSupport": true });
+        Editor::with_only(files, capabilities)
+    }
+
+    pub(crate) fn with_only(files: &[(&str, &str)], capabilities: Value) -> Editor {
         let mut editor = Editor::spawn(files);
         editor.initialize(json!({ "capabilities": capabilities, "workspaceFolders": [editor.folder("")] }));
         editor

@@ -1,11 +1,13 @@
 //! Tests that drive the real binary.
 
+mod adoption;
 mod bad_input;
 mod ci;
 mod cli;
 mod inputs;
 mod logging;
 mod lsp_actions;
+mod lsp_capabilities;
 mod lsp_client;
 mod lsp_editing;
 mod lsp_features;

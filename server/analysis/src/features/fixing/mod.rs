@@ -1,6 +1,7 @@
 //! Applies fixes to text, and tries them first.
 
 mod batch;
+mod ignores;
 mod jobs;
 mod sift;
 mod trial;
@@ -8,14 +9,28 @@ mod trial;
 use std::{collections::BTreeMap, sync::Arc};
 
 use nix::Source;
+use rustc_hash::FxHashSet;
 
+pub(crate) use self::ignores::with_ignores;
 use self::{batch::Batch, trial::Trial};
 use crate::{
     base::{Edit, Finding, Fix, Location},
     engine::Engine,
 };
 
-/// What the safe fixes come to.
+/// Which edits are made. Each kind waits until those before it have nothing left to do.
+#[derive(Debug, Default)]
+pub struct FixOptions<'o> {
+    pub safe: bool,
+    /// Each finding's best fix, whatever else that changes.
+    pub r#unsafe: bool,
+    pub add_ignores: bool,
+    /// See [`Report::filter`](crate::Report::filter).
+    pub select: &'o [String],
+    pub ignore: &'o [String],
+}
+
+/// What the fixes come to.
 #[derive(Debug, Default)]
 pub struct Fixed {
     /// By path.
@@ -33,8 +48,12 @@ pub struct FixedFile {
 impl Finding {
     /// The fix that may be applied without asking. It changes the finding's own file alone.
     pub fn safe_fix(&self) -> Option<&Fix> {
+        self.local_fixes().find(|fix| fix.safe)
+    }
+
+    fn local_fixes(&self) -> impl Iterator<Item = &Fix> {
         let is_local = |edit: &Edit| edit.at.source.path == self.at.source.path;
-        self.fixes.iter().find(|fix| fix.safe && fix.edits.iter().all(is_local))
+        self.fixes.iter().filter(move |fix| fix.edits.iter().all(is_local))
     }
 }
 
@@ -67,6 +86,29 @@ pub(crate) fn round(findings: &[Finding], engines: Vec<&Engine>) -> Vec<FixedFil
         pending = overlapping;
     }
     Vec::new()
+}
+
+/// The fixes that were applied without a trial, by file, message and title. One that has not helped is not repeated.
+#[derive(Default)]
+pub(crate) struct UnsafeFixes(FxHashSet<(Arc<str>, String, String)>);
+
+impl UnsafeFixes {
+    /// The files with those of the findings' best fixes that do not overlap, unless that breaks their syntax.
+    pub(crate) fn round(&mut self, findings: &[Finding]) -> Vec<FixedFile> {
+        let key =
+            |it: &Finding, fix: &Fix| (it.at.source.path.clone(), it.message.clone(), fix.title.clone());
+        let fixes = findings.iter().filter_map(|it| Some((it, it.local_fixes().next()?)));
+        let new = Vec::from_iter(fixes.filter(|(it, fix)| !self.0.contains(&key(it, fix))));
+        let repairs = new.iter().map(|(it, fix)| Repair { at: &it.at, fix });
+        let (batch, overlapping) = Batch::of(repairs.filter(|it| parses(&it.at.source) || is_of_syntax(it)));
+        let has_waited = |fix: &Fix| overlapping.iter().any(|it| std::ptr::eq(it.fix, fix));
+        self.0.extend(new.iter().filter(|(_, fix)| !has_waited(fix)).map(|(it, fix)| key(it, fix)));
+        let mut files = batch.files();
+        files.retain(|FixedFile { before, after, .. }| {
+            !parses(before) || parses(&Source::new(before.id, before.path.clone(), after.clone()))
+        });
+        files
+    }
 }
 
 fn parses(source: &Source) -> bool {

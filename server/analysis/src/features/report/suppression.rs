@@ -187,37 +187,49 @@ fn removal(
 
 /// The edit that silences `finding` with a comment above its binding, if a comment can silence it.
 pub fn suppression_fix(finding: &Finding) -> Option<Fix> {
-    let Location { source, range } = &finding.at;
-    let (text, code) = (&source.text, &finding.code);
-    let fits_in_comment = !code.contains(|c: char| matches!(c, ',' | ']') || c.is_control());
-    if finding.is_mandatory
-        || *code == UNUSED_SUPPRESSION.code
-        || !fits_in_comment
-        || !source.path.ends_with(".nix")
-        || source.parse().error().is_some()
-    {
-        return None;
+    let (place, code) = (CommentPlace::of(finding, &finding.at)?, &finding.code);
+    let title =
+        format!("Ignore `{code}` {}", if place == CommentPlace::File { "in this file" } else { "here" });
+    Some(Fix { title, edits: vec![place.comment(&finding.at.source, code)], safe: false })
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum CommentPlace {
+    File,
+    /// Above the binding or list element that starts at this offset.
+    Above(usize),
+}
+
+impl CommentPlace {
+    /// For a comment that silences `finding`, which involves the text `at`.
+    pub(crate) fn of(finding: &Finding, Location { source, range }: &Location) -> Option<CommentPlace> {
+        let fits_in_comment = !finding.code.contains(|c: char| matches!(c, ',' | ']') || c.is_control());
+        if finding.is_mandatory
+            || finding.code == UNUSED_SUPPRESSION.code
+            || !fits_in_comment
+            || !source.path.ends_with(".nix")
+            || source.parse().error().is_some()
+        {
+            return None;
+        }
+        let token = source.parse().token_at(range.start as u32)?;
+        let in_string =
+            |node: &SyntaxNode| node.ancestors().skip(1).any(|outer| outer.kind() == SyntaxKind::NODE_STRING);
+        let items = token.parent_ancestors().filter(|node| is_item(node) && !in_string(node));
+        let start =
+            items.map(|item| item.text_range().start().into()).find(|&it| starts_line(&source.text, it));
+        Some(start.map_or(CommentPlace::File, CommentPlace::Above))
     }
-    let token = source.parse().token_at(range.start as u32)?;
-    let in_string =
-        |node: &SyntaxNode| node.ancestors().skip(1).any(|outer| outer.kind() == SyntaxKind::NODE_STRING);
-    let item = token.parent_ancestors().find(|node| {
-        is_item(node) && starts_line(text, node.text_range().start().into()) && !in_string(node)
-    });
-    let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    let (title, offset, text) = match item {
-        Some(item) => {
-            let start = usize::from(item.text_range().start());
-            let indent = &text[line_around(text, start).start..start];
-            (format!("Ignore `{code}` here"), start, format!("# {PREFIX} ignore[{code}]{newline}{indent}"))
-        }
-        None => {
-            (format!("Ignore `{code}` in this file"), 0, format!("# {PREFIX} ignore-file[{code}]{newline}"))
-        }
-    };
-    Some(Fix {
-        title,
-        edits: vec![Edit { at: Location { source: source.clone(), range: offset..offset }, text }],
-        safe: false,
-    })
+
+    pub(crate) fn comment(self, source: &Arc<Source>, codes: &str) -> Edit {
+        let newline = if source.text.contains("\r\n") { "\r\n" } else { "\n" };
+        let (offset, text) = match self {
+            CommentPlace::Above(start) => {
+                let indent = &source.text[line_start(&source.text, start)..start];
+                (start, format!("# {PREFIX} ignore[{codes}]{newline}{indent}"))
+            }
+            CommentPlace::File => (0, format!("# {PREFIX} ignore-file[{codes}]{newline}")),
+        };
+        Edit { at: Location { source: source.clone(), range: offset..offset }, text }
+    }
 }
