@@ -11,7 +11,7 @@ use nix::{
 use super::{
     api::{Api, CallIndex, EntryCall},
     flake::Flake,
-    models::model,
+    models::{date_nixpkgs, model},
     pins,
     search::{Embedding, Search},
     wiring,
@@ -64,6 +64,9 @@ pub(super) fn discover<'a>(ev: &Eval<'a>, vfs: &Vfs, folder: &str, callers: &[&'
         .chain(ancestors(folder))
         .find(|folder| ev.files.kind(&join(folder, "flake.nix")).is_some());
     let flake = flake_folder.and_then(|folder| Flake::load(ev, vfs, api, ev.alloc_str(folder)).ok());
+    if let Some(flake) = flake {
+        date_nixpkgs(ev, flake.inputs);
+    }
     let pin = flake
         .and_then(|flake| Some(flake.library?.1))
         .or_else(|| pins::pin_without_flake(ev.files, folder, callers));

@@ -1,5 +1,7 @@
 //! Jobs that use files which `pkgs` builds.
 
+mod generated;
+
 use crate::{fixture, wiring::brief};
 
 fn report(task: &str) -> nix_nomad_ls_analysis::Report {

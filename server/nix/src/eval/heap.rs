@@ -47,6 +47,8 @@ pub struct Eval<'a> {
     pub probed_call: Cell<Option<(&'a Pattern, Attrs<'a>)>>,
     /// Whether a path such as `a.b`, alone in a string's `${…}`, belongs to another program, and is no package's.
     pub is_foreign: Cell<fn(&[&str]) -> bool>,
+    /// Gives a time, in seconds since 1970, that the nixpkgs in use is no newer than.
+    pub nixpkgs_date: Cell<Option<Thunk<'a>>>,
     /// What the module system has found so far.
     pub journal: Journal<'a>,
     pub(super) imports: RefCell<FxHashMap<&'a str, (&'a Source, Thunk<'a>)>>,
@@ -140,6 +142,7 @@ impl<'a> Eval<'a> {
             probe: None,
             only_watches: false,
             is_foreign: Cell::new(|_| false),
+            nixpkgs_date: Cell::new(None),
             journal: Journal::default(),
             probed_call: Cell::new(None),
             imports: RefCell::default(),

@@ -26,7 +26,7 @@ pub struct Str<'a> {
 impl<'a> Str<'a> {
     /// The text, for work that needs all of it.
     pub fn exact(&self) -> Res<'a, &'a str> {
-        self.unknown.map_or(Ok(self.text), |why| Err(Stop::Unknown(why)))
+        self.unknown.map_or(Ok(self.text), |why| Err(Stop::Unknown(why.derived())))
     }
 
     /// Where the bytes of `range` are written, or as many of the first ones as are written together.
@@ -90,11 +90,17 @@ impl<'a> StrBuilder<'a> {
         self.push_parts(text, &runs, span)
     }
 
-    /// Keeps the first cause, unless a later one may be a mistake that has to be pointed out.
+    /// Keeps the first cause, unless a later one may be a mistake that has to be pointed out. That a text is generated
+    /// says least, since it is taken to be right in content.
     fn note_unknown(&mut self, string: &Str<'a>) {
         let is_foreign = |why: &&Unknown<'a>| matches!(why.cause, Cause::ForeignName);
         let causes = || self.unknown.into_iter().chain(string.unknown);
-        self.unknown = causes().find(is_foreign).or(causes().next());
+        let hides_content = |why: &&Unknown<'a>| !matches!(why.cause, Cause::Generated(_));
+        self.unknown = causes().find(is_foreign).or(causes().find(hides_content)).or(causes().next());
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.text.is_empty()
     }
 
     pub(crate) fn push_hole(&mut self, why: &'a Unknown<'a>, span: Span) -> Res<'a, ()> {

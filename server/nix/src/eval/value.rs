@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Attrs, Env, Native, Str, Thunk};
+use super::{Attrs, BuiltFile, Env, Native, Str, Thunk};
 use crate::{Problem, Span, limits::Limit, spelling, syntax::ir::Lambda};
 
 pub type Res<'a, T = Value<'a>> = Result<T, Stop<'a>>;
@@ -107,6 +107,11 @@ pub enum Cause<'a> {
     AbsentInput(&'a str),
     /// The place in the Nix store that a file would be copied or built to.
     StorePath,
+    /// A path in the store whose content is known. Only the string that starts with it has this cause.
+    Built(&'a BuiltFile<'a>),
+    /// What only a build decides about the text of a generated file, as a phrase. Without a hole, the text is right
+    /// in content and may differ in layout.
+    Generated(&'a str),
     /// Bytes that Nix keeps as they are, and that no text here can hold.
     NotUtf8,
     /// A `${…}` that a `with` of an unknown set might supply, but that looks meant for another program.
@@ -135,6 +140,15 @@ impl<'a> Unknown<'a> {
         if let Cause::Unwritten(module) = self.cause { module } else { self }
     }
 
+    /// The same unknown, for what is computed from a string that has it.
+    pub fn derived(&'a self) -> &'a Unknown<'a> {
+        if let Cause::Built(file) = self.cause { file.path } else { self }
+    }
+
+    pub fn is_store_path(&'a self) -> bool {
+        matches!(self.derived().cause, Cause::StorePath)
+    }
+
     /// Whether something is really out of sight, rather than hidden by a failure.
     pub fn is_outside(&self) -> bool {
         match self.cause {
@@ -147,7 +161,8 @@ impl<'a> Unknown<'a> {
 impl fmt::Display for Unknown<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.cause {
-            Cause::Outside(what) => f.write_str(what),
+            Cause::Outside(what) | Cause::Generated(what) => f.write_str(what),
+            Cause::Built(file) => file.path.fmt(f),
             Cause::Input(name) => write!(f, "the flake input `{name}`"),
             Cause::AbsentInput(name) => write!(
                 f,

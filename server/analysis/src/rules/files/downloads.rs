@@ -1,9 +1,6 @@
 //! What a client makes of an artifact's `source`, `mode` and `options`.
 
-use nix::{
-    eval::{Cause, HOLE},
-    spelling,
-};
+use nix::{eval::HOLE, spelling};
 
 use super::{
     getter::{self, Source, is_unknown},
@@ -105,8 +102,7 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>, artifact: TaskArtif
 
 fn is_store_path(artifact: TaskArtifact<'_>) -> bool {
     artifact.source().partial().set().is_some_and(|source| {
-        source.text().starts_with(HOLE)
-            && source.0.unknown.is_some_and(|why| matches!(why.cause, Cause::StorePath))
+        source.text().starts_with(HOLE) && source.0.unknown.is_some_and(|why| why.is_store_path())
     })
 }
 

@@ -86,7 +86,9 @@ fn attempt<'a>(ev: &Eval<'a>, call: Call<'a>) -> Res<'a> {
     };
     let (success, value) = match result {
         // Whatever fills a hole may throw.
-        Ok(Value { kind: Kind::Str(&Str { unknown: Some(why), .. }), .. }) => return Err(Stop::Unknown(why)),
+        Ok(Value { kind: Kind::Str(&Str { unknown: Some(why), .. }), .. }) => {
+            return Err(Stop::Unknown(why.derived()));
+        }
         Ok(_) => (true, call.args[0]),
         Err(Stop::Failed(failure)) if failure.problem.fault == Fault::Thrown => (false, ev.ready(false)),
         Err(stop) => return Err(stop),

@@ -37,9 +37,8 @@ pub(super) fn path_of<'a>(ev: &Eval<'a>, thunk: Thunk<'a>) -> Res<'a, (&'a str, 
 
 /// The text of the file that an argument names, with the file itself as its origin.
 pub(in crate::eval) fn read<'a>(ev: &Eval<'a>, thunk: Thunk<'a>) -> Res<'a, &'a Str<'a>> {
-    // A stand-in for a file that Nix would build says what it holds.
-    if let Some(text) = ev.force(thunk)?.as_attrs().and_then(|file| file.get("__text")) {
-        return ev.as_str(ev.force(text.value)?, thunk.span());
+    if let Some(text) = ev.built_text(ev.force(thunk)?, thunk.span())? {
+        return ev.as_str(ev.force(text)?, thunk.span());
     }
     let (path, span) = path_of(ev, thunk)?;
     let source = ev.keep(ev.files.read(path).map_err(|error| ev.file_error(path, &error, span))?);

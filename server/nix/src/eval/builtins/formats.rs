@@ -86,14 +86,14 @@ impl<'a> Eval<'a> {
 }
 
 /// The outermost layer of a value as JSON.
-enum Shape<'a> {
+pub(in crate::eval) enum Shape<'a> {
     Scalar(Json),
     Text(&'a Str<'a>),
     Array(&'a [crate::eval::Thunk<'a>]),
     Object(&'a [Attr<'a>]),
 }
 
-fn shape<'a>(ev: &Eval<'a>, value: Value<'a>) -> Res<'a, Shape<'a>> {
+pub(in crate::eval) fn shape<'a>(ev: &Eval<'a>, value: Value<'a>) -> Res<'a, Shape<'a>> {
     let text =
         |coercion| Ok(Shape::Text(ev.as_str(ev.coerce(Ok(value), coercion, value.span)?, value.span)?));
     match value.kind {

@@ -14,6 +14,7 @@ mod versions;
 
 pub(super) use regex::{Matcher, Search};
 
+pub(super) use self::formats::{Shape, shape};
 use super::{Attr, Call, Cause, Eval, List, NativeFn, Res, Stop, Thunk, Unknown, Value};
 use crate::Span;
 

@@ -99,7 +99,7 @@ fn to_file<'a>(ev: &Eval<'a>, call: Call<'a>) -> Res<'a> {
     let [name, text] = call.unpack();
     check_name(ev, name)?;
     ev.as_str(ev.force(text)?, text.span())?;
-    stored(ev, call)
+    Ok(ev.built_path(ev.unknown(Cause::StorePath, call.span), "", text))
 }
 
 fn filter_source<'a>(ev: &Eval<'a>, call: Call<'a>) -> Res<'a> {

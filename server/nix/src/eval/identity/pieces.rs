@@ -76,14 +76,22 @@ impl<'a> Identifier<'_, 'a> {
         if !why.is_outside() {
             return Err(Stop::Unknown(why));
         }
+        // The text says all that the value does, and one last hole stands for its layout.
+        if let (Cause::Generated(doubt), false) = (why.cause, text.contains(HOLE)) {
+            let identity = Some(Identity::of("generated", doubt));
+            into.extend([Piece::Text(text), Piece::Hole { identity, why, span: Span::NONE }]);
+            return Ok(());
+        }
         let identity = self.identify(thunk);
         // A file that is copied to the store stands in the text under its own path.
-        if text == "\0" || !text.contains(HOLE) || matches!(why.cause, Cause::StorePath) {
+        if text == "\0" || !text.contains(HOLE) || why.is_store_path() {
             into.push(Piece::Hole { identity, why, span });
             return Ok(());
         }
+        let mut holes = text.match_indices(HOLE);
         for (index, text) in text.split(HOLE).enumerate() {
             if index > 0 {
+                let span = holes.next().and_then(|(at, _)| string.source_of(at..at + 1)).unwrap_or(span);
                 let identity =
                     Identity::combine("part", [identity, Some(Identity::of("index", index.to_le_bytes()))]);
                 into.push(Piece::Hole { identity, why, span });

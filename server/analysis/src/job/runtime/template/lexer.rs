@@ -119,7 +119,7 @@ fn token(text: &str, right: &str) -> Result<(Kind, usize), Refusal> {
             ));
         }
         '\\' if after.starts_with('"') => {
-            let message = "a quote in an action cannot be escaped; if `toJSON` did it, put the action's strings in backquotes";
+            let message = "a quote in an action cannot be escaped; if `toJSON` or `pkgs.formats` did it, put the action's strings in backquotes";
             return Err((0..2, message.into()));
         }
         _ => return Err((0..first.len_utf8(), format!("`{first}` has no meaning in an action"))),

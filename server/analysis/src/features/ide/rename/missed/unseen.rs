@@ -98,7 +98,7 @@ impl Search<'_> {
             || (key, self.target.kind) == ("network_mode", Kind::Task)
     }
 
-    fn blame(&self, why: &Unknown<'_>, key: Span) -> Option<MissedUse> {
+    fn blame<'u>(&self, why: &'u Unknown<'u>, key: Span) -> Option<MissedUse> {
         let is_searched = match why.cause {
             // A file that is checked alone has all its unknowns at its start. Its siblings are searched.
             Cause::Outside(_) | Cause::Input(_) | Cause::AbsentInput(_)
@@ -110,7 +110,9 @@ impl Search<'_> {
                 self.node_at(why.span).is_some_and(|node| is_made_of_visible_code(&node))
             }
             Cause::Unwritten(module) => return self.blame(module, key),
+            Cause::Built(_) => return self.blame(why.derived(), key),
             Cause::StorePath
+            | Cause::Generated(_)
             | Cause::NotUtf8
             | Cause::ForeignName
             | Cause::NewerLibrary(_)
