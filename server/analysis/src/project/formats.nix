@@ -1,6 +1,6 @@
 # Stand-ins for `pkgs.formats`. `textAs.json value` is the text of a generated file, and `inexact doubt text` is a text
-# whose content is right and whose bytes depend on `doubt`.
-{ inexact, lib, textAs, ... }:
+# whose content is right and whose bytes depend on `doubt`. `orHole` takes an unknown value for a string.
+{ inexact, lib, orHole, textAs, ... }:
 { file, unknown, withMore }:
 let
   inherit (builtins) isAttrs isList isString mapAttrs removeAttrs replaceStrings toJSON;
@@ -83,8 +83,14 @@ withMore {
       generators.toINIWithGlobalSection style { globalSection = join globalSection; sections = mapAttrs (_: join) sections; }));
 
   gitIni = { listsAsDuplicateKeys ? false, ... }:
-    let inherit (lines { inherit listsAsDuplicateKeys; }) type;
-    in withAtom type (written (with types; attrsOf (attrsOf (either type (attrsOf type)))) generators.toGitINI);
+    let
+      inherit (lines { inherit listsAsDuplicateKeys; }) type;
+      # An unknown value might be a subsection, which would hide the whole file.
+      withHoles = value:
+        if isAttrs value && !lib.isDerivation value then mapAttrs (_: inner: withHoles (orHole inner)) value else value;
+    in
+    withAtom type (written (with types; attrsOf (attrsOf (either type (attrsOf type)))) (value:
+      generators.toGitINI (mapAttrs (_: withHoles) value)));
 
   keyValue = given@{ listsAsDuplicateKeys ? false, listToValue ? null, ... }:
     let

@@ -57,6 +57,10 @@ fn load<'a>(ev: &Eval<'a>, source: &'static Source) -> Res<'a> {
             None => ev.built_path(path, "", ev.stopped(Stop::Unknown(path))),
         })
     });
+    let or_hole = ev.native(1, |ev, call| match ev.force(call.args[0]) {
+        Err(Stop::Unknown(why)) => Ok(ev.unknown_string(why)),
+        value => value,
+    });
     let inexact = ev.native(2, |ev, call| ev.inexact(ev.force(call.args[1])?, ev.text(call.args[0])?));
     let text_as = |format| ev.ready(ev.native(1, move |ev, call| ev.generated_text(format, call.args[0])));
     let texts = [("json", Format::Json), ("toml", Format::Toml), ("yaml", Format::Yaml)];
@@ -69,6 +73,7 @@ fn load<'a>(ev: &Eval<'a>, source: &'static Source) -> Res<'a> {
         ("knownAttrs", ev.ready(known_attrs)),
         ("knownItems", ev.ready(known_items)),
         ("lib", ev.lib()),
+        ("orHole", ev.ready(or_hole)),
         ("partial", ev.ready(partial)),
         ("passToBuilder", ev.ready(pass_to_builder)),
         ("textAs", ev.ready(ev.record(texts.map(|(name, format)| (name, text_as(format)))))),

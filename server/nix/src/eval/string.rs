@@ -141,7 +141,7 @@ impl<'a> Eval<'a> {
     }
 
     /// A string of which nothing is known.
-    pub(crate) fn unknown_string(&self, why: &'a Unknown<'a>) -> Value<'a> {
+    pub fn unknown_string(&self, why: &'a Unknown<'a>) -> Value<'a> {
         Kind::Str(self.alloc(Str { text: "\0", unknown: Some(why), runs: &[] })).into()
     }
 }

@@ -140,7 +140,46 @@ fn render_gives_the_very_bytes_or_says_why_not() {
         ("yaml", "{ a = 1; }"),
     ];
     let texts = all.map(|(format, value)| rendered(&generated(format, value)));
-    expect![[""]].assert_eq(&texts.join("\n"));
+    expect![[r#"
+        {
+          "a": [
+            1,
+            0.5,
+            [],
+            {
+              "b": "\"\n"
+            }
+          ],
+          "c": {},
+          "d": null
+        }
+
+        {
+          "a": [
+            {
+              "b": true
+            }
+          ]
+        }
+
+        [a]
+        b=1
+        b=2
+
+        [c]
+        d=true
+
+        a: 1 2
+
+        a=1
+
+        [b]
+        c=2
+
+        the JSON depends on how `jq` prints a number in a generated JSON file, which only Nix can work out
+        the JSON depends on the exact layout of a generated TOML file, which only Nix can work out
+        the JSON depends on the exact layout of a generated YAML file, which only Nix can work out"#]]
+    .assert_eq(&texts.join("\n"));
 }
 
 #[test]
@@ -148,7 +187,31 @@ fn show_gives_the_content() {
     let value = r#"{ a.b = [ { c = "x\ny"; } ]; d = [ 1 "2" ]; e = "{{ env `NOMAD_JOB_NAME` }}"; }"#;
     let mut texts = ["toml", "yaml"].map(|format| shown(&generated(format, value))).to_vec();
     texts.push(shown(&generated("json", "{ a = pkgs.port; b = ./job.nix; }")));
-    expect![[""]].assert_eq(&texts.join("\n"));
+    expect![[r#"
+        d = [ 1, "2" ]
+        e = "web"
+
+        [[a.b]]
+        c = '''
+        x
+        y'''
+        <the exact layout of a generated TOML file>
+        a:
+          b:
+          - c: |-
+              x
+              y
+        d:
+        - 1
+        - '2'
+        e: 'web'
+        <the exact layout of a generated YAML file>
+        {
+          "a": <pkgs.port>,
+          "b": "<./job.nix>"
+        }
+    "#]]
+    .assert_eq(&texts.join("\n"));
 }
 
 #[test]
