@@ -9,7 +9,7 @@ use nix::{
     FileId, Source, Span,
     eval::{Eval, Failure, Res, Stop, Unknown},
     limits::{self, Budget, Limit},
-    modules::{Configuration, Entries, Entry, MergeError, Setup, Unseen},
+    modules::{Configuration, Def, Entries, Entry, MergeError, Setup, Unseen},
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use schema::Dialect;
@@ -19,8 +19,12 @@ use super::{
 };
 use crate::{
     base::{Cancelled, Flavor, RawFinding, SUPPRESSION_PREFIX, Severity},
-    job::{self, Unknowns, views::Job},
-    project::{ConfigurationSpec, Evidence, FileSummary, Loader, Project},
+    job::{
+        self, Unknowns,
+        footprint::{Footprint, Written},
+        views::Job,
+    },
+    project::{ConfigurationSpec, Configurations, Evidence, FileSummary, Loader, Project},
     rules::{self, Cx, policy::Policies},
 };
 
@@ -85,17 +89,18 @@ impl<'e, 'a> Checker<'e, 'a> {
     /// See [`Setup::exhaustive`].
     pub(crate) fn configure(&mut self, spec: &ConfigurationSpec<'a>, exhaustive: bool) -> Configuration<'a> {
         let (ev, flavor) = (self.ev, spec.flavor);
-        let known = self
-            .options
-            .iter()
-            .find(|(other, _)| other.dialect == flavor.dialect && std::ptr::eq(other.schema, flavor.schema));
+        let key = |it: &Flavor| (it.dialect, std::ptr::from_ref(it.schema), it.fork.is_some());
+        let known = self.options.iter().find(|(other, _)| key(other) == key(&flavor));
         let options = known.map(|&(_, options)| options).unwrap_or_else(|| {
             let options = Options::new(ev, flavor);
             self.options.push((flavor, options));
             options
         });
         let ConfigurationSpec { special_args, unseen, site, .. } = *spec;
-        let modules = ev.alloc_slice(spec.modules.iter().copied());
+        let modules = match spec.fork {
+            Some(fork) => ev.alloc_slice(fork.around(ev, flavor.schema, &spec.modules)),
+            None => ev.alloc_slice(spec.modules.iter().copied()),
+        };
         self.reset_budget();
         Configuration::new(
             ev,
@@ -178,10 +183,17 @@ impl<'e, 'a> Checker<'e, 'a> {
         // An unlisted file is open only in that its own jobs may be defined elsewhere too.
         let explained = spec.unseen.definitions.is_some() || !result.is_complete();
         if let Some(why) = entries.open.filter(|why| why.is_outside() && !explained && !spec.is_guess) {
-            let unknowns = vec![(why.span.or(spec.site), why.to_string())];
-            result
-                .jobs
-                .insert(0, JobResult { name: None, defined_in: Vec::new(), unknowns, findings: Vec::new() });
+            let unknowns = vec![(why.span.or(spec.site), format!("{why:#}"))];
+            result.jobs.insert(
+                0,
+                JobResult {
+                    name: None,
+                    defined_in: Vec::new(),
+                    unknowns,
+                    findings: Vec::new(),
+                    footprint: None,
+                },
+            );
         }
         result.jobs_interact = self.jobs_interact(spec, configuration);
 
@@ -313,7 +325,7 @@ impl<'e, 'a> Checker<'e, 'a> {
         entry: &Entry<'a>,
         evidence: Option<&mut Evidence>,
     ) -> Result<Option<JobResult>, Cancelled> {
-        let Some(CheckedJob { findings, unknowns, .. }) =
+        let Some(CheckedJob { value, findings, unknowns, condition }) =
             self.check_job(spec.flavor, self.policies_of(spec), entry, evidence)?
         else {
             return Ok(None);
@@ -322,7 +334,7 @@ impl<'e, 'a> Checker<'e, 'a> {
             let source = why.span.or(spec.site);
             let source = own_places::entry_to(self.ev, &self.project.vfs, source).unwrap_or(source);
             let is_apart = reached.is_own() && reached != entry.key() && !source.contains(reached);
-            [(source, why.to_string())]
+            [(source, format!("{why:#}"))]
                 .into_iter()
                 .chain(is_apart.then(|| (reached, format!("{why}, in this option"))))
         });
@@ -332,7 +344,45 @@ impl<'e, 'a> Checker<'e, 'a> {
             defined_in,
             unknowns: unknowns.collect(),
             findings,
+            footprint: self.footprint(spec.flavor, entry, value, condition.is_none()).map(Box::new),
         }))
+    }
+
+    fn footprint(
+        &self,
+        flavor: Flavor,
+        entry: &Entry<'a>,
+        job: Res<'a>,
+        is_certain: bool,
+    ) -> Option<Footprint> {
+        let at = own_places::entry_to(self.ev, &self.project.vfs, entry.key()).unwrap_or(entry.key());
+        let source =
+            |def: &Def<'a>| Some(def.value.peek()?.ok()?.span.file).filter(|file| *file != def.key.file);
+        let (name, sources) =
+            (Written { value: entry.name.to_owned(), at }, entry.defs.iter().filter_map(source));
+        Footprint::of(self.ev, flavor, job.ok()?, name, sources.collect(), is_certain)
+    }
+
+    /// The footprint of the HCL job at `path`, if it converts.
+    pub(super) fn footprint_of_hcl(
+        &mut self,
+        configurations: &Configurations<'_, 'a>,
+        path: &str,
+    ) -> Option<Footprint> {
+        let (ev, spec) = (self.ev, configurations.of_hcl(path));
+        let configuration = self.configure(&spec, false);
+        let entries = configuration.entries(ev, spec.flavor.dialect.root());
+        let footprint = entries.ok().and_then(|entries| {
+            let entry = entries.known.first()?;
+            let (job, _) = entry.value(ev)?;
+            job::read(ev, spec.flavor.schema, job, entry.key(), ev.alloc(Unknowns::default())).ok()?;
+            let mut footprint = self.footprint(spec.flavor, entry, job, true)?;
+            let written = entry.defs.first()?.value.peek()?.ok()?.span;
+            footprint.spans_mut().for_each(|span| *span = span.or(written));
+            Some(footprint)
+        });
+        ev.journal.clear();
+        footprint
     }
 
     /// The job, or `None` if no definition of it applies.
@@ -456,11 +506,14 @@ impl<'e, 'a> Checker<'e, 'a> {
     /// Puts the module system's `reports` into words, and clears its journal.
     fn take_findings(&self, flavor: Flavor, reports: Vec<MergeError<'a>>) -> Vec<RawFinding> {
         let mut findings = Vec::new();
-        let mut cx = Cx::new(self.ev, &self.project.vfs, flavor, &self.project.settings, &mut findings);
         for report in reports {
+            let (vfs, before) = (&self.project.vfs, findings.len());
+            let mut cx = Cx::new(self.ev, vfs, flavor, &self.project.settings, &mut findings);
             if !cx.is_past_limit() {
                 rules::from_report(&mut cx, &report);
             }
+            let around = |_| report.place.outwards().map(|place| place.span).find(|span| span.is_own());
+            own_places::assign(self.ev, vfs, &mut findings[before..], around);
             // An option outside the jobs is merged once, for whichever job reads it first.
             if report.place.outwards().filter_map(|place| place.name()).last() != Some(flavor.dialect.root())
             {
