@@ -36,7 +36,7 @@ fn an_option_leads_to_the_definition_that_wins() {
     let wanted = json!([{ "uri": editor.uri("root.nix"), "range": range((2, 21), (2, 26)) }]);
     assert_eq!(editor.ask("definition", JOB, (2, 1)), wanted);
     let hover = editor.ask("hover", JOB, (2, 1))["contents"]["value"].to_string();
-    assert!(hover.contains("`3`, set at `root.nix:3` with `mkForce`"), "{hover}");
+    assert!(hover.contains("3, set at root.nix:3 with mkForce"), "{hover}");
 }
 
 #[test]
