@@ -5,6 +5,9 @@ use std::{borrow::Cow, fmt, mem::replace, ops::Range, sync::Arc};
 use nix::{Source, Span};
 use serde::{Deserialize, Serialize};
 
+/// How many of the jobs that share a finding it names.
+const MOST_JOBS_NAMED: usize = 50;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
@@ -101,8 +104,10 @@ pub(crate) struct RawFinding {
     pub(crate) is_mandatory: bool,
     /// Whether a duration that it is about is a bare number.
     pub(crate) lacks_unit: bool,
-    /// The name of the job, for a policy's finding that lies in another file.
+    /// The name of the job, for a policy's finding.
     pub(crate) job: Option<Span>,
+    /// The jobs that have this same finding of a policy, if several do. Sorted.
+    pub(crate) shared_by: Vec<(String, Option<Span>)>,
     /// The configurations that have it, if others that use its file do not.
     pub(crate) configurations: Vec<String>,
     pub(crate) shown_at: ShownAt,
@@ -170,6 +175,12 @@ impl RawFinding {
         if this.lacks_unit {
             message += "; a bare number counts nanoseconds, so multiply it by a unit of `time`";
         }
+        let (named, others) = this.shared_by.split_at(this.shared_by.len().min(MOST_JOBS_NAMED));
+        if !named.is_empty() {
+            let names = Vec::from_iter(named.iter().map(|(name, _)| name.as_str())).join("`, `");
+            let more = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
+            message += &format!(" (in the jobs `{names}`{more})");
+        }
         if !this.configurations.is_empty() {
             let plural = if this.configurations.len() == 1 { "" } else { "s" };
             message += &format!(" (in the configuration{plural} `{}`)", this.configurations.join("`, `"));
@@ -181,8 +192,13 @@ impl RawFinding {
             (ShownAt::Job, Some(job)) => {
                 related.push((replace(&mut at, job), "the value at fault".to_owned()))
             }
-            (_, job) => related.extend(job.map(|job| (job, "in this job".to_owned()))),
+            (_, Some(job)) if named.is_empty() && job.file != at.file => {
+                related.push((job, "in this job".to_owned()))
+            }
+            _ => {}
         }
+        let places = named.iter().filter_map(|(name, key)| Some((name, key.filter(|key| *key != at)?)));
+        related.extend(places.map(|(name, key)| (key, format!("in the job `{name}`"))));
         let related = related
             .into_iter()
             .filter_map(|(at, message)| Some((first_line(locate(at)?), message)))

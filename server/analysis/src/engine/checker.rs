@@ -37,7 +37,7 @@ pub(crate) struct Checker<'e, 'a> {
     /// Declaring a schema's options takes longer than checking a job, so configurations share them.
     options: Vec<(Flavor, Options<'a>)>,
     usage: Usage<'a>,
-    policies: Policies<'a>,
+    pub(super) policies: Policies<'a>,
     /// What [`check_text`](Self::check_text) found in files that many configurations use.
     texts: RefCell<FxHashMap<FileId, (Vec<RawFinding>, bool)>>,
     used_as_values: RefCell<FxHashSet<FileId>>,
@@ -75,9 +75,16 @@ impl<'e, 'a> Checker<'e, 'a> {
     }
 
     /// Has the settings' policies applied to each job from now on, and gives their own mistakes.
-    pub(crate) fn load_policies(&mut self) -> Vec<RawFinding> {
+    pub(crate) fn load_policies(&mut self, specs: &[ConfigurationSpec<'a>]) -> Vec<RawFinding> {
         let mut mistakes = Vec::new();
-        self.policies = Policies::load(self.ev, &self.project.settings.policies, &mut mistakes);
+        let files = &self.project.settings.policies;
+        if !files.is_empty() {
+            let mut names: Vec<_> = specs.iter().filter_map(|spec| spec.name).collect();
+            names.extend(names.is_empty().then_some("default"));
+            names.sort_unstable();
+            names.dedup();
+            self.policies = Policies::load(self.ev, files, &names, &mut mistakes);
+        }
         self.usage.begin(self.ev);
         mistakes
     }
@@ -225,7 +232,7 @@ impl<'e, 'a> Checker<'e, 'a> {
         if spec.unlisted.as_ref().is_some_and(|unlisted| matches!(unlisted.loader, Loader::Nothing)) {
             result.findings.extend(unloaded_files(spec, &entries, loaded));
         }
-        if is_open_by_guess(spec) && !self.policies.is_empty() {
+        if is_open_by_guess(spec) && self.policies.has_check() {
             self.apply_policies_as_written(spec, &mut result)?;
         }
         Ok(Some(result))
@@ -252,8 +259,8 @@ impl<'e, 'a> Checker<'e, 'a> {
         match spec {
             _ if is_open_by_guess(spec) => Policies::default(),
             // Its extensions are judged in full.
-            ConfigurationSpec { is_base: true, .. } => self.policies.leniently(),
-            _ => self.policies,
+            ConfigurationSpec { is_base: true, .. } => self.policies.of(spec.name).leniently(),
+            _ => self.policies.of(spec.name),
         }
     }
 
@@ -263,10 +270,7 @@ impl<'e, 'a> Checker<'e, 'a> {
         spec: &ConfigurationSpec<'a>,
         result: &mut ConfigurationResult,
     ) -> Result<(), Cancelled> {
-        let spec = ConfigurationSpec {
-            unseen: Unseen { definitions: None, nested_options: None, ..spec.unseen },
-            ..spec.clone()
-        };
+        let spec = as_written(spec);
         let configuration = self.configure(&spec, false);
         let mut findings = Vec::new();
         let entries = self.list_jobs(&spec, configuration, &mut findings)?;
@@ -503,6 +507,20 @@ impl<'e, 'a> Checker<'e, 'a> {
         })
     }
 
+    /// Drops what merges have left behind, where the jobs' own checks report the same.
+    pub(super) fn forget_merges(&self, spec: &ConfigurationSpec<'a>) {
+        self.ev.journal.take_reports().iter().for_each(|report| self.note_shared_option(spec.flavor, report));
+        self.ev.journal.clear();
+        self.used_as_values.borrow_mut().extend(self.ev.take_used_as_values());
+    }
+
+    /// An option outside the jobs is merged once, for whichever job reads it first.
+    fn note_shared_option(&self, flavor: Flavor, report: &MergeError<'a>) {
+        if report.place.outwards().filter_map(|place| place.name()).last() != Some(flavor.dialect.root()) {
+            self.jobs_interact.set(true);
+        }
+    }
+
     /// Puts the module system's `reports` into words, and clears its journal.
     fn take_findings(&self, flavor: Flavor, reports: Vec<MergeError<'a>>) -> Vec<RawFinding> {
         let mut findings = Vec::new();
@@ -514,11 +532,7 @@ impl<'e, 'a> Checker<'e, 'a> {
             }
             let around = |_| report.place.outwards().map(|place| place.span).find(|span| span.is_own());
             own_places::assign(self.ev, vfs, &mut findings[before..], around);
-            // An option outside the jobs is merged once, for whichever job reads it first.
-            if report.place.outwards().filter_map(|place| place.name()).last() != Some(flavor.dialect.root())
-            {
-                self.jobs_interact.set(true);
-            }
+            self.note_shared_option(flavor, &report);
         }
         self.ev.journal.clear();
         findings
@@ -526,9 +540,17 @@ impl<'e, 'a> Checker<'e, 'a> {
 }
 
 /// Whether only a guess about the project's other files keeps the configuration open.
-fn is_open_by_guess(spec: &ConfigurationSpec<'_>) -> bool {
+pub(super) fn is_open_by_guess(spec: &ConfigurationSpec<'_>) -> bool {
     spec.unlisted.as_ref().is_some_and(|unlisted| !matches!(unlisted.loader, Loader::Scan(_)))
         && spec.unseen.definitions.is_some()
+}
+
+/// The configuration with nothing added by other files or by extensions.
+pub(super) fn as_written<'a>(spec: &ConfigurationSpec<'a>) -> ConfigurationSpec<'a> {
+    ConfigurationSpec {
+        unseen: Unseen { definitions: None, nested_options: None, ..spec.unseen },
+        ..spec.clone()
+    }
 }
 
 /// A warning at the first job of each file.

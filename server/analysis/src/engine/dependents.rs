@@ -112,8 +112,13 @@ impl<'p> Dependents<'p> {
         }
     }
 
+    /// Whether the files bear on the configuration at all.
+    pub(crate) fn exist(&self) -> bool {
+        self.files.as_ref().is_none_or(|files| !files.is_empty())
+    }
+
     /// Whether Nix has to load `file` in order to build the jobs.
     pub(crate) fn need(&self, file: FileId) -> bool {
-        self.files.as_ref().is_none_or(|files| !files.is_empty()) && !self.unneeded.contains(&file)
+        self.exist() && !self.unneeded.contains(&file)
     }
 }

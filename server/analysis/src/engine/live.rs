@@ -10,7 +10,7 @@ use nix::{
 };
 use rustc_hash::FxHashMap;
 
-use super::{Checker, ConfigurationResult, Engine, evaluation::Store};
+use super::{Checker, ConfigurationResult, Engine, all_jobs::Member, evaluation::Store};
 use crate::{
     base::Cancel,
     project::{ConfigurationSpec, Configurations, Project},
@@ -38,7 +38,7 @@ struct Kept<'a> {
 #[derive(Default)]
 pub(super) struct Loaded<'a> {
     /// Those that the project's own code or settings make.
-    specs: Vec<ConfigurationSpec<'a>>,
+    pub(super) specs: Vec<ConfigurationSpec<'a>>,
     /// These two are by the position of a result, and made once they are needed.
     unlisted: FxHashMap<usize, ConfigurationSpec<'a>>,
     listings: FxHashMap<usize, Listing<'a>>,
@@ -49,6 +49,8 @@ pub(super) struct Listing<'a> {
     pub(super) configuration: Configuration<'a>,
     /// Sorted by name.
     pub(super) jobs: Vec<Entry<'a>>,
+    /// The jobs that have been merged for `checkAll`, by position.
+    pub(super) members: FxHashMap<usize, Member<'a>>,
     /// Whether there can be no others.
     pub(super) is_closed: bool,
     /// The positions of the jobs that each file defines.
@@ -122,7 +124,13 @@ impl<'a> Listing<'a> {
         for (position, job) in entries.known.iter().enumerate() {
             job.defs.iter().for_each(|def| by_file.entry(file_of(def)).or_default().push(position));
         }
-        Some(Listing { configuration, jobs: entries.known, is_closed: entries.open.is_none(), by_file })
+        Some(Listing {
+            configuration,
+            jobs: entries.known,
+            members: FxHashMap::default(),
+            is_closed: entries.open.is_none(),
+            by_file,
+        })
     }
 
     /// Evaluates the isolated `module` again. Gives each of its jobs, by position, as the module now defines it.

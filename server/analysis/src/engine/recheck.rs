@@ -29,15 +29,21 @@ impl Engine {
         // The next keystroke would cancel it, and with that drop the heap. It is short, so it runs to its end.
         live::with(live.get_mut(), project, &Cancel::default(), |store, checker, loaded| {
             checker.ev.forget_import(&new.path);
-            checker.load_policies();
+            checker.load_policies(&loaded.specs);
             let all = results.configurations.iter_mut().enumerate();
             let mut users = all.filter(|(_, result)| result.files.contains(&new.id)).peekable();
             users.peek()?;
             for (position, result) in users {
                 let (spec, listing) = loaded.get(checker, position, result)?;
-                let before = store.heap.bytes();
+                let mut before = store.heap.bytes();
                 match listing {
-                    Some(listing) => redefine(checker, spec, listing, result, &old, &new)?,
+                    Some(listing) => {
+                        redefine(checker, spec, listing, result, &old, &new)?;
+                        let (redefined, is_first) = (store.heap.bytes(), listing.members.is_empty());
+                        judge_again(checker, spec, listing, result)?;
+                        // The other jobs are merged once, and stay in use.
+                        before += if is_first { store.heap.bytes() - redefined } else { 0 };
+                    }
                     None => {
                         check_whole(checker, spec, result, &results.reach.files)?;
                         result.join_neighbours(&results.hcl);
@@ -68,7 +74,7 @@ fn check_whole<'a>(
     if !result.importers.keys().filter(|&&helper| result.shows_by_itself(helper)).all(is_still_imported) {
         return None;
     }
-    *result = ConfigurationResult { spec: result.spec, ..new };
+    *result = ConfigurationResult { spec: result.spec, joint: checker.check_jointly(spec).ok()?, ..new };
     Some(())
 }
 
@@ -104,6 +110,7 @@ fn redefine<'a>(
     for (position, attr) in jobs {
         let (entry, known) = (&mut listing.jobs[position], result.find_job(attr.name));
         *entry = live::redefined(ev, entry, file, attr)?;
+        listing.members.remove(&position);
         if edited.is_some_and(|edited| edited != attr.name) {
             let Ok(known) = known else { continue };
             let job = &mut result.jobs[known];
@@ -128,6 +135,25 @@ fn redefine<'a>(
     let has_lost_helper =
         result.importers.iter().any(|(&helper, jobs)| jobs.is_empty() && result.shows_by_itself(helper));
     (!has_lost_helper && !checker.jobs_interact(spec, listing.configuration)).then_some(())
+}
+
+/// Applies the policies over all jobs again. The jobs of other files stay merged from the last time.
+fn judge_again<'a>(
+    checker: &Checker<'_, 'a>,
+    spec: &ConfigurationSpec<'a>,
+    listing: &mut Listing<'a>,
+    result: &mut ConfigurationResult,
+) -> Option<()> {
+    let Some(policies) = checker.joint_policies(spec) else { return Some(()) };
+    // A base is judged in another form than it is listed in, and how far a budget goes depends on what is merged.
+    if spec.is_base || result.joint.is_past_limit {
+        return None;
+    }
+    let member =
+        |(position, entry)| *listing.members.entry(position).or_insert_with(|| checker.member(entry));
+    let members: Vec<_> = listing.jobs.iter().enumerate().map(member).collect();
+    result.joint = checker.judge(spec, policies, &members, None);
+    (!result.joint.is_past_limit && !checker.jobs_interact(spec, listing.configuration)).then_some(())
 }
 
 /// The job whose expression holds the whole change, both before and after it.

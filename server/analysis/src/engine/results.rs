@@ -8,7 +8,7 @@ use crate::{
     base::RawFinding,
     job::footprint::Footprint,
     project::{ConfigurationSpec, Configurations, Scanned, UnlistedFile},
-    rules::Neighbours,
+    rules::{Neighbours, policy::Joint},
 };
 
 #[derive(Default)]
@@ -34,6 +34,8 @@ pub(crate) struct ConfigurationResult {
     pub(crate) jobs: Vec<JobResult>,
     /// The jobs' footprints, and what is wrong between them.
     pub(crate) neighbours: Neighbours,
+    /// What the policies say of all its jobs together.
+    pub(crate) joint: Joint,
     /// What the text of a file shows without being evaluated, for the files in which it shows any.
     pub(crate) in_text: FxHashMap<FileId, Vec<RawFinding>>,
     /// The other findings of no job in particular.
@@ -66,7 +68,7 @@ impl ConfigurationResult {
         let of_jobs = self.jobs.iter().flat_map(|job| job.findings.iter().map(move |it| (it, Some(job))));
         let job = |name| self.find_job(name).ok().map(|position| &self.jobs[position]);
         let between_jobs = self.neighbours.findings().map(move |(name, it)| (it, job(name)));
-        let others = self.findings.iter().chain(self.in_text.values().flatten());
+        let others = self.findings.iter().chain(&self.joint.findings).chain(self.in_text.values().flatten());
         of_jobs.chain(between_jobs).chain(others.map(|it| (it, None)))
     }
 
@@ -77,7 +79,7 @@ impl ConfigurationResult {
     }
 
     pub(crate) fn is_complete(&self) -> bool {
-        self.jobs.iter().all(|job| job.unknowns.is_empty())
+        self.jobs.iter().all(|job| job.unknowns.is_empty()) && self.joint.unknowns.is_empty()
     }
 
     /// Whether it matters to the findings that some job imports `helper`, whatever the job does with it.
@@ -107,6 +109,9 @@ impl ConfigurationResult {
             .into_iter()
             .for_each(|(file, jobs)| self.importers.entry(file).or_default().extend(jobs));
         self.findings.extend(other.findings);
+        self.joint.findings.extend(other.joint.findings);
+        self.joint.unknowns.extend(other.joint.unknowns);
+        self.joint.is_past_limit |= other.joint.is_past_limit;
         self.jobs_interact |= other.jobs_interact;
         self.jobs.extend(other.jobs);
         self.jobs.sort_by(|a, b| a.name.cmp(&b.name));

@@ -168,8 +168,12 @@ fn check_unlisted(
             for (index, unlisted) in unlisted_files.iter().enumerate().filter(|(index, _)| shard.has(*index))
             {
                 let Some(spec) = configurations.unlisted(unlisted) else { continue };
-                let result = checker.check(&spec, &reach.files, &|_, _| true)?;
-                results.extend(result.map(|result| ConfigurationResult { spec: index, ..result }));
+                let Some(result) = checker.check(&spec, &reach.files, &|_, _| true)? else { continue };
+                results.push(ConfigurationResult {
+                    spec: index,
+                    joint: checker.check_jointly(&spec)?,
+                    ..result
+                });
             }
             Ok(results)
         })
@@ -225,7 +229,7 @@ fn with_checker(
         Vec::new(),
         Focus::File,
         |Evaluation { configurations, checker, .. }| {
-            let policy_mistakes = checker.load_policies();
+            let policy_mistakes = checker.load_policies(&configurations.specs);
             let results = work(configurations, checker)?;
             // Discovery gives up quietly on a cancellation, so getting here proves nothing.
             if cancel.is_set() {
@@ -257,6 +261,10 @@ fn check_shard<'a>(
             (false, _) => checker.check(spec, loaded, &|position, _| shard.has(index + position))?,
         };
         results.extend(result.map(|result| ConfigurationResult { spec: index, ..result }));
+    }
+    // Last, since a fault in a shared option is only reported to whoever reads it first.
+    for result in results.iter_mut().filter(|result| shard.has(result.spec)) {
+        result.joint = checker.check_jointly(&specs[result.spec])?;
     }
     Ok(results)
 }

@@ -121,6 +121,7 @@ impl Rule {
             is_mandatory: false,
             lacks_unit: false,
             job: None,
+            shared_by: Vec::new(),
             configurations: Vec::new(),
             shown_at: ShownAt::Fault,
             nearest_own: None,

@@ -94,11 +94,33 @@ fn said(fixture: &mut Fixture) -> String {
     format!("{}{} jobs, {fixes:?}", describe(&report), report.jobs_checked)
 }
 
+const POLICIES: &str = r#"
+//- nix-nomad-ls.toml
+policies = ["policy.nix"]
+//- policy.nix
+{ lib, configuration, ... }:
+let sizes = job: lib.concatMap (group: lib.mapAttrsToList (_: task: task.resources.memory or null) (lib.defaultTo { } group.task)) (lib.attrValues job.group);
+    all = jobs: lib.remove null (lib.concatMap sizes (lib.attrValues jobs)); in {
+  total = { level = "hard-mandatory"; checkAll = jobs: [ { assertion = false; message = "${configuration}: ${toString (all jobs)}"; } ]; };
+  each = { level = "hard-mandatory"; checkAll = jobs: map (size: { assertion = size < 200; message = "large"; at = size; }) (all jobs); };
+  one = { level = "advisory"; check = job: map (size: { assertion = size != 256; message = "round"; at = size; }) (sizes job); };
+}
+"#;
+
 #[test]
 fn cached_findings_equal_fresh_ones_after_any_series_of_edits() {
+    compare_after_edits(JOBS, 40);
+}
+
+#[test]
+fn cached_findings_of_policies_equal_fresh_ones() {
+    compare_after_edits(&format!("{JOBS}{POLICIES}"), 24);
+}
+
+fn compare_after_edits(files: &str, rounds: usize) {
     let mut random = fastrand::Rng::with_seed(7);
-    for round in 0..40 {
-        Fixture::with(&format!("{JOBS}{}", if round % 4 == 0 { "" } else { WIRING }), |fixture| {
+    for round in 0..rounds {
+        Fixture::with(&format!("{files}{}", if round % 4 == 0 { "" } else { WIRING }), |fixture| {
             let original = fixture.files.clone();
             fixture.report();
             for _ in 0..12 {
@@ -183,6 +205,19 @@ fn is_checked_locally(fixture: &mut Fixture) -> bool {
     let findings = fixture.workspace.findings(&[ROOT.to_owned()]);
     fixture.workspace.set_cancel(Cancel::default());
     findings.is_ok()
+}
+
+#[test]
+fn a_policy_over_all_jobs_leaves_edits_local() {
+    Fixture::with(&(many_jobs("64") + POLICIES), |fixture| {
+        assert_eq!(fixture.report().findings.len(), 1);
+        for (index, memory, wanted) in [(0, "300", 2), (77, "400", 3), (0, "64", 2), (77, "64", 1)] {
+            let (path, text) = fixture.files[index].clone();
+            fixture.workspace.set_buffer(&path, text.replace("64", memory), None);
+            assert!(is_checked_locally(fixture), "{path} with {memory}");
+            assert_eq!(fixture.report().findings.len(), wanted);
+        }
+    });
 }
 
 #[test]

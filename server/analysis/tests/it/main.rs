@@ -24,6 +24,8 @@ mod navigation;
 mod neighbours;
 mod packages;
 mod policy;
+mod policy_editing;
+mod policy_over_all;
 mod projects;
 mod rules;
 mod settings;

@@ -113,7 +113,7 @@ fn a_mistake_is_reported_once_in_the_policy_file() {
     };
     expect![[r#"
         policy.nix:1:21 `"hard"` error[bad-policy]: `level` cannot be the string `"hard"`; write `"advisory"`, `"soft-mandatory"` or `"hard-mandatory"`
-        policy.nix:1:13 `levle` error[bad-policy]: `levle` is not known here, where `level`, `check`, `description` are; did you mean `level`?
+        policy.nix:1:13 `levle` error[bad-policy]: `levle` is not known here, where `level`, `check`, `checkAll`, `description` are; did you mean `level`?
         policy.nix:1:66 `mta` error[bad-policy]: there is no attribute `mta`; did you mean `meta`?
         policy.nix:1:62 `job.name` error[bad-policy]: expected `true` or `false`, found the string `"a"`
         policy.nix:1:62 `job.name` error[bad-policy]: expected `true` or `false`, found the string `"b"`

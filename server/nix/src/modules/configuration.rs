@@ -186,6 +186,12 @@ impl<'a> Entry<'a> {
         Entry { defs, cx: Cx { place, ..self.cx }, key: ev.alloc(Cell::new(place.span)), ..*self }
     }
 
+    /// An unknown condition, if each of its definitions hangs on one, so that it may not exist.
+    pub fn doubt(&self, ev: &Eval<'a>) -> Option<&'a Unknown<'a>> {
+        let selection = select(ev, self.cx, self.defs, None).ok().filter(|_| self.applied.is_none())?;
+        selection.winners.iter().map(|def| def.condition).reduce(Option::and).unwrap_or(selection.unknown)
+    }
+
     /// The merged value, or `None` if no definition applies. When all its definitions hang on one unknown
     /// condition, the condition is taken to hold and is returned too.
     pub fn value(&self, ev: &Eval<'a>) -> Option<(Res<'a>, Option<&'a Unknown<'a>>)> {

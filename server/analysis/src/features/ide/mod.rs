@@ -8,6 +8,7 @@ mod inlay_hints;
 mod job_json;
 mod names;
 mod paste;
+mod policy;
 mod probe;
 mod references;
 mod rename;

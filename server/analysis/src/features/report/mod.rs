@@ -13,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
     base::{Finding, Location, RawFinding, Severity, ShownAt},
-    engine::{ConfigurationResult, Dependents, Engine, Scope},
+    engine::{ConfigurationResult, Dependents, Engine, JobResult, Scope},
     project::{Loader, Project, paths_in},
     rules,
 };
@@ -107,11 +107,17 @@ pub(crate) fn findings(engine: &Engine, results: &[ConfigurationResult], scope: 
             let at = finding.own_place();
             if severity == Severity::Error && !is_asked(at) {
                 let dependents = if finding.is_mandatory { &*under_policies } else { &*dependents };
-                if job.map_or_else(|| dependents.need(finding.at.file), |job| dependents.has(job)) {
+                let is_theirs = match job {
+                    Some(job) => dependents.has(job),
+                    // Any job may be what breaks a policy over all of them.
+                    None if finding.is_of_policy() => dependents.exist(),
+                    None => dependents.need(finding.at.file),
+                };
+                if is_theirs {
                     shown_elsewhere.insert((at, finding.code.clone()));
                 }
             }
-            gathered.push((result, finding, severity));
+            gathered.push((result, job, finding, severity));
         }
     }
     let mut findings = collapse(results, gathered, is_asked);
@@ -214,9 +220,14 @@ impl Report {
         for (index, result) in results.iter().enumerate() {
             let extent = Extent::of(engine, scope, result);
             let dependents = Dependents::in_scope(project, result, scope, extent == Extent::Mandatory);
-            for job in result.jobs.iter().filter(|job| dependents.has(job)) {
+            let counted = || result.jobs.iter().filter(|job| dependents.has(job));
+            // A policy over all jobs is undecided for each of them, unless one shows why by itself.
+            let is_explained =
+                result.joint.unknowns.is_empty() || counted().any(|job| !job.unknowns.is_empty());
+            for job in counted() {
+                let unknowns = if is_explained { &job.unknowns } else { &result.joint.unknowns };
                 // What is never built need not be known in full.
-                let unknowns = if extent == Extent::All { &job.unknowns[..] } else { &[] };
+                let unknowns = if extent == Extent::All { &unknowns[..] } else { &[] };
                 jobs.entry((result.name.as_ref().ok_or(index), &job.name)).or_insert(unknowns);
             }
         }
@@ -269,26 +280,30 @@ impl Report {
 }
 
 /// Makes one of the same finding from several jobs or configurations. If some configurations that use its file do
-/// not have it, it names those that do.
+/// not have it, it names those that do. A policy's finding also names the jobs that share it.
 fn collapse(
     results: &[ConfigurationResult],
-    gathered: Vec<(&ConfigurationResult, &RawFinding, Severity)>,
+    gathered: Vec<(&ConfigurationResult, Option<&JobResult>, &RawFinding, Severity)>,
     is_asked: impl Fn(Span) -> bool,
 ) -> Vec<RawFinding> {
     let rank = |finding: &RawFinding, severity| {
         (severity, finding.is_mandatory, finding.job.or(finding.nearest_own).is_some_and(&is_asked))
     };
-    let mut same = FxHashMap::<_, (&RawFinding, Severity, BTreeSet<&str>)>::default();
-    for (result, finding, severity) in gathered {
+    let mut same =
+        FxHashMap::<_, (&RawFinding, Severity, BTreeSet<&str>, BTreeMap<&str, Option<Span>>)>::default();
+    for (result, job, finding, severity) in gathered {
         let kept = same.entry((finding.at, &finding.code, &finding.message, finding.lacks_unit)).or_insert((
             finding,
             severity,
             BTreeSet::new(),
+            BTreeMap::new(),
         ));
         if rank(finding, severity) > rank(kept.0, kept.1) {
             (kept.0, kept.1) = (finding, severity);
         }
         kept.2.extend(result.name.as_deref());
+        let job = job.filter(|_| finding.code.starts_with(rules::policy::CODE_PREFIX));
+        kept.3.extend(job.and_then(|job| Some((job.name.as_deref()?, finding.job))));
     }
     let mut users: FxHashMap<FileId, FxHashSet<&str>> =
         same.keys().map(|(at, ..)| (at.file, FxHashSet::default())).collect();
@@ -302,8 +317,11 @@ fn collapse(
             result.files.iter().for_each(|file| _ = users.get_mut(file).map(|names| names.insert(name)));
         }
     }
-    let named = same.into_values().map(|(finding, severity, names)| {
+    let named = same.into_values().map(|(finding, severity, names, jobs)| {
         let mut finding = RawFinding { severity, ..finding.clone() };
+        if jobs.len() > 1 {
+            finding.shared_by = jobs.into_iter().map(|(name, key)| (name.to_owned(), key)).collect();
+        }
         if !names.is_empty() && users[&finding.at.file].iter().any(|user| !names.contains(user)) {
             finding.configurations = names.into_iter().map(str::to_owned).collect();
         }

@@ -2,6 +2,7 @@
 
 mod names;
 mod parameters;
+mod policy;
 mod snippets;
 mod units;
 
@@ -16,7 +17,7 @@ use nix::{
     spelling,
     syntax::SyntaxKind,
 };
-use schema::{Block, Dialect, Field, Key, KeyKind, KeyType, Type};
+use schema::{Block, Dialect, Field, Key, KeyKind, KeyType, Schema, Type};
 
 use self::snippets::Snippet;
 use super::{
@@ -24,6 +25,7 @@ use super::{
         half_typed::{Repaired, Role, open_brackets, repair},
         owner::{self, NameAt, Owner},
     },
+    policy::is_policy_file,
     probe::probe,
 };
 use crate::{
@@ -68,7 +70,8 @@ pub enum CompletionKind {
 
 pub(crate) fn complete(engine: &Engine, path: &str, offset: usize) -> Option<Completions> {
     let vfs = engine.vfs();
-    if let Some(found) = names::complete_in_string(engine, path, offset) {
+    let is_policy = is_policy_file(engine, path);
+    if !is_policy && let Some(found) = names::complete_in_string(engine, path, offset) {
         return Some(found);
     }
     let real = vfs.read(path).ok()?;
@@ -79,11 +82,12 @@ pub(crate) fn complete(engine: &Engine, path: &str, offset: usize) -> Option<Com
     if let Some(items) = units::attributes(engine, &source, marker) {
         return Some(Completions { range: replaced, items });
     }
-    let from_job = (role == Role::Value).then(|| names::values(engine, source.clone(), marker));
+    let from_job = (role == Role::Value && !is_policy).then(|| names::values(engine, source.clone(), marker));
     if let Some(items) = from_job.filter(|items| !items.is_empty()) {
         return Some(Completions { range: replaced, items });
     }
     let mut items = match role {
+        _ if is_policy => policy::items(engine, &source, marker, role)?,
         Role::Module if is_new => {
             let dialect = engine.flavor_for_new_file(path)?.dialect;
             let header = if real.text[..replaced.start].contains(':') { "" } else { &module_header(dialect) };
@@ -188,15 +192,23 @@ fn options<'a>(
 fn option(found: &Found<'_, '_>, field: &'static Field, typed: &str, second: Option<&str>) -> Completion {
     let schema = found.flavor.schema;
     Completion {
+        snippet: Some(Snippet::new(second).field(schema, field)),
+        // Someone who types `kill_t` is spelling it as HCL does.
+        filter_text: (typed.contains('_') && field.hcl.contains('_')).then(|| field.hcl.to_owned()),
+        ..read_option(schema, field)
+    }
+}
+
+/// An option where it is read, and so takes no value.
+fn read_option(schema: &'static Schema, field: &Field) -> Completion {
+    Completion {
         label: field.nix.to_owned(),
         kind: if field.ty.block().is_some() { CompletionKind::Block } else { CompletionKind::Option },
         detail: Some(describe::field_type(&field.ty)),
         documentation: Some(describe::field(schema, field)),
         text: field.nix.to_owned(),
-        snippet: Some(Snippet::new(second).field(schema, field)),
-        // Someone who types `kill_t` is spelling it as HCL does.
-        filter_text: (typed.contains('_') && field.hcl.contains('_')).then(|| field.hcl.to_owned()),
         deprecated: field.deprecated.or(field.deprecated_by_nomad).is_some(),
+        ..Completion::default()
     }
 }
 

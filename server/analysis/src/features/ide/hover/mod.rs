@@ -15,6 +15,7 @@ use super::{
         owner::{self, Owner},
         syntax,
     },
+    policy::{self, Meaning},
     probe::probe,
     references::is_in_text,
 };
@@ -31,10 +32,27 @@ pub struct Hover {
 
 pub(crate) fn hover(engine: &Engine, path: &str, offset: usize) -> Option<Hover> {
     let cursor = Cursor::new(engine.vfs(), path, offset)?;
+    if policy::is_policy_file(engine, path) {
+        return in_policy(engine, &cursor);
+    }
     of_option(engine, &cursor)
         .or_else(|| names::hover(engine, &cursor))
         .or_else(|| schedule::hover(engine, &cursor))
         .or_else(|| in_template(engine, &cursor))
+}
+
+fn in_policy(engine: &Engine, cursor: &Cursor) -> Option<Hover> {
+    let schema = engine.usual_flavor().schema;
+    let name = policy::name_at(schema, &cursor.source, cursor.place())?;
+    let markdown = match name.meaning {
+        Meaning::Option(block) => describe::field(schema, block.field(name.text)?),
+        Meaning::Key(keys, _) => {
+            let key = keys.iter().find(|key| key.name == name.text)?;
+            format!("`{}`\n\n{}", key.name, key.doc)
+        }
+        Meaning::Level => return None,
+    };
+    Some(Hover { range: cursor.real_range(name.span)?, markdown })
 }
 
 fn in_template(engine: &Engine, cursor: &Cursor) -> Option<Hover> {
