@@ -511,6 +511,11 @@ impl<'e, 'a> Checker<'e, 'a> {
     pub(super) fn forget_merges(&self, spec: &ConfigurationSpec<'a>) {
         self.ev.journal.take_reports().iter().for_each(|report| self.note_shared_option(spec.flavor, report));
         self.ev.journal.clear();
+        self.note_imports_of_no_job();
+    }
+
+    /// Keeps the files that were imported so far from being put down to the next job.
+    pub(super) fn note_imports_of_no_job(&self) {
         self.used_as_values.borrow_mut().extend(self.ev.take_used_as_values());
     }
 

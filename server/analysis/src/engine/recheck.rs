@@ -90,6 +90,7 @@ fn redefine<'a>(
     if !listing.is_closed || result.jobs_interact || result.findings.iter().any(|it| it.at.file == file) {
         return None;
     }
+    checker.note_imports_of_no_job();
     result.in_text.remove(&file);
     result.commented.remove(&file);
     checker.check_text(new, result);
@@ -134,7 +135,14 @@ fn redefine<'a>(
     result.neighbours.update(footprints);
     let has_lost_helper =
         result.importers.iter().any(|(&helper, jobs)| jobs.is_empty() && result.shows_by_itself(helper));
-    (!has_lost_helper && !checker.jobs_interact(spec, listing.configuration)).then_some(())
+    // A file with jobs no longer stands alone once a job imports it.
+    let has_new_job_file = result.importers.iter().any(|(&helper, jobs)| {
+        !result.files.contains(&helper)
+            && jobs.iter().any(Option::is_some)
+            && checker.project.has_jobs(helper)
+    });
+    (!has_lost_helper && !has_new_job_file && !checker.jobs_interact(spec, listing.configuration))
+        .then_some(())
 }
 
 /// Applies the policies over all jobs again. The jobs of other files stay merged from the last time.

@@ -294,8 +294,7 @@ fn isolated(
 ) -> FxHashMap<FileId, Arc<Source>> {
     let (vfs, linked) = (&project.vfs, project.vfs.linked());
     // An edit can make a job stop importing a helper, which matters if it has jobs or findings outside any job.
-    let has_jobs = |file: &FileId| vfs.path(*file).and_then(|path| project.summary(&path)?.dialect).is_some();
-    let with_jobs: FxHashSet<_> = values.iter().copied().filter(has_jobs).collect();
+    let with_jobs: FxHashSet<_> = values.iter().copied().filter(|&file| project.has_jobs(file)).collect();
     for result in results {
         result.jobs_interact |= result.findings.iter().any(|finding| values.contains(&finding.at.file))
             || result.files.iter().any(|file| with_jobs.contains(file));

@@ -24,7 +24,7 @@ use std::{
     sync::Arc,
 };
 
-use nix::{FileError, Files, Source, Span};
+use nix::{FileError, FileId, Files, Source, Span};
 use rustc_hash::FxHashSet;
 use schema::Dialect;
 
@@ -202,6 +202,10 @@ impl Project {
 
     pub(crate) fn summary(&self, path: &str) -> Option<&FileSummary> {
         Some(&self.files.get(path)?.summary)
+    }
+
+    pub(crate) fn has_jobs(&self, file: FileId) -> bool {
+        self.vfs.path(file).and_then(|path| self.summary(&path)?.dialect).is_some()
     }
 
     /// The module at `path`, and then those that its `imports` lead to by their text.

@@ -58,7 +58,13 @@ fn a_finding_is_at_its_value_or_else_at_the_configuration() {
         let policy = over_all("advisory", &format!("assertion = false; message = \"m\"; at = {at};"));
         found(&(two("jobs.b = job 50;") + &policy)).concat() + "\n"
     });
-    expect![[""]].assert_eq(&said.concat());
+    expect![[r#"
+        flake.nix `nix-nomad.lib.nomadConfiguration {` warning policy/p
+        b.nix `50` warning policy/p
+        b.nix `b` warning policy/p
+        b.nix `b` warning policy/p
+    "#]]
+    .assert_eq(&said.concat());
 }
 
 #[test]
@@ -110,7 +116,8 @@ fn a_file_that_nothing_loads_is_judged_alone() {
 
 #[test]
 fn a_base_is_judged_as_it_stands() {
-    let wiring = flake("base = make [ ./a.nix ]; more = base.extendModules { modules = [ ./b.nix ]; };");
+    let wiring =
+        flake("base = make [ ./a.nix ]; more = base.x86_64-linux.extendModules { modules = [ ./b.nix ]; };");
     let said = |base: &str, more: &str| {
         messages(&(module("a.nix", base) + &module("b.nix", more) + &wiring + &budget("hard-mandatory")))
     };
@@ -154,7 +161,15 @@ fn a_shared_finding_names_its_jobs() {
         "{ p = { level = \"advisory\"; check = job: [ { assertion = job.priority < 70; message = \"high\"; at = job.priority; } ]; }; }",
     );
     let few = two("jobs = let same = job 80; in { x = same; y = same; z = job 90; };") + &policy;
-    expect![[""]].assert_eq(&describe(&fixture::report(&few)));
+    expect![[r#"
+        b.nix:2:25 `80` warning[policy/p]: high (in the jobs `x`, `y`)
+          policy.nix:1:32 `p`: the advisory policy
+          b.nix:2:34 `x`: in the job `x`
+          b.nix:2:44 `y`: in the job `y`
+        b.nix:2:62 `90` warning[policy/p]: high
+          policy.nix:1:32 `p`: the advisory policy
+    "#]]
+    .assert_eq(&describe(&fixture::report(&few)));
     let many = two("jobs = lib.genAttrs (map toString (lib.range 100 219)) (_: job 80);") + &policy;
     assert!(matches!(&messages(&many)[..], [only] if only.ends_with("`148`, `149` and 70 more)")));
 }
