@@ -168,8 +168,12 @@ fn check_unlisted(
             for (index, unlisted) in unlisted_files.iter().enumerate().filter(|(index, _)| shard.has(*index))
             {
                 let Some(spec) = configurations.unlisted(unlisted) else { continue };
-                let result = checker.check(&spec, &reach.files, &|_, _| true)?;
-                results.extend(result.map(|result| ConfigurationResult { spec: index, ..result }));
+                let Some(result) = checker.check(&spec, &reach.files, &|_, _| true)? else { continue };
+                results.push(ConfigurationResult {
+                    spec: index,
+                    joint: checker.check_jointly(&spec)?,
+                    ..result
+                });
             }
             Ok(results)
         })
@@ -225,7 +229,7 @@ fn with_checker(
         Vec::new(),
         Focus::File,
         |Evaluation { configurations, checker, .. }| {
-            let policy_mistakes = checker.load_policies();
+            let policy_mistakes = checker.load_policies(&configurations.specs);
             let results = work(configurations, checker)?;
             // Discovery gives up quietly on a cancellation, so getting here proves nothing.
             if cancel.is_set() {
@@ -258,6 +262,10 @@ fn check_shard<'a>(
         };
         results.extend(result.map(|result| ConfigurationResult { spec: index, ..result }));
     }
+    // Last, since a fault in a shared option is only reported to whoever reads it first.
+    for result in results.iter_mut().filter(|result| shard.has(result.spec)) {
+        result.joint = checker.check_jointly(&specs[result.spec])?;
+    }
     Ok(results)
 }
 
@@ -286,8 +294,7 @@ fn isolated(
 ) -> FxHashMap<FileId, Arc<Source>> {
     let (vfs, linked) = (&project.vfs, project.vfs.linked());
     // An edit can make a job stop importing a helper, which matters if it has jobs or findings outside any job.
-    let has_jobs = |file: &FileId| vfs.path(*file).and_then(|path| project.summary(&path)?.dialect).is_some();
-    let with_jobs: FxHashSet<_> = values.iter().copied().filter(has_jobs).collect();
+    let with_jobs: FxHashSet<_> = values.iter().copied().filter(|&file| project.has_jobs(file)).collect();
     for result in results {
         result.jobs_interact |= result.findings.iter().any(|finding| values.contains(&finding.at.file))
             || result.files.iter().any(|file| with_jobs.contains(file));
