@@ -191,16 +191,7 @@ impl<'e, 'a> Checker<'e, 'a> {
         let explained = spec.unseen.definitions.is_some() || !result.is_complete();
         if let Some(why) = entries.open.filter(|why| why.is_outside() && !explained && !spec.is_guess) {
             let unknowns = vec![(why.span.or(spec.site), format!("{why:#}"))];
-            result.jobs.insert(
-                0,
-                JobResult {
-                    name: None,
-                    defined_in: Vec::new(),
-                    unknowns,
-                    findings: Vec::new(),
-                    footprint: None,
-                },
-            );
+            result.jobs.insert(0, JobResult { unknowns, ..JobResult::default() });
         }
         result.jobs_interact = self.jobs_interact(spec, configuration);
 
@@ -235,6 +226,7 @@ impl<'e, 'a> Checker<'e, 'a> {
         if is_open_by_guess(spec) && self.policies.has_check() {
             self.apply_policies_as_written(spec, &mut result)?;
         }
+        result.marks = self.ev.marks();
         Ok(Some(result))
     }
 
@@ -329,9 +321,11 @@ impl<'e, 'a> Checker<'e, 'a> {
         entry: &Entry<'a>,
         evidence: Option<&mut Evidence>,
     ) -> Result<Option<JobResult>, Cancelled> {
-        let Some(CheckedJob { value, findings, unknowns, condition }) =
-            self.check_job(spec.flavor, self.policies_of(spec), entry, evidence)?
-        else {
+        let (checked, marks) =
+            self.ev.apart(|| self.check_job(spec.flavor, self.policies_of(spec), entry, evidence));
+        let Some(CheckedJob { value, findings, unknowns, condition }) = checked? else {
+            // An edit of what it read may bring the job about.
+            self.ev.add_marks(marks);
             return Ok(None);
         };
         let unknowns = unknowns.all().into_iter().filter(|_| !spec.is_base).flat_map(|(why, reached)| {
@@ -348,6 +342,7 @@ impl<'e, 'a> Checker<'e, 'a> {
             defined_in,
             unknowns: unknowns.collect(),
             findings,
+            marks,
             footprint: self.footprint(spec.flavor, entry, value, condition.is_none()).map(Box::new),
         }))
     }

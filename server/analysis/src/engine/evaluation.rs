@@ -10,7 +10,7 @@ use nix::{
 use super::{Checker, ConfigurationResult, Focus};
 use crate::{
     base::{Cancel, files::Vfs},
-    project::{ConfigurationSpec, Configurations, Project},
+    project::{ConfigurationSpec, Configurations, Project, job_bindings},
 };
 
 /// A project's configurations, in a heap of their own.
@@ -46,6 +46,11 @@ impl<'a> Evaluation<'_, 'a> {
     }
 }
 
+/// A file that only defines jobs is checked again by those.
+pub(super) fn is_helper(source: &Source) -> bool {
+    job_bindings(source).is_none()
+}
+
 /// All that an evaluator borrows.
 pub(super) struct Store {
     pub(super) heap: Heap,
@@ -61,6 +66,7 @@ impl Store {
     pub(super) fn evaluator(&self, cancel: &Cancel) -> Eval<'_> {
         let mut ev = Eval::new(&self.heap, &self.files);
         ev.cancel = cancel.clone();
+        ev.mark_helpers(is_helper);
         ev
     }
 }

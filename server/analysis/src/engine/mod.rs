@@ -15,6 +15,7 @@ mod own_places;
 mod probe;
 mod reach;
 mod recheck;
+mod recheck_helper;
 mod results;
 mod run;
 mod scope;
@@ -102,14 +103,14 @@ impl Engine {
         Ok(())
     }
 
-    /// Brings the results up to date if that takes only the jobs of one changed file, and says whether it did.
+    /// Brings the results up to date if that takes only the jobs that one changed file reaches, and says whether it did.
     pub(crate) fn refresh_locally(&mut self) -> bool {
         // Whatever goes wrong from here on, a full run follows.
         let Some(changed) = self.project.take_changes().filter(|changed| changed.len() <= 1) else {
             return false;
         };
         let is_done = changed.iter().all(|path| {
-            let is_done = self.recheck(path).is_some();
+            let is_done = self.recheck(path).or_else(|| self.recheck_helper(path)).is_some();
             tracing::debug!(path, is_done, "local check");
             is_done
         });

@@ -19,7 +19,7 @@ impl Engine {
     pub(super) fn recheck(&mut self, path: &str) -> Option<()> {
         let Engine { project, results, file_users, live, .. } = self;
         let new = project.vfs.read_code(path).ok()?;
-        let old = results.isolated.insert(new.id, new.clone())?;
+        let old = std::mem::replace(results.isolated.get_mut(&new.id)?, new.clone());
         if FileSummary::of(&old) != *project.summary(path)? {
             return None;
         }
@@ -49,6 +49,7 @@ impl Engine {
                         result.join_neighbours(&results.hcl);
                     }
                 }
+                result.marks |= checker.ev.marks();
                 loaded.add_garbage(store.heap.bytes() - before, [&*new]);
             }
             // Whether a new helper has anything to show by itself is only known to a full run.
@@ -114,10 +115,7 @@ fn redefine<'a>(
         listing.members.remove(&position);
         if edited.is_some_and(|edited| edited != attr.name) {
             let Ok(known) = known else { continue };
-            let job = &mut result.jobs[known];
-            let in_findings = job.findings.iter_mut().flat_map(|finding| finding.spans_mut());
-            let spans = in_findings.chain(job.unknowns.iter_mut().map(|(span, _)| span));
-            let spans = spans.chain(result.neighbours.spans_mut(attr.name));
+            let spans = result.jobs[known].spans_mut().chain(result.neighbours.spans_mut(attr.name));
             spans.filter(|span| span.file == file).for_each(|span| shift(span, &change));
             continue;
         }
@@ -175,7 +173,7 @@ fn edited_job<'s>(old: &Source, new: &'s Source, change: &Change) -> Option<&'s 
     })
 }
 
-fn shift(span: &mut Span, change: &Change) {
+pub(super) fn shift(span: &mut Span, change: &Change) {
     for offset in
         [&mut span.start, &mut span.end].into_iter().filter(|offset| **offset as usize > change.deleted.end)
     {

@@ -1,6 +1,6 @@
 //! What checking a configuration came to. It holds nothing of the heap.
 
-use nix::{FileId, Span};
+use nix::{FileId, Span, eval::Marks};
 use rustc_hash::{FxHashMap, FxHashSet};
 use schema::Dialect;
 
@@ -42,6 +42,8 @@ pub(crate) struct ConfigurationResult {
     pub(crate) findings: Vec<RawFinding>,
     /// Whether one job may bear on another's findings, so that none can be checked again by itself.
     pub(crate) jobs_interact: bool,
+    /// The helpers' bindings that were read for anything but one of its jobs.
+    pub(super) marks: Marks,
 }
 
 /// Which of the project's files may be among a configuration's modules, unseen.
@@ -51,6 +53,7 @@ pub(crate) enum HiddenModules {
     Scanned(Dialect, Scanned),
 }
 
+#[derive(Default)]
 pub(crate) struct JobResult {
     /// `None` stands for the jobs whose names are unknown.
     pub(crate) name: Option<String>,
@@ -58,6 +61,8 @@ pub(crate) struct JobResult {
     /// What kept rules from deciding.
     pub(crate) unknowns: Vec<(Span, String)>,
     pub(crate) findings: Vec<RawFinding>,
+    /// The helpers' bindings that it reads.
+    pub(super) marks: Marks,
     /// Until it joins its [neighbours](ConfigurationResult::neighbours).
     pub(super) footprint: Option<Box<Footprint>>,
 }
@@ -113,6 +118,7 @@ impl ConfigurationResult {
         self.joint.unknowns.extend(other.joint.unknowns);
         self.joint.is_past_limit |= other.joint.is_past_limit;
         self.jobs_interact |= other.jobs_interact;
+        self.marks |= other.marks;
         self.jobs.extend(other.jobs);
         self.jobs.sort_by(|a, b| a.name.cmp(&b.name));
         self.jobs.dedup_by(|a, b| a.name == b.name);
@@ -124,5 +130,12 @@ impl ConfigurationResult {
     /// The position of the job `name`, or else where it would be.
     pub(crate) fn find_job(&self, name: &str) -> Result<usize, usize> {
         self.jobs.binary_search_by(|job| job.name.as_deref().cmp(&Some(name)))
+    }
+}
+
+impl JobResult {
+    pub(super) fn spans_mut(&mut self) -> impl Iterator<Item = &mut Span> {
+        let in_findings = self.findings.iter_mut().flat_map(|finding| finding.spans_mut());
+        in_findings.chain(self.unknowns.iter_mut().map(|(span, _)| span))
     }
 }

@@ -40,6 +40,8 @@ pub(super) struct Results {
     pub(super) used_as_values: FxHashSet<FileId>,
     /// The modules that only define jobs and that no other code refers to, as they were when last checked.
     pub(super) isolated: FxHashMap<FileId, Arc<Source>>,
+    /// The files that are used and define no job, as they were when last checked.
+    pub(super) helpers: FxHashMap<FileId, Arc<Source>>,
 }
 
 impl Results {
@@ -106,7 +108,12 @@ pub(super) fn check_all(
 
     let used_as_values = all.used_as_values.into_iter().collect();
     let isolated = isolated(project, &mut all.results, &used_as_values);
+    let without_jobs = project.summaries().filter(|(_, summary)| summary.dialect.is_none());
+    let used = without_jobs.filter(|(path, _)| reach.files.contains(&project.vfs.start_of(path).file));
+    let helpers =
+        used.filter_map(|(path, _)| project.vfs.peek_code(path).ok()).map(|it| (it.id, it)).collect();
     let mut results = Results {
+        helpers,
         configurations: all.results,
         findings,
         untracked: Vec::new(),
@@ -265,6 +272,7 @@ fn check_shard<'a>(
     // Last, since a fault in a shared option is only reported to whoever reads it first.
     for result in results.iter_mut().filter(|result| shard.has(result.spec)) {
         result.joint = checker.check_jointly(&specs[result.spec])?;
+        result.marks |= checker.ev.marks();
     }
     Ok(results)
 }

@@ -318,3 +318,47 @@ fn a_cancelled_request_has_no_answer_and_does_not_spoil_the_next() {
         }
     });
 }
+
+const KIT: &str = r#"{ lib }: let small = 64; large = small * 4; in rec {
+  sizes = { web = large; db = 300; };
+  task = memory: { driver = "docker"; config.image = "a:1"; resources = { inherit memory; cpu = 100; }; };
+  shared = task sizes.db;
+  port = { networks = [ { mode = "bridge"; port.p.static = 80; } ]; };
+  wanted = 1 > 0;
+  priority = 50;
+  unused = 7;
+}"#;
+
+const USERS_OF_KIT: &str = r#"{ lib, kit, ... }: { jobs = {
+  a.group.g.task.t = kit.task kit.sizes.web;
+  b.group.g.task.t = kit.shared;
+  c = { type = "system"; group.g = kit.port // { task.t = kit.shared; }; };
+  d = lib.mkIf kit.wanted { group.g.task.t = kit.task 128; };
+  e.group.g = { networks = [ { mode = "bridge"; port.p.static = 64; } ]; task.t = { driver = "docker"; config.image = "a:1"; }; };
+}; }
+//- arguments.nix
+{ lib, kit, ... }: {
+  _module.args.kit = import ./kit.nix { inherit lib; };
+  _module.types.Job = lib.types.submodule { priority = lib.mkDefault kit.priority; };
+}"#;
+
+#[test]
+fn cached_findings_equal_fresh_ones_after_edits_of_a_helper() {
+    let flake = fixture::FLAKE.replace("./job.nix", "./job.nix ./arguments.nix");
+    let project = |kit: &str| format!("{USERS_OF_KIT}\n//- kit.nix\n{kit}{flake}");
+    let values = ["0", "1", "64", "80", "(-1)", "nope", "\"é\"", "(throw \"no\")", "large", "sizes.db"];
+    let (mut random, mut kit) = (fastrand::Rng::with_seed(16), KIT.to_owned());
+    Fixture::with(&project(&kit), |fixture| {
+        fixture.report();
+        for _ in 0..150 {
+            // One number at a time differs from the first text, so that each edit lies in one binding.
+            let is_number = |at: &usize| KIT[..*at].ends_with(' ') && KIT.as_bytes()[*at].is_ascii_digit();
+            let start = random.choice(Vec::from_iter((0..KIT.len()).filter(is_number))).unwrap();
+            let end = start + KIT[start..].find(|c: char| !c.is_ascii_digit()).unwrap();
+            let edited = [&KIT[..start], random.choice(values).unwrap(), &KIT[end..]].concat();
+            kit = if kit == KIT { edited } else { KIT.to_owned() };
+            fixture.workspace.set_buffer(&format!("{ROOT}/kit.nix"), kit.clone(), None);
+            assert_eq!(said(fixture), said(&mut Fixture::new(&project(&kit))), "{kit}");
+        }
+    });
+}

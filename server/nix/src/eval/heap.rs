@@ -10,7 +10,10 @@ use bumpalo::Bump;
 use elsa::FrozenVec;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Attrs, Cause, Env, Failure, Kind, List, Res, Stop, Unknown, Value};
+use super::{
+    Attrs, Cause, Env, Failure, Kind, List, Res, Stop, Unknown, Value,
+    marks::{Marking, Marks},
+};
 use crate::{
     Fault, FileId, Files, Problem, Source, Span,
     limits::{self, Budget, Cancel, Limit},
@@ -62,6 +65,7 @@ pub struct Eval<'a> {
     pub(super) lib: OnceCell<Thunk<'a>>,
     pub(super) real_lib: Cell<Option<Thunk<'a>>>,
     pub(super) regexes: RefCell<FxHashMap<(&'a str, super::builtins::Search), Rc<super::builtins::Matcher>>>,
+    pub(super) marking: Marking,
     null: Thunk<'a>,
     depth: Cell<u32>,
     steps: Cell<u64>,
@@ -78,6 +82,8 @@ pub struct Thunk<'a>(&'a Suspension<'a>);
 struct Suspension<'a> {
     code: Code<'a>,
     state: Cell<State<'a>>,
+    /// Its own, and once it is computed those of all that it forced.
+    marks: Cell<Marks>,
 }
 
 #[derive(Clone, Copy)]
@@ -127,6 +133,12 @@ impl<'a> Thunk<'a> {
     }
 
     #[inline]
+    pub(super) fn marked(self, marks: Marks) -> Thunk<'a> {
+        self.0.marks.set(marks);
+        self
+    }
+
+    #[inline]
     pub fn is_same(self, other: Thunk<'a>) -> bool {
         std::ptr::eq(self.0, other.0)
     }
@@ -134,7 +146,11 @@ impl<'a> Thunk<'a> {
 
 impl<'a> Eval<'a> {
     pub fn new(heap: &'a Heap, files: &'a dyn Files) -> Eval<'a> {
-        let null = Suspension { code: Code::None, state: Cell::new(State::Done(Ok(Value::NULL))) };
+        let null = Suspension {
+            code: Code::None,
+            state: Cell::new(State::Done(Ok(Value::NULL))),
+            marks: Cell::default(),
+        };
         Eval {
             heap,
             files,
@@ -153,6 +169,7 @@ impl<'a> Eval<'a> {
             lib: OnceCell::new(),
             real_lib: Cell::new(None),
             regexes: RefCell::default(),
+            marking: Marking::default(),
             null: Thunk(heap.bump.alloc(null)),
             depth: Cell::new(0),
             steps: Cell::new(0),
@@ -168,7 +185,8 @@ impl<'a> Eval<'a> {
 
     /// Like [`force`](Self::force), but the result of an `if` on an unknown condition still has its branches.
     pub fn force_keeping_branches(&self, thunk: Thunk<'a>) -> Res<'a> {
-        let Suspension { code, state } = thunk.0;
+        let Suspension { code, state, marks } = thunk.0;
+        self.add_marks(marks.get());
         match state.get() {
             State::Done(result) => return result,
             State::Running => {
@@ -177,12 +195,14 @@ impl<'a> Eval<'a> {
             }
             State::Pending => state.set(State::Running),
         }
-        let result = match *code {
+        let (result, read) = self.apart(|| match *code {
             Code::Expr(expr, env) => self.eval_tail(expr, env),
             Code::Native(compute) => self.nested(Span::NONE, || compute(self)),
             Code::Merge(merge) => self.nested(Span::NONE, || (merge.compute)(self, &merge.key)),
             Code::None => Ok(Value::NULL),
-        };
+        });
+        marks.set(marks.get() | read);
+        self.add_marks(read);
         // A limit says nothing about the value, and the next job has a fresh budget.
         state.set(if matches!(result, Err(Stop::Limit(..))) { State::Pending } else { State::Done(result) });
         result
@@ -277,7 +297,7 @@ impl<'a> Eval<'a> {
     }
 
     fn suspend(&self, code: Code<'a>, state: State<'a>) -> Thunk<'a> {
-        Thunk(self.heap.bump.alloc(Suspension { code, state: Cell::new(state) }))
+        Thunk(self.heap.bump.alloc(Suspension { code, state: Cell::new(state), marks: Cell::default() }))
     }
 
     pub fn delay(&self, expr: &'a Expr, env: &'a Env<'a>) -> Thunk<'a> {

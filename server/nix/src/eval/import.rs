@@ -37,6 +37,7 @@ impl<'a> Eval<'a> {
             }
             Err(error) => return Err(self.file_error(path, &error, span)),
         };
+        self.mark(source);
         let value = match &source.lowered().root {
             Ok(root) => self.delay(root, self.root_env()),
             Err(_) if is_encrypted(&source.text) => {

@@ -94,8 +94,9 @@ impl<'a> Eval<'a> {
         outer: &'a Env<'a>,
     ) -> impl Iterator<Item = Thunk<'a>> {
         let sources = self.alloc_slice(bindings.sources.iter().map(|source| self.delay(source, inner)));
-        bindings.named.iter().map(move |binding| match &binding.value {
-            Bound::Expr(expr) => self.delay(expr, inner),
+        let mark = self.marks_of(bindings);
+        bindings.named.iter().enumerate().map(move |(index, binding)| match &binding.value {
+            Bound::Expr(expr) => self.delay(expr, inner).marked(mark(index)),
             Bound::Inherit(expr) => self.delay(expr, outer),
             &Bound::InheritFrom(index) => {
                 let inherited = self.lazy(move |ev| {

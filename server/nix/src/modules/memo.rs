@@ -4,10 +4,10 @@ use std::cell::Cell;
 
 use crate::{
     Fault, Span,
-    eval::{Eval, Res, Stop},
+    eval::{Eval, Marks, Res, Stop},
 };
 
-pub(super) struct Memo<'a, T>(Cell<State<'a, T>>);
+pub(super) struct Memo<'a, T>(Cell<State<'a, T>>, Cell<Marks>);
 
 #[derive(Clone, Copy)]
 enum State<'a, T> {
@@ -18,7 +18,7 @@ enum State<'a, T> {
 
 impl<'a, T: Copy> Memo<'a, T> {
     pub(super) fn new() -> Memo<'a, T> {
-        Memo(Cell::new(State::Pending))
+        Memo(Cell::new(State::Pending), Cell::default())
     }
 
     pub(super) fn is_running(&self) -> bool {
@@ -27,6 +27,7 @@ impl<'a, T: Copy> Memo<'a, T> {
 
     /// `cycle` explains the recursion if `compute` comes back here.
     pub(super) fn get(&self, ev: &Eval<'a>, cycle: &str, compute: impl FnOnce() -> Res<'a, T>) -> Res<'a, T> {
+        ev.add_marks(self.1.get());
         match self.0.get() {
             State::Done(result) => return result,
             State::Running => {
@@ -38,7 +39,9 @@ impl<'a, T: Copy> Memo<'a, T> {
             }
             State::Pending => self.0.set(State::Running),
         }
-        let result = ev.nested(Span::NONE, compute);
+        let (result, marks) = ev.apart(|| ev.nested(Span::NONE, compute));
+        self.1.set(marks);
+        ev.add_marks(marks);
         self.0.set(if matches!(result, Err(Stop::Limit(..))) { State::Pending } else { State::Done(result) });
         result
     }
