@@ -21,7 +21,16 @@ export class JobJson implements vscode.TextDocumentContentProvider {
       return;
     }
     try {
-      await this.show(await this.server.renderJob(editor.document, editor.selection.active));
+      const { document, selection } = editor;
+      const job = await this.server.renderJob(document, selection.active);
+      if (!job.configurations) {
+        await this.show(job);
+        return;
+      }
+      const chosen = await vscode.window.showQuickPick(job.configurations, { placeHolder: "Configuration" });
+      if (chosen !== undefined) {
+        await this.show(await this.server.renderJob(document, selection.active, chosen));
+      }
     } catch (error) {
       void showError(error instanceof Error ? error.message : String(error));
     }

@@ -12,6 +12,8 @@ import { showError } from "./notify";
 import { openServerPathSetting, SECTION, serverPath, serverSettings } from "./settings";
 
 export interface RenderedJob {
+  /** The configurations that have the job, if there are several. */
+  configurations?: string[];
   name: string;
   json: string;
 }
@@ -44,7 +46,11 @@ export class Server {
     await client?.sendNotification(DidChangeConfigurationNotification.type, { settings: serverSettings() });
   }
 
-  async renderJob(document: vscode.TextDocument, position: vscode.Position): Promise<RenderedJob> {
+  async renderJob(
+    document: vscode.TextDocument,
+    position: vscode.Position,
+    configuration?: string,
+  ): Promise<RenderedJob> {
     const client = await this.running();
     if (!client) {
       throw new Error('The server is not running. Try "nix-nomad: Restart Server".');
@@ -52,7 +58,7 @@ export class Server {
     const convert = client.code2ProtocolConverter;
     return (await client.sendRequest(ExecuteCommandRequest.type, {
       command: "nix-nomad-ls.renderJob",
-      arguments: [{ uri: convert.asUri(document.uri), position: convert.asPosition(position) }],
+      arguments: [{ uri: convert.asUri(document.uri), position: convert.asPosition(position), configuration }],
     })) as RenderedJob;
   }
 

@@ -20,8 +20,8 @@ pub use features::{
     explain::explain,
     fixing::{Fixed, FixedFile},
     ide::{
-        Completion, CompletionKind, Completions, Hover, InlayHint, Refusal, RenderedJob, Symbol, SymbolKind,
-        SymbolMatch,
+        Completion, CompletionKind, Completions, Hover, InlayHint, JobAt, Refusal, RenderedJob, Symbol,
+        SymbolKind, SymbolMatch,
     },
     models::JobModel,
     report::{IncompleteJob, Report, suppression::suppression_fix},

@@ -27,6 +27,14 @@ pub(crate) struct Involved {
     pub(super) files: BTreeSet<FileId>,
 }
 
+impl Involved {
+    /// Adds the job `name` of the result at `position`, and says whether it is new.
+    pub(crate) fn add(&mut self, position: usize, name: &str) -> bool {
+        let names = self.jobs.entry(position).or_insert_with(|| Some(BTreeSet::new()));
+        names.as_mut().is_some_and(|names| names.insert(name.to_owned()))
+    }
+}
+
 /// Who uses each file of a project, by the paths that the files name.
 #[derive(Default)]
 pub(super) struct FileUsers {
@@ -163,8 +171,7 @@ impl Engine {
                 .flatten()
             {
                 for &position in all.by_job.get(name).into_iter().flatten().chain([&position]) {
-                    let names = involved.jobs.entry(position).or_insert_with(|| Some(BTreeSet::new()));
-                    names.iter_mut().for_each(|names| _ = names.insert(name.clone()));
+                    involved.add(position, name);
                 }
             }
             involved.files.extend(files);
@@ -185,8 +192,7 @@ impl Engine {
             .into_iter()
             .flat_map(|name| all.by_job.get(name).into_iter().flatten().map(move |it| (name, it)))
         {
-            let names = involved.jobs.entry(position).or_insert_with(|| Some(BTreeSet::new()));
-            names.iter_mut().for_each(|names| _ = names.insert(name.clone()));
+            involved.add(position, name);
         }
         involved.jobs != before
     }

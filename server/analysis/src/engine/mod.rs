@@ -3,6 +3,7 @@
 //! Every caller gets the same files, limits and cancellation: through [`Engine::refresh`] for findings, and through
 //! [`Engine::evaluate`] or a visit for values.
 
+mod arguments;
 mod checker;
 mod dependents;
 mod evaluation;

@@ -64,6 +64,9 @@ impl ConfigurationResult {
     /// Each with its job, if it is about one.
     pub(crate) fn all_findings(&self) -> impl Iterator<Item = (&RawFinding, Option<&JobResult>)> {
         let of_jobs = self.jobs.iter().flat_map(|job| job.findings.iter().map(move |it| (it, Some(job))));
+        let of_jobs = of_jobs.filter(|(it, job)| {
+            !job.and_then(|job| job.name.as_deref()).is_some_and(|job| self.neighbours.explain(job, it))
+        });
         let job = |name| self.find_job(name).ok().map(|position| &self.jobs[position]);
         let between_jobs = self.neighbours.findings().map(move |(name, it)| (it, job(name)));
         let others = self.findings.iter().chain(self.in_text.values().flatten());

@@ -1,7 +1,7 @@
 //! The documentation of options and driver keys, as Markdown.
 
 use nix::{
-    eval::{Eval, Value},
+    eval::{Eval, HOLE, Kind, Value},
     modules::{Declaration, Declared, Fallback},
 };
 use schema::{Block, Dialect, Doc, Field, Key, KeyKind, KeyType, NomadVersion, Schema, Type};
@@ -85,16 +85,25 @@ pub(crate) fn declared_type<'a>(ev: &Eval<'a>, declaration: &Declaration<'a>) ->
     }
 }
 
+/// A scalar as Nix source. Only a string that would fill the screen is cut short.
+pub(crate) fn scalar(value: Value<'_>) -> Option<String> {
+    const LONGEST: usize = 4000;
+    let Kind::Str(string) = value.kind else { return value.literal() };
+    let cut = string.text.chars().nth(LONGEST).map(|_| '…');
+    let shown = string.text.chars().take(LONGEST).map(|c| if c == HOLE { '…' } else { c });
+    Some(nix::spelling::quote(&String::from_iter(shown.chain(cut))))
+}
+
 /// A scalar, or a short list of scalars, as Nix source.
 pub(crate) fn short_value<'a>(ev: &Eval<'a>, value: Value<'a>) -> Option<String> {
     if value.as_attrs().is_some_and(|attrs| attrs.closed().is_ok_and(<[_]>::is_empty)) {
         return Some("{ }".to_owned());
     }
-    let Some(list) = value.as_list() else { return value.literal() };
+    let Some(list) = value.as_list() else { return scalar(value) };
     let items = list.closed().ok().filter(|items| items.len() <= 8)?.iter();
     Some(format!(
         "[ {}]",
-        items.map(|&item| Some(ev.force(item).ok()?.literal()? + " ")).collect::<Option<String>>()?
+        items.map(|&item| Some(scalar(ev.force(item).ok()?)? + " ")).collect::<Option<String>>()?
     ))
 }
 

@@ -7,7 +7,7 @@ use crate::{
     base::{Edit, Fix, Location, files::path::parent},
     engine::Engine,
     features::{
-        ide::{self, Completions, Hover, InlayHint, Refusal, RenderedJob, Symbol, SymbolMatch},
+        ide::{self, Completions, Hover, InlayHint, JobAt, Refusal, RenderedJob, Symbol, SymbolMatch},
         show::ShownTask,
     },
 };
@@ -53,14 +53,20 @@ impl Workspace {
         if self.cancel.is_set() { Vec::new() } else { found }
     }
 
-    /// The name of the job whose text holds `offset`.
-    pub fn job_at(&mut self, path: &str, offset: usize) -> Option<String> {
+    /// The job whose text holds `offset`.
+    pub fn job_at(&mut self, path: &str, offset: usize) -> Option<JobAt> {
         self.answer(path, |engine| ide::job_at(engine, path, offset))
     }
 
     /// The JSON of the job at `offset`, or of the file's only job. The error is a sentence for the user.
-    pub fn render_job(&mut self, path: &str, offset: Option<usize>) -> Result<RenderedJob, String> {
-        let answer = self.answer_after_check(path, |engine| Some(ide::render_job(engine, path, offset)));
+    pub fn render_job(
+        &mut self,
+        path: &str,
+        offset: Option<usize>,
+        configuration: Option<&str>,
+    ) -> Result<RenderedJob, String> {
+        let answer = self
+            .answer_after_check(path, |engine| Some(ide::render_job(engine, path, offset, configuration)));
         answer.unwrap_or_else(|| Err(CANCELLED.to_owned()))
     }
 
@@ -75,12 +81,12 @@ impl Workspace {
         answer.unwrap_or_else(|| Err(CANCELLED.to_owned()))
     }
 
-    /// Where the port, volume, task, upstream or variable at `offset` occurs. `None` on anything else.
+    /// Where the port, volume, task, service or variable at `offset` occurs. `None` on anything else.
     pub fn references(&mut self, path: &str, offset: usize, with_definitions: bool) -> Option<Vec<Location>> {
         self.answer_after_check(path, |engine| ide::references(engine, path, offset, with_definitions))
     }
 
-    /// The text that stands for the port, volume, task or upstream at `offset`, and its name.
+    /// The text that stands for the port, volume, task or service at `offset`, and its name.
     pub fn prepare_rename(
         &mut self,
         path: &str,

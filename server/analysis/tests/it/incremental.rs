@@ -275,7 +275,7 @@ fn a_cancelled_request_has_no_answer_and_does_not_spoil_the_next() {
                 workspace.references(&path, port, true).is_some(),
                 workspace.rename(&path, port, "www").is_some_and(|edits| edits.is_ok()),
                 workspace.hover(&path, text.find("networks").unwrap()).is_some(),
-                workspace.render_job(&path, None).is_ok(),
+                workspace.render_job(&path, None, None).is_ok(),
                 !workspace.document_symbols(&path).is_empty(),
                 !workspace.search_symbols(&[ROOT.to_owned()], "web").is_empty(),
             ];

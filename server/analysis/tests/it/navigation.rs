@@ -123,7 +123,7 @@ let grace = 90 * second; seconds = n: n * second; unused = 90 * second; in {
 }
 
 fn rendered(project: &str) -> String {
-    let job = ask(project, |fixture, path, offset| fixture.workspace.render_job(path, Some(offset)));
+    let job = ask(project, |fixture, path, offset| fixture.workspace.render_job(path, Some(offset), None));
     job.map_or_else(
         |reason| reason,
         |job| format!("{} {}", job.name, job.json.to_string().contains("nobody")),

@@ -50,7 +50,7 @@ pub(super) fn code_actions(session: &mut Session, params: CodeActionParams) -> O
     if context.trigger_kind != Some(CodeActionTriggerKind::AUTOMATIC) {
         let at = TextDocumentPositionParams::new(text_document, range.start);
         if is_wanted(&context, &commands::SHOW_JOB_ACTION) {
-            actions.extend(commands::show_job_action(session, &at));
+            actions.extend(commands::show_job_actions(session, &at));
         }
         if is_wanted(&context, &commands::SHOW_TASK_ACTION) {
             actions.extend(commands::show_task_action(session, &at));

@@ -2,6 +2,7 @@
 
 use std::{fs, io, path::PathBuf, sync::Mutex};
 
+use analysis::JobAt;
 use nix::syntax;
 use ropey::Rope;
 use serde::{Deserialize, Serialize};
@@ -26,12 +27,17 @@ const LONGEST_FILE_STEM: usize = 100;
 pub(super) struct Target {
     uri: Url,
     position: Option<Position>,
+    /// For the JSON of a job that several have.
+    configuration: Option<String>,
 }
 
 #[derive(Serialize)]
 pub(super) struct Rendered {
     name: String,
     json: String,
+    /// Those to choose from, if there is a choice.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    configurations: Vec<String>,
 }
 
 impl Target {
@@ -55,15 +61,21 @@ pub(super) struct Preview {
 }
 
 impl From<Rendered> for Preview {
-    fn from(Rendered { name, json }: Rendered) -> Preview {
+    fn from(Rendered { name, json, .. }: Rendered) -> Preview {
         Preview { name, extension: "nomad.json", text: json }
     }
 }
 
 pub(super) fn render_job(session: &mut Session, target: Target) -> jsonrpc::Result<Rendered> {
+    let configuration = target.configuration.clone();
     let (path, offset) = place(session, target)?;
-    let job = session.workspace.render_job(&path, offset).map_err(failure)?;
-    Ok(Rendered { name: job.name, json: terminal::printable_json(&job.json).map_err(failure)? })
+    let job = session.workspace.render_job(&path, offset, configuration.as_deref()).map_err(failure)?;
+    Ok(Rendered {
+        // Editors name the document after it, and two configurations should be seen side by side.
+        name: configuration.map_or(job.name.clone(), |configuration| format!("{}-{configuration}", job.name)),
+        json: terminal::printable_json(&job.json).map_err(failure)?,
+        configurations: if job.configurations.len() > 1 { job.configurations } else { Vec::new() },
+    })
 }
 
 pub(super) fn show_task(session: &mut Session, target: Target) -> jsonrpc::Result<Preview> {
@@ -77,7 +89,10 @@ pub(super) fn show_task(session: &mut Session, target: Target) -> jsonrpc::Resul
     })
 }
 
-fn place(session: &Session, Target { uri, position }: Target) -> jsonrpc::Result<(String, Option<usize>)> {
+fn place(
+    session: &Session,
+    Target { uri, position, .. }: Target,
+) -> jsonrpc::Result<(String, Option<usize>)> {
     let path = convert::path(&uri).ok_or_else(|| failure("Save the file first."))?;
     let offset = position.and_then(|position| {
         let in_open_file =
@@ -90,22 +105,36 @@ fn place(session: &Session, Target { uri, position }: Target) -> jsonrpc::Result
     Ok((path, offset))
 }
 
-/// The action that shows the job at `at`.
-pub(super) fn show_job_action(session: &mut Session, at: &TextDocumentPositionParams) -> Option<CodeAction> {
-    let (path, offset) = session.cursor(at)?;
-    let title = format!("Show the JSON of job {}", session.workspace.job_at(&path, offset)?);
-    Some(action(&title, SHOW_JOB_ACTION, SHOW_JOB, at))
+/// The actions that show the job at `at`, one for each configuration that has it.
+pub(super) fn show_job_actions(session: &mut Session, at: &TextDocumentPositionParams) -> Vec<CodeAction> {
+    let job = session.cursor(at).and_then(|(path, offset)| session.workspace.job_at(&path, offset));
+    let Some(JobAt { name, configurations }) = job else { return Vec::new() };
+    let title = format!("Show the JSON of job {name}");
+    if configurations.len() <= 1 {
+        return vec![action(&title, SHOW_JOB_ACTION, SHOW_JOB, at, None)];
+    }
+    let of = |name: &String| action(&format!("{title} in {name}"), SHOW_JOB_ACTION, SHOW_JOB, at, Some(name));
+    configurations.iter().map(of).collect()
 }
 
 pub(super) fn show_task_action(session: &mut Session, at: &TextDocumentPositionParams) -> Option<CodeAction> {
     let (path, offset) = session.cursor(at)?;
     let title = format!("Show what task {} will see", session.workspace.task_at(&path, offset)?);
-    Some(action(&title, SHOW_TASK_ACTION, SHOW_TASK, at))
+    Some(action(&title, SHOW_TASK_ACTION, SHOW_TASK, at, None))
 }
 
-fn action(title: &str, kind: CodeActionKind, command: &str, at: &TextDocumentPositionParams) -> CodeAction {
+fn action(
+    title: &str,
+    kind: CodeActionKind,
+    command: &str,
+    at: &TextDocumentPositionParams,
+    configuration: Option<&str>,
+) -> CodeAction {
     let title = title.replace(char::is_control, " ");
-    let argument = json!({ "uri": at.text_document.uri, "position": at.position });
+    let mut argument = json!({ "uri": at.text_document.uri, "position": at.position });
+    if let Some(name) = configuration {
+        argument["configuration"] = name.into();
+    }
     let command = Command::new(title.clone(), command.to_owned(), Some(vec![argument]));
     CodeAction { title, kind: Some(kind), command: Some(command), ..Default::default() }
 }

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     Span,
-    eval::{Attr, Attrs, Cause, Eval, Kind, Res, Thunk, Unknown},
+    eval::{Attr, Attrs, Cause, Eval, Kind, Res, Thunk, Unknown, Value},
 };
 
 #[derive(Clone, Copy)]
@@ -120,6 +120,15 @@ impl<'a> Configuration<'a> {
         } else {
             Ok(module)
         }
+    }
+
+    /// All that the module which is the function at `span` can ask for. `None` if it is no module here.
+    pub fn arguments_of(self, ev: &Eval<'a>, span: Span) -> Option<&'a Attrs<'a>> {
+        self.root.collected(ev).ok().filter(|_| ev.journal.modules.borrow().contains(&span))?;
+        let given = ev.attrs(self.root.arguments(ev, Value::NULL).ok()?).ok()?;
+        let defined = ev.attribute(self.root.internals(ev), "args", span).and_then(|args| ev.attrs(args));
+        let defined = defined.map_or(&[][..], |defined| defined.entries);
+        ev.new_attrs(given.entries.iter().chain(defined).copied(), given.open).as_attrs()
     }
 
     /// The attributes of the root option `name`, each apart from the others, so that one's failure hides no other.

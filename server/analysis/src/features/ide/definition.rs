@@ -7,7 +7,7 @@ use nix::{
     modules::{Hit, Step},
 };
 
-use super::{cursor::Cursor, probe::probe};
+use super::{cursor::Cursor, helpers, probe::probe, references};
 use crate::{
     base::Location,
     engine::{Engine, Focus},
@@ -17,7 +17,7 @@ use crate::{
 type Finder = fn(&Engine, &Cursor) -> Vec<Span>;
 
 /// The first that finds anything decides.
-const FINDERS: &[Finder] = &[of_option, crate::features::ide::references::definitions];
+const FINDERS: &[Finder] = &[of_option, references::definitions, helpers::definitions];
 
 pub(crate) fn definition(engine: &Engine, path: &str, offset: usize) -> Vec<Location> {
     let Some(cursor) = Cursor::new(engine.vfs(), path, offset) else { return Vec::new() };

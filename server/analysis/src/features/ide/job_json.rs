@@ -20,7 +20,16 @@ const MOST_REASONS: usize = 3;
 #[derive(Debug)]
 pub struct RenderedJob {
     pub name: String,
+    /// All that have the job, as in [`JobAt`].
+    pub configurations: Vec<String>,
     pub json: serde_json::Value,
+}
+
+#[derive(Debug)]
+pub struct JobAt {
+    pub name: String,
+    /// The named configurations that have it, `default` first.
+    pub configurations: Vec<String>,
 }
 
 struct Candidate {
@@ -30,19 +39,35 @@ struct Candidate {
     is_at_cursor: bool,
 }
 
-/// The name of the job whose text holds `offset`.
-pub(crate) fn job_at(engine: &Engine, path: &str, offset: usize) -> Option<String> {
-    let jobs = candidates(engine, &Cursor::new(engine.vfs(), path, offset)?);
-    jobs.into_iter().find(|job| job.is_at_cursor).map(|job| job.name)
+/// The job whose text holds `offset`.
+pub(crate) fn job_at(engine: &Engine, path: &str, offset: usize) -> Option<JobAt> {
+    let mut jobs = candidates(engine, &Cursor::new(engine.vfs(), path, offset)?);
+    jobs.retain(|job| job.is_at_cursor);
+    let name = jobs.first()?.name.clone();
+    jobs.retain(|job| job.name == name);
+    Some(JobAt { name, configurations: configurations(&jobs) })
 }
 
-/// The job at `offset`, or the file's only one, as the configuration `default` or else the first has it.
+fn configurations(jobs: &[Candidate]) -> Vec<String> {
+    let mut names: Vec<_> = jobs.iter().filter_map(|job| job.configuration.clone()).collect();
+    names.sort_by(|a, b| (a != "default", a).cmp(&(b != "default", b)));
+    names.dedup();
+    names
+}
+
+/// The job at `offset`, or the file's only one, as `configuration` has it, or else `default` or the first.
 /// The error is a sentence for the user.
-pub(crate) fn render_job(engine: &Engine, path: &str, offset: Option<usize>) -> Result<RenderedJob, String> {
-    let (name, json) = of_job_at(engine, path, offset, |path, selection| {
-        render(engine, path, selection).map(|jobs| jobs.into_values().next())
-    })?;
-    Ok(RenderedJob { name, json })
+pub(crate) fn render_job(
+    engine: &Engine,
+    path: &str,
+    offset: Option<usize>,
+    configuration: Option<&str>,
+) -> Result<RenderedJob, String> {
+    let (JobAt { name, configurations }, json) =
+        of_job_at(engine, path, offset, configuration, |path, selection| {
+            render(engine, path, selection).map(|jobs| jobs.into_values().next())
+        })?;
+    Ok(RenderedJob { name, configurations, json })
 }
 
 /// The name of the task whose text holds `offset`, in a job.
@@ -56,7 +81,7 @@ pub(crate) fn show_task(engine: &Engine, path: &str, offset: usize) -> Result<Ve
     let is_written = |name: &String| !name.contains("${");
     let TaskSelection { group, task } = tasks_around(engine, path, offset);
     let tasks = TaskSelection { group: group.filter(is_written), task: task.filter(is_written) };
-    let shown = of_job_at(engine, path, Some(offset), |path, selection| {
+    let shown = of_job_at(engine, path, Some(offset), None, |path, selection| {
         show(engine, path, selection, &tasks).map(Some)
     });
     shown.map(|(_, tasks)| tasks)
@@ -68,13 +93,14 @@ fn tasks_around(engine: &Engine, path: &str, offset: usize) -> TaskSelection {
     TaskSelection { group: label("group"), task: label("task") }
 }
 
-/// The name of the job at `offset`, and what `command` gives for it.
+/// The job at `offset`, and what `command` gives for it.
 fn of_job_at<T>(
     engine: &Engine,
     path: &str,
     offset: Option<usize>,
+    configuration: Option<&str>,
     command: impl FnOnce(&str, &Selection) -> Result<Option<T>, RenderError>,
-) -> Result<(String, T), String> {
+) -> Result<(JobAt, T), String> {
     let cursor = Cursor::new(engine.vfs(), path, offset.unwrap_or(0)).filter(Cursor::is_in_real_text);
     let cursor = cursor.ok_or("This file cannot be read as Nix. Fix its syntax first.")?;
     let mut jobs = candidates(engine, &cursor);
@@ -84,11 +110,16 @@ fn of_job_at<T>(
     if jobs.iter().map(|job| &job.name).collect::<BTreeSet<_>>().len() > 1 {
         return Err("This file bears on several jobs. Put the cursor in the text of one.".to_owned());
     }
+    let configurations = configurations(&jobs);
+    if let Some(wanted) = configuration {
+        jobs.retain(|job| job.configuration.as_deref() == Some(wanted));
+        jobs.first().ok_or_else(|| format!("No configuration `{wanted}` has this job."))?;
+    }
     let job = jobs.into_iter().min_by_key(|job| job.configuration.as_deref() != Some("default"));
     let Candidate { name, configuration, made_in, .. } = job.ok_or("This file defines no nix-nomad job.")?;
     let selection = Selection { configuration, job: Some(name.clone()) };
     match command(engine.vfs().path(made_in).as_deref().unwrap_or(path), &selection) {
-        Ok(Some(answer)) => Ok((name, answer)),
+        Ok(Some(answer)) => Ok((JobAt { name, configurations }, answer)),
         Err(RenderError::ChooseGroup(_) | RenderError::ChooseTask(_)) => {
             Err(format!("Job `{name}` has no such task."))
         }

@@ -3,6 +3,7 @@
 mod completion;
 mod cursor;
 mod definition;
+mod helpers;
 mod hover;
 mod inlay_hints;
 mod job_json;
@@ -17,7 +18,7 @@ pub use self::{
     completion::{Completion, CompletionKind, Completions},
     hover::Hover,
     inlay_hints::InlayHint,
-    job_json::RenderedJob,
+    job_json::{JobAt, RenderedJob},
     rename::Refusal,
     symbols::{Symbol, SymbolKind, SymbolMatch},
 };

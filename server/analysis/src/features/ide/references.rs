@@ -1,19 +1,31 @@
 //! Goes from a symbol to its definitions and to its uses.
 
-use std::ops::ControlFlow;
+use std::{collections::BTreeSet, ops::ControlFlow};
 
 use nix::{Span, syntax::SyntaxKind};
 
-use super::{cursor::Cursor, names::index::Index};
+use super::{
+    cursor::Cursor,
+    names::{
+        index::{Index, Symbol},
+        services::User,
+    },
+};
 use crate::{
     base::Location,
     engine::{Engine, Focus, Involved},
 };
 
 pub(super) fn definitions(engine: &Engine, cursor: &Cursor) -> Vec<Span> {
-    let index = is_in_text(cursor).then(|| index_nearby(engine, cursor));
-    let found = index.as_ref().and_then(|index| index.at(cursor));
-    found.into_iter().flat_map(|(symbols, _)| symbols).flat_map(|symbol| symbol.definitions()).collect()
+    let Some(index) = is_in_text(cursor).then(|| index_nearby(engine, cursor)) else { return Vec::new() };
+    let symbols = index.at(cursor).map_or(Vec::new(), |(symbols, _)| symbols);
+    let mut spans: Vec<_> = with_same_services(&index, &symbols).flat_map(Symbol::definitions).collect();
+    // The index is newer than the last check, and has only the jobs of this file.
+    let indexed: BTreeSet<_> = index.jobs.iter().collect();
+    let elsewhere =
+        users(engine, &index, &symbols).filter(|it| it.is_hcl || !indexed.contains(&it.job.name.value));
+    elsewhere.for_each(|user| spans.extend(user.definitions()));
+    if spans.is_empty() { symbols.iter().filter_map(|symbol| symbol.upstream).collect() } else { spans }
 }
 
 pub(crate) fn references(
@@ -22,20 +34,36 @@ pub(crate) fn references(
     offset: usize,
     with_definitions: bool,
 ) -> Option<Vec<Location>> {
-    let (cursor, jobs) = cursor_on_symbol(engine, path, offset)?;
-    let index = Index::of(engine, &jobs, vec![cursor.source.clone()]);
+    let (cursor, mut jobs) = cursor_on_symbol(engine, path, offset)?;
+    let mut index = Index::of(engine, &jobs, vec![cursor.source.clone()]);
+    if index.involve_services(engine, &mut jobs, &index.at(&cursor)?.0) {
+        index = Index::of(engine, &jobs, vec![cursor.source.clone()]);
+    }
     let (symbols, _) = index.at(&cursor)?;
     let mut spans = Vec::new();
-    for symbol in symbols {
+    for user in users(engine, &index, &symbols).filter(|user| user.is_hcl) {
+        spans.extend(user.definitions().filter(|_| with_definitions).chain(user.lookups.iter().copied()));
+    }
+    for symbol in with_same_services(&index, &symbols) {
         let wanted = symbol.occurrences.iter().filter(|one| with_definitions || !one.is_definition);
         spans.extend(wanted.map(|one| one.span));
     }
     spans.sort_unstable();
     spans.dedup();
-    let twins: std::collections::BTreeSet<_> = spans.into_iter().flat_map(|span| index.twins(span)).collect();
+    let twins: BTreeSet<_> = spans.into_iter().flat_map(|span| index.twins(span)).collect();
     let mut found: Vec<_> = twins.into_iter().filter_map(|span| cursor.locate(engine.vfs(), span)).collect();
     found.sort_by(|a, b| a.source.path.cmp(&b.source.path));
     Some(found)
+}
+
+/// `symbols`, and for a service those that it has in other groups and jobs.
+fn with_same_services<'i>(index: &'i Index<'_>, symbols: &[&'i Symbol]) -> impl Iterator<Item = &'i Symbol> {
+    let services = index.services(symbols);
+    symbols.iter().copied().chain(index.symbols.iter().filter(move |other| index.is_among(other, &services)))
+}
+
+fn users<'e>(engine: &'e Engine, index: &Index<'_>, symbols: &[&Symbol]) -> impl Iterator<Item = User<'e>> {
+    index.services(symbols).into_iter().flat_map(move |(all, service)| all.users(engine, &service))
 }
 
 /// The cursor, and the jobs that may hold the text there. `None` for a place that can only hold a name of Nix's.

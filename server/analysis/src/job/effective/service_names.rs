@@ -8,6 +8,12 @@ use super::{Group, Task};
 use crate::job::views::Service;
 
 impl<'a> Group<'a> {
+    /// Its own services and those of its tasks, each with the task that has it.
+    pub(crate) fn all_services(self) -> impl Iterator<Item = (Service<'a>, Option<Task<'a>>)> {
+        let of_tasks = self.tasks().flat_map(|task| task.services().iter().map(move |it| (*it, Some(task))));
+        self.services().iter().map(|it| (*it, None)).chain(of_tasks)
+    }
+
     /// A service's name, with the variables that Nomad replaces on submission replaced. `task` is the one that has
     /// the service, if it is not the group's.
     pub(crate) fn service_name(self, service: Service<'a>, task: Option<Task<'a>>) -> Option<Cow<'a, str>> {

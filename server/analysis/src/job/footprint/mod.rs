@@ -3,6 +3,7 @@
 //! It is small and owned, so that it outlives the heap and costs a check little. What is not known is left out.
 
 mod claims;
+mod fragments;
 mod routers;
 mod services;
 
@@ -15,8 +16,9 @@ use nix::{
 
 pub(crate) use self::{
     claims::{Claims, Nodes},
+    fragments::{Fragment, Level},
     routers::Router,
-    services::{Catalog, Lookup, Registration, Via},
+    services::{Catalog, Lookup, Registration, Registry, SIDECAR_SUFFIX, Via},
 };
 use super::{At, Unknowns, View, views::Job};
 use crate::base::Flavor;
@@ -63,6 +65,9 @@ pub(crate) struct Footprint {
     /// The services that its terminating gateways bring into the mesh.
     pub(crate) linked_services: Vec<String>,
     pub(crate) lookups: Vec<Lookup>,
+    /// The services that its gateways name. They are often registered elsewhere, so no rule judges them.
+    pub(crate) gateway_lookups: Vec<Lookup>,
+    pub(crate) fragments: Vec<Fragment>,
     pub(crate) routers: Vec<Router>,
 }
 
@@ -84,6 +89,7 @@ impl Footprint {
             all => all.iter().map(|it| it.value.to_owned()).collect(),
         });
         let mut footprint = Footprint {
+            fragments: if is_certain { Fragment::all(job, &name) } else { Vec::new() },
             name,
             sources,
             id: job.id().set().filter(|_| is_certain).map(Written::from),
@@ -96,6 +102,7 @@ impl Footprint {
             services: Vec::new(),
             linked_services: Vec::new(),
             lookups: Vec::new(),
+            gateway_lookups: Vec::new(),
             routers: Vec::new(),
         };
         for group in job.groups() {
@@ -116,9 +123,14 @@ impl Footprint {
         let lookups = self
             .lookups
             .iter_mut()
+            .chain(&mut self.gateway_lookups)
             .flat_map(|it| [&mut it.name.at].into_iter().chain(it.tag.iter_mut().map(|tag| &mut tag.at)));
         let routers = self.routers.iter_mut().map(|router| &mut router.name.at);
+        let fragments = self.fragments.iter_mut().flat_map(|it| {
+            let names = [&mut it.name].into_iter().chain(&mut it.siblings).map(|name| &mut name.at);
+            names.chain(it.lacking.iter_mut().map(|block| &mut block.at))
+        });
         let names = [&mut self.name].into_iter().chain(&mut self.id).map(|name| &mut name.at);
-        names.chain(claims).chain(services).chain(lookups).chain(routers)
+        names.chain(claims).chain(services).chain(lookups).chain(routers).chain(fragments)
     }
 }

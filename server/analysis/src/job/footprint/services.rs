@@ -6,7 +6,7 @@ use super::{Footprint, Router, Written};
 use crate::job::{
     At, Partial,
     effective::{Group, Task, service_names::substitute},
-    runtime::template::{self, Inputs, ServiceQuery},
+    runtime::template::{self, ServiceQuery},
     views::{ConsulUpstream, Service, Template},
 };
 
@@ -16,6 +16,34 @@ pub(crate) enum Catalog {
     Nomad,
 }
 
+/// What follows a service's name in that of its sidecar.
+pub(crate) const SIDECAR_SUFFIX: &str = "-sidecar-proxy";
+
+/// Where a name stands for one service. What is `None` is unknown, or left to the cluster.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Registry {
+    pub(crate) catalog: Option<Catalog>,
+    pub(crate) namespace: Option<String>,
+}
+
+impl Registry {
+    fn new(catalog: Option<Catalog>, in_consul: Option<&str>, in_nomad: Option<&str>) -> Registry {
+        let namespace = catalog.and_then(|it| if it == Catalog::Consul { in_consul } else { in_nomad });
+        Registry { catalog, namespace: namespace.map(str::to_owned) }
+    }
+
+    /// The one that `group`, or its `task`, looks in.
+    pub(crate) fn at<'a>(catalog: Catalog, group: Group<'a>, task: Option<Task<'a>>) -> Registry {
+        let in_nomad = group.job.namespace().or_if_empty("default").map(|it| it.value);
+        Registry::new(Some(catalog), consul_namespace(group, task).as_deref(), in_nomad)
+    }
+
+    pub(crate) fn may_be(&self, other: &Registry) -> bool {
+        self.catalog.zip(other.catalog).is_none_or(|(a, b)| a == b)
+            && self.namespace.as_ref().zip(other.namespace.as_ref()).is_none_or(|(a, b)| a == b)
+    }
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Registration {
     /// With a [`HOLE`] for each part that is unknown, or that only a client knows.
@@ -23,8 +51,10 @@ pub(crate) struct Registration {
     pub(crate) catalog: Option<Catalog>,
     /// In Consul, if the job chooses one.
     pub(crate) consul_namespace: Option<String>,
-    /// `None` if it may have others.
-    pub(crate) tags: Option<Vec<String>>,
+    pub(crate) known_tags: Vec<String>,
+    pub(crate) has_all_tags: bool,
+    /// Whether it is the one that Consul adds for another's proxy.
+    pub(crate) is_sidecar: bool,
     /// Whether it has a sidecar, or speaks the mesh's protocol itself.
     pub(crate) is_in_mesh: Option<bool>,
     /// Where its task listens, if a sidecar that has upstreams of its own passes traffic to another port.
@@ -46,9 +76,20 @@ pub(crate) enum Via {
     Connect,
     NomadService,
     Upstream,
+    /// A gateway's linked or ingress service.
+    Gateway,
 }
 
 impl Via {
+    /// For one of [`ServiceQuery::FUNCTIONS`].
+    pub(crate) fn of(function: &str) -> Via {
+        match function {
+            "nomadService" => Via::NomadService,
+            "connect" => Via::Connect,
+            _ => Via::Service,
+        }
+    }
+
     pub(crate) fn catalog(self) -> Catalog {
         if self == Via::NomadService { Catalog::Nomad } else { Catalog::Consul }
     }
@@ -56,8 +97,7 @@ impl Via {
 
 impl Footprint {
     pub(super) fn add_services(&mut self, group: Group<'_>, runs: bool) {
-        let of_tasks = group.tasks().flat_map(|task| task.services().iter().map(move |it| (*it, Some(task))));
-        for (service, task) in group.services().iter().map(|it| (*it, None)).chain(of_tasks) {
+        for (service, task) in group.all_services() {
             let registration = Registration::of(group, task, service);
             if let Some(catalog) = registration.catalog.filter(|_| runs) {
                 self.routers.extend(Router::all(group, task, service, catalog, &registration.name));
@@ -65,11 +105,12 @@ impl Footprint {
             let connect = service.connect().inside();
             let sidecar = connect.sidecar_service();
             if sidecar.set().is_some() {
-                let value = format!("{}-sidecar-proxy", *registration.name);
+                let value = format!("{}{SIDECAR_SUFFIX}", *registration.name);
                 let name = Written { value, at: sidecar.node().origin.key };
                 self.services.push(Registration {
                     name,
-                    tags: None,
+                    has_all_tags: false,
+                    is_sidecar: true,
                     missed_port: None,
                     ..registration.clone()
                 });
@@ -78,6 +119,15 @@ impl Footprint {
             let upstreams = sidecar.inside().proxy().inside().upstreams().iter();
             self.lookups.extend(upstreams.filter_map(|upstream| Lookup::of_upstream(group, *upstream)));
             let linked = connect.gateway().inside().terminating().inside().services().iter();
+            let listeners = connect.gateway().inside().ingress().inside().listeners().iter();
+            let served = listeners.flat_map(|it| it.services().iter()).map(|it| it.name());
+            let names = linked.clone().map(|it| it.name()).chain(served).filter_map(|name| name.set());
+            self.gateway_lookups.extend(names.map(|name| Lookup {
+                name: name.into(),
+                tag: None,
+                via: Via::Gateway,
+                consul_namespace: consul_namespace(group, None),
+            }));
             self.linked_services
                 .extend(linked.map(|it| it.name().set().map_or("*", |it| it.value).to_lowercase()));
         }
@@ -101,14 +151,20 @@ fn consul_namespace<'a>(group: Group<'a>, task: Option<Task<'a>>) -> Option<Stri
 }
 
 impl Registration {
-    fn of<'a>(group: Group<'a>, task: Option<Task<'a>>, service: Service<'a>) -> Registration {
+    /// `namespace` is its job's.
+    pub(crate) fn registry(&self, namespace: Option<&str>) -> Registry {
+        Registry::new(self.catalog, self.consul_namespace.as_deref(), namespace)
+    }
+
+    pub(crate) fn of<'a>(group: Group<'a>, task: Option<Task<'a>>, service: Service<'a>) -> Registration {
         let partial = || service.name().partial().set().map_or("\0", |name| name.text()).into();
         let name = filled_in(group, task, &group.service_name(service, task).unwrap_or_else(partial));
-        let tags = || {
-            service.enable_tag_override().or(false).filter(|it| !it.value)?;
-            let tags = service.tags().all()?.into_iter().chain(service.canary_tags().all()?);
-            tags.map(|tag| Some(filled_in(group, task, &tag)).filter(|tag| !tag.contains(HOLE))).collect()
-        };
+        let lists = [service.tags(), service.canary_tags()];
+        let tags = lists.iter().flat_map(|list| list.iter()).map(|tag| filled_in(group, task, &tag));
+        let (partly_known, known_tags): (Vec<_>, _) = tags.partition(|tag| tag.contains(HOLE));
+        let has_all_tags = partly_known.is_empty()
+            && lists.iter().all(|list| list.all().is_some())
+            && service.enable_tag_override().or(false).is_some_and(|it| !it.value);
         let connect = service.connect().inside();
         let is_in_mesh = || {
             Some(
@@ -130,7 +186,9 @@ impl Registration {
                 _ => None,
             }),
             consul_namespace: consul_namespace(group, task),
-            tags: tags(),
+            known_tags,
+            has_all_tags,
+            is_sidecar: false,
             is_in_mesh: is_in_mesh(),
             missed_port: missed_port
                 .map(|to| Written { value: to.value, at: service.port().node().origin.value }),
@@ -139,19 +197,18 @@ impl Registration {
 }
 
 /// `part`, which is written in `range` of `text` or computed there.
-fn written_in(
-    text: At<Partial<'_>>,
-    range: std::ops::Range<usize>,
-    part: String,
-    offset: Option<usize>,
-) -> Written<String> {
-    let range = offset.map_or(range.clone(), |at| range.start + at..range.start + at + part.len());
+fn written_in(text: At<Partial<'_>>, range: std::ops::Range<usize>, part: String) -> Written<String> {
     Written { value: part, at: text.origin_of(range).value }
 }
 
 impl Lookup {
+    /// `namespace` is its job's.
+    pub(crate) fn registry(&self, namespace: Option<&str>) -> Registry {
+        Registry::new(Some(self.via.catalog()), self.consul_namespace.as_deref(), namespace)
+    }
+
     /// `None` for one that leads out of the datacenter, or to no service.
-    fn of_upstream<'a>(group: Group<'a>, upstream: ConsulUpstream<'a>) -> Option<Lookup> {
+    pub(crate) fn of_upstream<'a>(group: Group<'a>, upstream: ConsulUpstream<'a>) -> Option<Lookup> {
         let elsewhere =
             [upstream.datacenter(), upstream.destination_peer(), upstream.destination_partition()];
         elsewhere.iter().all(|it| it.as_written().is_blank() == Some(true)).then_some(())?;
@@ -159,7 +216,7 @@ impl Lookup {
         let name = upstream.destination_name().partial().set()?;
         let namespace = upstream.destination_namespace().set().filter(|it| !it.is_empty());
         (!name.has_holes() && !name.text().contains("${") && !name.text().is_empty()).then(|| Lookup {
-            name: written_in(name, 0..name.text().len(), name.text().to_owned(), None),
+            name: written_in(name, 0..name.text().len(), name.text().to_owned()),
             tag: None,
             via: Via::Upstream,
             consul_namespace: namespace
@@ -173,24 +230,15 @@ impl Lookup {
         let text = template.data().partial().set()?.text();
         ServiceQuery::FUNCTIONS.iter().any(|function| text.contains(function)).then_some(())?;
         let (data, parsed) = template::of(template)?;
-        parsed.calls.iter().any(|call| ServiceQuery::FUNCTIONS.contains(&call.name)).then_some(())?;
-        let mut queries = parsed.run(Inputs::default()).services;
-        queries.dedup_by(|a, b| (&a.range, &a.name, &a.tag) == (&b.range, &b.name, &b.tag));
-        let lookup = |ServiceQuery { function, tag, name, range }| {
-            let argument = &text[range.clone()];
-            let (tag_offset, name_offset) =
-                (tag.as_ref().and_then(|tag| argument.find(tag)), argument.rfind(&name));
+        let lookup = |query: ServiceQuery| {
+            let (tag, name) = query.parts_in(text).unwrap_or((query.range.clone(), query.range));
             Lookup {
-                name: written_in(data, range.clone(), name, name_offset),
-                tag: tag.map(|tag| written_in(data, range, tag, tag_offset)),
-                via: match function {
-                    "nomadService" => Via::NomadService,
-                    "connect" => Via::Connect,
-                    _ => Via::Service,
-                },
+                name: written_in(data, name, query.name),
+                tag: query.tag.map(|text| written_in(data, tag, text)),
+                via: Via::of(query.function),
                 consul_namespace: consul_namespace(task.group, Some(task)),
             }
         };
-        Some(queries.into_iter().map(lookup).collect())
+        Some(parsed.service_queries().into_iter().map(lookup).collect())
     }
 }

@@ -4,6 +4,7 @@
 //! linear in the number of jobs, and an edit judges again only those that asked for something that changed.
 
 mod claims;
+mod overrides;
 mod routers;
 mod services;
 mod similar;
@@ -40,6 +41,9 @@ enum Key<'k> {
     Service(&'k str),
     /// See [`similar::variants`].
     SimilarService(&'k str),
+    SimilarJob(&'k str),
+    /// A service that a job looks up, itself or its sidecar, in lower case. Only editors ask for it.
+    LookedUp(&'k str),
     PartlyKnownService,
     LinkedService(&'k str),
     Router(Catalog, &'k str),
@@ -58,6 +62,7 @@ fn offers(job: &Footprint) -> Vec<u64> {
     job.sources.iter().for_each(|&file| add(Key::File(file)));
     claims::offer(job, add);
     services::offer(job, add);
+    overrides::offer(job, add);
     job.routers.iter().for_each(|router| add(Key::Router(router.catalog, &router.name)));
     keys
 }
@@ -97,6 +102,30 @@ impl Neighbours {
     /// Each with the name of its job.
     pub(crate) fn findings(&self) -> impl Iterator<Item = (&str, &RawFinding)> {
         self.findings.iter().flat_map(|(name, findings)| findings.iter().map(move |it| (&**name, it)))
+    }
+
+    /// Whether one of the [findings](Self::findings) gives the cause of `finding`, which the job `name` has by itself.
+    pub(crate) fn explain(&self, name: &str, finding: &RawFinding) -> bool {
+        let own = self.findings.get(name).and_then(|findings| Some((self.jobs.get(name)?, findings)));
+        own.is_some_and(|(member, findings)| overrides::follows_from_slip(&member.job, findings, finding))
+    }
+
+    /// In no order.
+    pub(crate) fn jobs(&self) -> impl Iterator<Item = &Footprint> {
+        self.jobs.values().filter(|member| self.counts(member)).map(|member| &member.job)
+    }
+
+    /// All jobs that may register the service `name` or look it up, each with whether it is HCL beside the configuration.
+    pub(crate) fn naming_service(&self, name: &str) -> Vec<(&Footprint, bool)> {
+        let name = name.to_lowercase();
+        let keys = [Key::Service(&name), Key::LookedUp(&name)].map(|key| FxBuildHasher.hash_one(key));
+        let names: BTreeSet<_> = keys.into_iter().flat_map(|key| filed_under(&self.offers, key)).collect();
+        let members = names.into_iter().filter_map(|name| self.jobs.get(name));
+        members.filter(|member| self.counts(member)).map(|member| (&member.job, member.is_hcl)).collect()
+    }
+
+    fn counts(&self, member: &Member) -> bool {
+        Around { all: self, job: &member.job, asked: RefCell::default() }.counts(member)
     }
 
     pub(crate) fn spans_mut(&mut self, name: &str) -> impl Iterator<Item = &mut Span> {
@@ -140,6 +169,7 @@ impl Neighbours {
         claims::check(&around, &mut findings);
         services::check(&around, &mut findings);
         routers::check(&around, &mut findings);
+        overrides::check(&around, &mut findings);
         for finding in findings.iter_mut().filter(|finding| finding.at.file.is_input()) {
             finding.nearest_own = Some(member.job.name.at);
         }
@@ -166,7 +196,11 @@ impl<'n> Around<'n> {
 
     /// Like [`filed`](Self::filed), without the HCL of a job that the configuration has too.
     fn jobs(&self, key: Key<'_>) -> Vec<&'n Member> {
-        self.filed(key).filter(|it| !self.is_imported(it) && !self.is_replaced(it)).collect()
+        self.filed(key).filter(|it| self.counts(it)).collect()
+    }
+
+    fn counts(&self, other: &Member) -> bool {
+        !self.is_imported(other) && !self.is_replaced(other)
     }
 
     fn is_imported(&self, other: &Member) -> bool {

@@ -5,7 +5,7 @@ use nix::{eval::HOLE, spelling};
 use super::{Around, Key, MOST_PER_KEY, Member, similar};
 use crate::{
     base::{Edit, Fix, RawFinding},
-    job::footprint::{Catalog, Footprint, Lookup, Registration, Via, Written},
+    job::footprint::{Catalog, Footprint, Lookup, Registration, SIDECAR_SUFFIX, Via, Written},
     rules::{Rule, connect::inherited::SIDECAR_MISSES_SERVICE, registry::rules},
 };
 
@@ -47,6 +47,9 @@ pub(super) fn offer(job: &Footprint, add: &mut dyn FnMut(Key<'_>)) {
             add(Key::Service(&name.to_lowercase()));
             similar::variants(name, |variant| add(Key::SimilarService(variant)));
         }
+    }
+    for lookup in job.lookups.iter().chain(&job.gateway_lookups) {
+        add(Key::LookedUp(&lookup.name.strip_suffix(SIDECAR_SUFFIX).unwrap_or(&lookup.name).to_lowercase()));
     }
     job.linked_services.iter().for_each(|name| add(Key::LinkedService(name)));
 }
@@ -134,7 +137,8 @@ fn misspelt_name(around: &Around<'_>, lookup: &Lookup) -> Option<RawFinding> {
 
 fn misspelt_tag(lookup: &Lookup, visible: &[Registered<'_>]) -> Option<RawFinding> {
     let tag = lookup.tag.as_ref()?;
-    let tags = visible.iter().map(|it| Some(it.1.tags.as_ref()?.iter().map(|tag| (*it, tag))));
+    let tags =
+        visible.iter().map(|it| it.1.has_all_tags.then(|| it.1.known_tags.iter().map(|tag| (*it, tag))));
     let tags = Vec::from_iter(tags.collect::<Option<Vec<_>>>()?.into_iter().flatten());
     let is_tag =
         |other: &str| other == **tag || lookup.via != Via::NomadService && other.eq_ignore_ascii_case(tag);
@@ -149,7 +153,7 @@ fn wrong_catalog(lookup: &Lookup, registered: Registered<'_>) -> RawFinding {
     let (theirs, advice) = match lookup.via {
         Via::NomadService => ("Consul", "look it up with `service`, or give it `provider = \"nomad\";`"),
         Via::Service => ("Nomad", "look it up with `nomadService`, or give it `provider = \"consul\";`"),
-        Via::Connect | Via::Upstream => {
+        Via::Connect | Via::Upstream | Via::Gateway => {
             ("Nomad", "give it `provider = \"consul\";` and a `connect.sidecarService`")
         }
     };
@@ -166,7 +170,7 @@ fn wrong_namespace(
     let advice = match lookup.via {
         Via::NomadService => "give both jobs one `namespace`, or register it in Consul",
         Via::Upstream => "name that one in `destinationNamespace`",
-        Via::Service | Via::Connect => "name that one in the query, after `?ns=`",
+        Via::Service | Via::Connect | Via::Gateway => "name that one in the query, after `?ns=`",
     };
     let [name, ours, theirs] = [&lookup.name.value, &ours, &theirs].map(|it| spelling::quote_short(it));
     let job = registered.0.named();

@@ -22,8 +22,18 @@ pub(super) fn is_slip(name: &str, of: &str) -> bool {
     }
 }
 
+/// For where something else already says that the name is wrong.
+pub(super) fn is_one_letter_off(a: &str, b: &str) -> bool {
+    (3..=LONGEST).contains(&a.len().max(b.len()))
+        && letters(a) != letters(b)
+        && strsim::osa_distance(a, b) == 1
+}
+
+fn letters(word: &str) -> String {
+    word.replace(|c: char| c.is_ascii_digit(), "")
+}
+
 fn is_slip_of_word(a: &str, b: &str) -> bool {
-    let letters = |word: &str| word.replace(|c: char| c.is_ascii_digit(), "");
     let (short, long) = if a.len() <= b.len() { (a, b) } else { (b, a) };
     // As in `postgres` and `postgresql`.
     let is_longer_form = short.len() >= 5 && long.len() == short.len() + 2 && long.starts_with(short);

@@ -2,12 +2,13 @@
 
 mod names;
 mod parameters;
+mod services;
 mod snippets;
 mod units;
 
 pub(crate) use self::names::complete_in_string;
 
-use std::{ops::Range, sync::Arc};
+use std::{collections::BTreeSet, ops::Range, sync::Arc};
 
 use nix::{
     Files, Source, Span,
@@ -24,6 +25,7 @@ use super::{
         half_typed::{Repaired, Role, open_brackets, repair},
         owner::{self, NameAt, Owner},
     },
+    helpers,
     probe::probe,
 };
 use crate::{
@@ -79,6 +81,11 @@ pub(crate) fn complete(engine: &Engine, path: &str, offset: usize) -> Option<Com
     if let Some(items) = units::attributes(engine, &source, marker) {
         return Some(Completions { range: replaced, items });
     }
+    let mut of_helpers =
+        if role == Role::InString { Vec::new() } else { helpers::complete(engine, &source, marker) };
+    if role != Role::Value && !of_helpers.is_empty() {
+        return Some(Completions { range: replaced, items: of_helpers });
+    }
     let from_job = (role == Role::Value).then(|| names::values(engine, source.clone(), marker));
     if let Some(items) = from_job.filter(|items| !items.is_empty()) {
         return Some(Completions { range: replaced, items });
@@ -89,7 +96,7 @@ pub(crate) fn complete(engine: &Engine, path: &str, offset: usize) -> Option<Com
             let header = if real.text[..replaced.start].contains(':') { "" } else { &module_header(dialect) };
             root_items(dialect).into_iter().map(|item| in_braces(header, item)).collect()
         }
-        Role::Module | Role::Selected => return None,
+        Role::Module | Role::Selected | Role::Parameter => return None,
         Role::Key { .. } => probe(engine, source.clone(), marker, |found| {
             let parameters = parameters::missing(&found, vfs, &source, marker);
             // A function may also pass its argument on, as in `args@{ name, ... }: defaults // args`.
@@ -112,6 +119,7 @@ pub(crate) fn complete(engine: &Engine, path: &str, offset: usize) -> Option<Com
             let mut items =
                 site.as_ref().map_or(Vec::new(), |site| values(&found, site, role == Role::InString));
             if role == Role::Value {
+                items.append(&mut of_helpers);
                 items.extend(units::values(&source, marker, found.flavor.dialect, site.as_ref()));
             }
             Some(items)
@@ -142,7 +150,8 @@ fn keys<'a>(
             keys.sort_by_key(|key| !key.required);
             keys.into_iter().map(driver_key).collect()
         }
-        Owner::Labels(_) | Owner::FreeForm => Vec::new(),
+        Owner::Labels(block) => labels(found, block, site, source),
+        Owner::FreeForm => Vec::new(),
     };
     let token = source.parse().token_at(marker.start);
     let set = token
@@ -155,6 +164,19 @@ fn keys<'a>(
     };
     items.retain(|item| !is_taken(&item.label));
     items
+}
+
+/// The blocks that other files define here, which this one may add to.
+fn labels(found: &Found<'_, '_>, block: &Block, site: &NameAt<'_>, source: &Source) -> Vec<Completion> {
+    let others = site.siblings.iter().filter(|(_, key)| key.is_written() && key.file != source.id);
+    let names: BTreeSet<_> = others.map(|(name, _)| name).collect();
+    let item = |name: &String| Completion {
+        kind: CompletionKind::Block,
+        detail: Some(format!("{} of another file", found.flavor.schema.title_of(block))),
+        snippet: None,
+        ..plain_name(name)
+    };
+    names.into_iter().map(item).collect()
 }
 
 fn options<'a>(

@@ -1,4 +1,4 @@
-//! Completes labels, attributes, run-time variables, and a template's functions and fields.
+//! Completes labels, services, attributes, run-time variables, and a template's functions and fields.
 //!
 //! A marker takes the place of the word at the cursor. The evaluated string that it ends up in says what goes there.
 
@@ -7,28 +7,35 @@ use std::{borrow::Cow, ops::ControlFlow, sync::Arc};
 use nix::{Files, Source, Span, spelling, syntax::SyntaxKind};
 use rustc_hash::FxHashSet;
 
-use super::{Completion, CompletionKind, Completions};
+use super::{
+    Completion, CompletionKind, Completions,
+    services::{self, Visible},
+};
 use crate::{
     base::splice,
     engine::{Engine, Focus},
     features::ide::{
         cursor::half_typed::{FENCE, MARKER, Role, open_brackets, repair},
         names::{
-            fields::{self, Field, Kind, Usage},
+            fields::{self, Field, Kind, ServiceUse, Usage},
             mentions::{is_in_name, is_in_shell_name},
+            services::Configuration,
         },
     },
     job::{
+        footprint::Via,
         runtime::{self, Phase, Variables, catalog, template},
         views::Template,
     },
+    rules::Neighbours,
 };
 
 pub(crate) fn complete_in_string(engine: &Engine, path: &str, offset: usize) -> Option<Completions> {
     let real = engine.vfs().read(path).ok()?;
     let (before, after) = real.text.split_at_checked(offset)?;
     let (mut before, after) = (before.trim_end_matches(is_in_name), after.trim_start_matches(is_in_name));
-    let typed = &real.text[before.len()..offset];
+    let (typed, untyped) =
+        (&real.text[before.len()..offset], &real.text[offset..real.text.len() - after.len()]);
     let mut open = if path.ends_with(".nix") { open_brackets(&real, before.len())? } else { vec![""] };
     // Here the user has written Nix's `${`, and may have meant Nomad's.
     let lacks_escape =
@@ -57,15 +64,21 @@ pub(crate) fn complete_in_string(engine: &Engine, path: &str, offset: usize) -> 
             .filter(|fixed| fixed.role == Role::InString)
             .map(|fixed| (fixed.source, fixed.marker))?,
     };
-    let mut offer = offer(engine, Arc::new(source), marker, FENCE, typed)?;
-    if let Some(dot) = typed.rfind('.').filter(|_| offer.follows_dot) {
-        let end = real.text.len() - real.text[offset..].trim_start_matches(is_in_shell_name).len();
+    let mut offer = offer(engine, Arc::new(source), marker, FENCE, (typed, untyped))?;
+    let part = match offer.part {
+        Part::Whole => None,
+        Part::BeforeDot => Some(before.len()..offset + untyped.rfind('.')?),
+        Part::AfterDot => {
+            Some(before.len() + typed.rfind('.')? + 1..offset + untyped.find('.').unwrap_or(untyped.len()))
+        }
+    };
+    if let Some(range) = part {
         let item = |name: Name| {
             let text = name.text.clone();
             name.inserting(text)
         };
         let items: Vec<_> = offer.names.into_iter().map(item).collect();
-        return (!items.is_empty()).then_some(Completions { range: before.len() + dot + 1..end, items });
+        return (!items.is_empty()).then_some(Completions { range, items });
     }
     offer.names.retain(|name| !lacks_escape || name.text.starts_with(typed));
     let item = |name: Name| {
@@ -80,7 +93,7 @@ pub(crate) fn complete_in_string(engine: &Engine, path: &str, offset: usize) -> 
 
 /// The strings that can stand where `source` has one with only the marker in it.
 pub(super) fn values(engine: &Engine, source: Arc<Source>, marker: Span) -> Vec<Completion> {
-    let Some(Offer { names, opening, closing, .. }) = offer(engine, source, marker, "", "") else {
+    let Some(Offer { names, opening, closing, .. }) = offer(engine, source, marker, "", ("", "")) else {
         return Vec::new();
     };
     let item = |name: Name| {
@@ -109,21 +122,33 @@ impl Quoting {
 }
 
 /// Names, and what Nomad has to see around each.
-struct Offer {
-    names: Vec<Name>,
-    opening: &'static str,
-    closing: &'static str,
-    /// Whether they stand for the last part of a dotted word, and not for all of it.
-    follows_dot: bool,
+pub(super) struct Offer {
+    pub(super) names: Vec<Name>,
+    pub(super) opening: &'static str,
+    pub(super) closing: &'static str,
+    pub(super) part: Part,
 }
 
-struct Name {
+/// How much of a dotted word a name stands for.
+pub(super) enum Part {
+    Whole,
+    /// Up to its last dot.
+    BeforeDot,
+    /// Between the dots around the cursor.
+    AfterDot,
+}
+
+pub(super) struct Name {
     text: String,
     detail: Cow<'static, str>,
     documentation: Option<&'static str>,
 }
 
 impl Name {
+    pub(super) fn new(text: &str, detail: String) -> Name {
+        Name { text: text.to_owned(), detail: detail.into(), documentation: None }
+    }
+
     fn inserting(self, text: String) -> Completion {
         Completion {
             label: self.text,
@@ -136,8 +161,14 @@ impl Name {
     }
 }
 
-/// The marker has replaced `typed`.
-fn offer(engine: &Engine, source: Arc<Source>, marker: Span, fence: &str, typed: &str) -> Option<Offer> {
+/// The marker has replaced a word, which is given as its parts before and after the cursor.
+fn offer(
+    engine: &Engine,
+    source: Arc<Source>,
+    marker: Span,
+    fence: &str,
+    (typed, untyped): (&str, &str),
+) -> Option<Offer> {
     let needle = [fence, MARKER].concat();
     let (source, marker) = with_conditions_met(source, marker);
     let mut offer = engine.visit_users(source, Focus::Reach(marker), |visit| {
@@ -148,8 +179,10 @@ fn offer(engine: &Engine, source: Arc<Source>, marker: Span, fence: &str, typed:
         if let Some(job) = visit.job() {
             fields::each(visit.flavor.schema, job, &mut |field| {
                 if let Some((before, after)) = field.text.split_once(&needle).filter(|_| found.is_none()) {
-                    let around = Around { before, typed, after: after.strip_prefix(fence).unwrap_or(after) };
-                    (is_reached, found) = (true, offer_at(field, around));
+                    let around =
+                        Around { before, typed, untyped, after: after.strip_prefix(fence).unwrap_or(after) };
+                    (is_reached, found) =
+                        (true, offer_at(field, around, &Configuration::of(visit).neighbours(engine)));
                 }
             });
         }
@@ -178,41 +211,56 @@ fn with_conditions_met(source: Arc<Source>, marker: Span) -> (Arc<Source>, Span)
     (Arc::new(Source::new(source.id, source.path.clone(), text)), marker)
 }
 
-/// The evaluated text on each side of the word at the cursor, and that word up to the cursor.
+/// The evaluated text on each side of the word at the cursor, and that word on each side of the cursor.
 #[derive(Clone, Copy)]
-struct Around<'t> {
+pub(super) struct Around<'t> {
     before: &'t str,
-    typed: &'t str,
+    pub(super) typed: &'t str,
+    pub(super) untyped: &'t str,
     after: &'t str,
 }
 
-fn offer_at(field: &Field<'_, '_>, around: Around<'_>) -> Option<Offer> {
-    let offer = |names, opening, closing| Some(Offer { names, opening, closing, follows_dot: false });
+fn offer_at(field: &Field<'_, '_>, around: Around<'_>, neighbours: &[&Neighbours]) -> Option<Offer> {
+    let offer = |names, opening, closing| Some(Offer { names, opening, closing, part: Part::Whole });
     let (scope, before) = (field.scopes.first(), around.before);
     match field.usage {
         Usage::Attribute { of_device } if before.is_empty() => offer(attributes(of_device), "${", "}"),
         Usage::Attribute { of_device } if before == "${" => offer(attributes(of_device), "", "}"),
         Usage::Names(kind, start) if before.len() == start => offer(labels(scope?, kind), "", ""),
-        Usage::Expanded(phase) if before.ends_with("${") => offer(variables(scope?, phase), "", "}"),
+        Usage::Service(ServiceUse::Upstream(_) | ServiceUse::Ingress) if before.is_empty() => {
+            offer(Visible::to(Via::Upstream, scope?, neighbours).names(), "", "")
+        }
+        Usage::Service(ServiceUse::Linked) if before.is_empty() => {
+            offer(Visible::to(Via::Gateway, scope?, neighbours).names(), "", "")
+        }
         Usage::Config if before.ends_with("${") && !before.ends_with("$${") => {
             offer(variables(scope?, Phase::Launch), "", "}")
         }
-        Usage::Template(block) => in_template(scope?, block, around),
+        Usage::Template(block) => in_template(scope?, block, around, neighbours),
+        _ if before.ends_with("${") => offer(variables(scope?, field.expanded_in()?), "", "}"),
         _ => None,
     }
 }
 
-fn in_template(scope: &Variables<'_>, block: Template<'_>, around: Around<'_>) -> Option<Offer> {
+fn in_template(
+    scope: &Variables<'_>,
+    block: Template<'_>,
+    around: Around<'_>,
+    neighbours: &[&Neighbours],
+) -> Option<Offer> {
     let (left, right) = template::delimiters(block)?;
     let (_, action) = around.before.rsplit_once(left)?;
-    let (mut open_quote, mut is_escaped, mut depth) = (None, false, 0_usize);
+    // Where the command in each open parenthesis starts, and the innermost one.
+    let (mut outer, mut command) = (Vec::new(), 0);
+    let (mut open_quote, mut is_escaped) = (None, false);
     for (at, c) in action.char_indices() {
         match (open_quote, c) {
             _ if std::mem::take(&mut is_escaped) => {}
             (None, _) if action[at..].starts_with(right) || action[at..].starts_with("/*") => return None,
             (None, '"' | '`') => open_quote = Some((at, c)),
-            (None, '(') => depth += 1,
-            (None, ')') => depth = depth.saturating_sub(1),
+            (None, '(') => outer.push(std::mem::replace(&mut command, at + 1)),
+            (None, '|' | '=') => command = at + 1,
+            (None, ')') => command = outer.pop().unwrap_or(command),
             (Some((_, '"')), '\\') => is_escaped = true,
             (Some((_, quote)), _) if c == quote => open_quote = None,
             _ => {}
@@ -221,12 +269,18 @@ fn in_template(scope: &Variables<'_>, block: Template<'_>, around: Around<'_>) -
     if let Some(dot) = around.typed.rfind('.').filter(|_| open_quote.is_none()) {
         let head = [around.before, &around.typed[..=dot], "x"].concat();
         // The text after the cursor may call the `define` that it is in, or may not be written yet.
-        let endings = [around.after, &format!("{} {right}", ")".repeat(depth))];
+        let endings = [around.after, &format!("{} {right}", ")".repeat(outer.len()))];
         let probe = |ending| template::parse(&[&*head, ending].concat(), left, right).probe(head.len() - 1);
         let (of, keys) = endings.into_iter().find_map(probe)?.receiver?;
-        return Some(Offer { names: members(of, keys), opening: "", closing: "", follows_dot: true });
+        return Some(Offer { names: members(of, keys), opening: "", closing: "", part: Part::AfterDot });
     }
     let code = &action[..open_quote.map_or(action.len(), |(at, _)| at)];
+    if let Some(via) =
+        services::lookup_after(&code[command..]).filter(|_| code.ends_with(char::is_whitespace))
+    {
+        let quote = open_quote.map_or(Some("\""), |(at, _)| (at + 1 == action.len()).then_some(""))?;
+        return Some(Visible::to(via, scope, neighbours).in_query(around, quote));
+    }
     let callee = code.trim_end().rsplit(|c| !is_in_shell_name(c) && !"$.".contains(c)).next()?;
     let (names, opening, closing) = match open_quote {
         _ if !template::functions::ENV_READS.contains(&callee) => {
@@ -241,7 +295,7 @@ fn in_template(scope: &Variables<'_>, block: Template<'_>, around: Around<'_>) -
         Some((at, _)) if at + 1 < action.len() => return None,
         Some((_, quote)) => (variables(scope, Phase::Setup), "", if quote == '"' { "\"" } else { "`" }),
     };
-    Some(Offer { names, opening, closing, follows_dot: false })
+    Some(Offer { names, opening, closing, part: Part::Whole })
 }
 
 fn members(of: template::Type, keys: Vec<String>) -> Vec<Name> {
@@ -264,7 +318,7 @@ fn labels(scope: &Variables<'_>, kind: Kind) -> Vec<Name> {
         Kind::Task => {
             (group.tasks().filter_map(|task| Some(task.name().set()?.value.into())).collect(), "task")
         }
-        Kind::Upstream | Kind::Variable => return Vec::new(),
+        Kind::Service | Kind::Variable => return Vec::new(),
     };
     names.into_iter().map(|text| Name { text, detail: detail.into(), documentation: None }).collect()
 }

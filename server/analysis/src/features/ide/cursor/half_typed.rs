@@ -32,6 +32,8 @@ pub(crate) enum Role {
     Key { has_value: bool },
     /// An attribute that is taken from a set, as in `set.name`.
     Selected,
+    /// A name in a function's pattern.
+    Parameter,
     /// A whole value, which the copy has as a string.
     Value,
     /// The inside of a string without `${…}`.
@@ -186,6 +188,9 @@ fn role_of(marker: &SyntaxToken, ending: &str) -> Option<Role> {
             let is_let_name =
                 binding.parent()?.kind() == SyntaxKind::NODE_LET_IN && parent.prev_sibling().is_none();
             (!is_let_name).then_some(Role::Key { has_value: !ending.starts_with(" =") })
+        }
+        (SyntaxKind::NODE_IDENT, SyntaxKind::NODE_PAT_ENTRY) if parent.prev_sibling().is_none() => {
+            Some(Role::Parameter)
         }
         (
             SyntaxKind::NODE_IDENT,

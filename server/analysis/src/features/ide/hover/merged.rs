@@ -14,7 +14,7 @@ use schema::{Field, Type};
 use crate::{
     engine::{Engine, Focus, Visit},
     features::{
-        describe::{code, plain, short_value},
+        describe::{code, plain, scalar, short_value},
         ide::cursor::Cursor,
     },
     job::Duration,
@@ -33,13 +33,9 @@ struct Use {
 
 /// Markdown for the option whose name is at `key`. `None` for a block, and for a definition that takes no part.
 pub(super) fn summary(engine: &Engine, cursor: &Cursor, key: Span, is_in_job: bool) -> Option<String> {
-    let root = format!("{}/", engine.project.root.path());
     let place = |span: Span| match cursor.locate(engine.vfs(), span) {
         Some(_) if span.contains(key) => Some("here".to_owned()),
-        at => at.map(|at| {
-            let path = at.source.path.strip_prefix(&root).unwrap_or(&at.source.path);
-            format!("at {}", code(&format!("{path}:{}", at.line())))
-        }),
+        at => at.map(|at| format!("at {}", super::place(engine, &at))),
     };
     let (mut uses, mut was_around, mut seen) = (Vec::new(), false, FxHashSet::default());
     engine.visit_users(cursor.source.clone(), Focus::Watch(key), |visit| {
@@ -104,7 +100,7 @@ fn describe<'a>(
 
 /// A scalar, a list, or a set of scalars, as Nix source that may be cut short.
 fn source_of<'a>(ev: &Eval<'a>, value: Value<'a>) -> Option<String> {
-    let scalar = |thunk| ev.force(thunk).ok().and_then(Value::literal);
+    let scalar = |thunk| ev.force(thunk).ok().and_then(scalar);
     let cut = |is_complete: bool| if is_complete { "" } else { "… " };
     short_value(ev, value).or_else(|| match value.kind {
         Kind::List(list) => {

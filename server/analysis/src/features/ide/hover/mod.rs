@@ -4,6 +4,7 @@ mod merged;
 mod names;
 mod rendered;
 mod schedule;
+mod services;
 
 use std::ops::Range;
 
@@ -15,10 +16,12 @@ use super::{
         owner::{self, Owner},
         syntax,
     },
+    helpers,
     probe::probe,
     references::is_in_text,
 };
 use crate::{
+    base::Location,
     engine::{Engine, Found},
     features::describe,
 };
@@ -33,8 +36,15 @@ pub(crate) fn hover(engine: &Engine, path: &str, offset: usize) -> Option<Hover>
     let cursor = Cursor::new(engine.vfs(), path, offset)?;
     of_option(engine, &cursor)
         .or_else(|| names::hover(engine, &cursor))
+        .or_else(|| helpers::hover(engine, &cursor))
         .or_else(|| schedule::hover(engine, &cursor))
         .or_else(|| in_template(engine, &cursor))
+}
+
+/// As in `jobs/web.nix:3`, in Markdown.
+pub(super) fn place(engine: &Engine, at: &Location) -> String {
+    let in_project = at.source.path.strip_prefix(&format!("{}/", engine.project.root.path()));
+    describe::code(&format!("{}:{}", in_project.unwrap_or(&at.source.path), at.line()))
 }
 
 fn in_template(engine: &Engine, cursor: &Cursor) -> Option<Hover> {

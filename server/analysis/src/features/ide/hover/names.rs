@@ -1,4 +1,4 @@
-//! Explains the run-time variable or the template function under the cursor.
+//! Explains the run-time variable, the service or the template function under the cursor.
 
 use std::ops::{ControlFlow, Range};
 
@@ -38,6 +38,7 @@ pub(super) fn hover(engine: &Engine, cursor: &Cursor) -> Option<Hover> {
                 found = found
                     .take()
                     .or_else(|| variable(engine.vfs(), cursor, field))
+                    .or_else(|| super::services::hover(engine, cursor, visit, field))
                     .or_else(|| function(cursor, field))
                     .or_else(|| typed(cursor, field));
             });
@@ -47,7 +48,7 @@ pub(super) fn hover(engine: &Engine, cursor: &Cursor) -> Option<Hover> {
     Some(Hover { range: cursor.real_range(span)?, markdown })
 }
 
-fn under(cursor: &Cursor, field: &Field<'_, '_>, range: &Range<usize>) -> Option<Span> {
+pub(super) fn under(cursor: &Cursor, field: &Field<'_, '_>, range: &Range<usize>) -> Option<Span> {
     field.start_of(range).filter(|span| span.contains(cursor.place()))
 }
 

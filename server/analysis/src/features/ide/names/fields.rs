@@ -8,7 +8,7 @@ use schema::{Schema, Type};
 use crate::job::{
     Node, View,
     runtime::{Phase, Variables, expanded},
-    views::{Job, Service, ServiceCheck, Template},
+    views::{ConsulUpstream, Job, Service, ServiceCheck, Template},
 };
 
 /// A free-form value may hold itself.
@@ -47,6 +47,17 @@ pub(crate) struct Field<'f, 'a> {
 }
 
 impl Field<'_, '_> {
+    /// When Nomad replaces each `${name}` in it, if it does.
+    pub(crate) fn expanded_in(&self) -> Option<Phase> {
+        match self.usage {
+            Usage::Expanded(phase) => Some(phase),
+            Usage::Service(ServiceUse::Registration(_)) => {
+                expanded::options("Service").find(|it| it.option == self.option).map(|it| it.phase)
+            }
+            _ => None,
+        }
+    }
+
     /// The offset at which each part of a string starts, and where that part is written.
     pub(crate) fn parts(&self) -> impl Iterator<Item = (usize, Span)> {
         self.runs.iter().filter(|run| run.source.is_written()).map(|run| (run.at as usize, run.source))
@@ -67,7 +78,8 @@ pub(crate) enum Kind {
     Port,
     Volume,
     Task,
-    Upstream,
+    /// The only kind that jobs share.
+    Service,
     /// An `env` or `meta` key, a line of a template, a secret or an identity.
     Variable,
 }
@@ -77,6 +89,7 @@ pub(crate) enum Usage<'a> {
     Defines(Kind),
     /// The text from that offset on is a name.
     Names(Kind, usize),
+    Service(ServiceUse<'a>),
     /// Nomad replaces each `${name}`.
     Expanded(Phase),
     /// Nomad reads it as an HCL template.
@@ -87,6 +100,15 @@ pub(crate) enum Usage<'a> {
         of_device: bool,
     },
     Other,
+}
+
+/// What holds a service's name.
+#[derive(Clone, Copy)]
+pub(crate) enum ServiceUse<'a> {
+    Registration(Service<'a>),
+    Upstream(ConsulUpstream<'a>),
+    Linked,
+    Ingress,
 }
 
 struct Walk<'v, 'a> {
@@ -198,7 +220,14 @@ impl<'a> Walk<'_, 'a> {
         match (option.block, option.nix) {
             ("Port", "label") => Usage::Defines(Kind::Port),
             ("Task", "name") => Usage::Defines(Kind::Task),
-            ("ConsulUpstream", "destinationName") => Usage::Defines(Kind::Upstream),
+            ("Service", "name") => block.map_or(Usage::Other, |it| {
+                Usage::Service(ServiceUse::Registration(it.as_opt::<Service>().inside()))
+            }),
+            ("ConsulUpstream", "destinationName") => block.map_or(Usage::Other, |it| {
+                Usage::Service(ServiceUse::Upstream(it.as_opt::<ConsulUpstream>().inside()))
+            }),
+            ("ConsulLinkedService", "name") => Usage::Service(ServiceUse::Linked),
+            ("ConsulIngressService", "name") => Usage::Service(ServiceUse::Ingress),
             ("VolumeRequest", "name") if block.is_some_and(|volume| volume.name == text) => {
                 Usage::Defines(Kind::Volume)
             }

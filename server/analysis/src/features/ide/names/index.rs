@@ -6,9 +6,10 @@ use nix::{FileId, Source, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
-    fields::{self, Field, Kind, Usage},
+    fields::{self, Field, Kind, ServiceUse, Usage},
     keys,
     mentions::{self, Mention},
+    services::{self, Configuration, Named, Service},
 };
 use crate::{
     base::files::Vfs,
@@ -17,6 +18,7 @@ use crate::{
     job::{
         View,
         effective::Group,
+        footprint::{Registration, Registry},
         runtime::{self, Phase, Variables, catalog},
     },
 };
@@ -27,6 +29,8 @@ pub(crate) struct Index<'v> {
     overlay: Vec<Arc<Source>>,
     /// The name of each job, once for each configuration that has it.
     pub(crate) jobs: Vec<String>,
+    /// That of each of the `jobs`.
+    pub(crate) configurations: Vec<Configuration>,
     pub(crate) symbols: Vec<Symbol>,
     /// All that the jobs hold, whether a symbol occurs in it or not.
     pub(crate) values: Vec<Value>,
@@ -41,6 +45,8 @@ pub(crate) struct Identity {
     /// Empty for a variable, which has several spellings and goes by its `origin`.
     pub(crate) name: String,
     origin: Option<Span>,
+    /// That of a [`Service`].
+    pub(crate) registry: Option<Registry>,
 }
 
 pub(crate) struct Symbol {
@@ -48,6 +54,8 @@ pub(crate) struct Symbol {
     pub(crate) occurrences: Vec<Occurrence>,
     /// The service for which Connect adds this port.
     pub(crate) added_for: Option<Span>,
+    /// The `destinationName` that gives the group variables for this service.
+    pub(crate) upstream: Option<Span>,
 }
 
 pub(crate) struct Occurrence {
@@ -58,7 +66,8 @@ pub(crate) struct Occurrence {
     /// The variable that the name is part of, as in `NOMAD_PORT_http`.
     within: Option<Span>,
     pub(crate) spelling: Spelling,
-    /// Which of the values it is in, and where. A further definition of a block is in none.
+    /// Which of the values it is in, and where. A further definition of a block is in none, nor is a name
+    /// that Nomad computes.
     pub(crate) in_value: Option<(usize, Range<usize>)>,
 }
 
@@ -80,8 +89,8 @@ pub(crate) struct Value {
 
 impl<'v> Index<'v> {
     pub(crate) fn new(vfs: &'v Vfs, overlay: Vec<Arc<Source>>) -> Index<'v> {
-        let (jobs, symbols, values, by_identity) = Default::default();
-        Index { vfs, overlay, jobs, symbols, values, by_identity }
+        let (jobs, configurations, symbols, values, by_identity) = Default::default();
+        Index { vfs, overlay, jobs, configurations, symbols, values, by_identity }
     }
 
     /// The index of `jobs`, with `overlay` in place of the real files.
@@ -93,10 +102,19 @@ impl<'v> Index<'v> {
 
     pub(crate) fn add(&mut self, visit: &Visit<'_, '_>) {
         self.jobs.push(visit.entry.name.to_owned());
+        self.configurations.push(Configuration::of(visit));
         let Some(job) = visit.job() else { return };
         for group in job.groups() {
             for port in group.ports().known.iter().filter(|port| port.written.is_none()) {
                 self.symbol(group, Kind::Port, &port.label, None).added_for = Some(port.origin.key);
+            }
+            // Nomad names these after their job and group, and no field is visited for that.
+            for (service, task) in
+                group.all_services().filter(|(it, _)| it.name().known().is_some_and(|it| it.is_none()))
+            {
+                let registration = Registration::of(group, task, service);
+                let found = Occurrence { is_written: false, ..Occurrence::definition(registration.name.at) };
+                self.service(group, Service::registered(group, &registration)).occurrences.push(found);
             }
         }
         fields::each(visit.flavor.schema, job, &mut |field| {
@@ -105,6 +123,9 @@ impl<'v> Index<'v> {
             let mentions = mentions::of(field);
             for scope in field.scopes {
                 self.add_label(visit, field, scope.group);
+                for named in services::in_field(field, scope) {
+                    self.add_service(field, scope.group, named);
+                }
                 mentions.iter().for_each(|mention| _ = self.add_variable(field, scope, mention));
             }
         });
@@ -138,6 +159,25 @@ impl<'v> Index<'v> {
         self.symbol(group, kind, name, None).occurrences.extend(found);
     }
 
+    fn add_service(
+        &mut self,
+        field: &Field<'_, '_>,
+        group: Group<'_>,
+        Named { service, range, is_spelt }: Named,
+    ) {
+        let mut found = self.occurrence(field, range);
+        if !is_spelt {
+            (found.within, found.is_written, found.in_value) =
+                (found.is_written.then_some(found.span), false, None);
+        }
+        found.is_definition = matches!(field.usage, Usage::Service(ServiceUse::Registration(_)));
+        let symbol = self.service(group, service);
+        if matches!(field.usage, Usage::Service(ServiceUse::Upstream(_))) {
+            symbol.upstream = Some(found.span);
+        }
+        symbol.occurrences.push(found);
+    }
+
     fn add_variable(
         &mut self,
         field: &Field<'_, '_>,
@@ -145,17 +185,22 @@ impl<'v> Index<'v> {
         mention: &Mention,
     ) -> Option<()> {
         let (written, end) = (&field.text[mention.range.clone()], mention.range.end);
-        let variable = scope.get(written, mention.phase)?;
         let within = field.start_of(&mention.range);
-        let mut add = |kind, name: &str, end: usize, is_cleaned| {
+        let mut add = |kind, name: &str, registry, end: usize, is_cleaned| {
             let spelling = match (is_cleaned, mention.is_bare) {
                 (true, _) => Spelling::Cleaned,
                 (false, true) => Spelling::ForShell,
                 (false, false) => Spelling::Exact,
             };
             let found = Occurrence { within, spelling, ..self.occurrence(field, end - name.len()..end) };
-            self.symbol(scope.group, kind, name, None).occurrences.push(found);
+            let id = Identity { registry, ..self.identity(scope.group, kind, name) };
+            self.entry(id).occurrences.push(found);
         };
+        if let Some(Service { name, registry }) = services::in_envoy_variable(scope.group, written) {
+            add(Kind::Service, &name, registry, end, !written.contains('-'));
+            return Some(());
+        }
+        let variable = scope.get(written, mention.phase)?;
         match variable.source {
             runtime::VariableKind::Port => {
                 let (name, is_cleaned) =
@@ -168,17 +213,31 @@ impl<'v> Index<'v> {
                         let rest = label.strip_prefix(name)?.strip_prefix('_')?;
                         task.ports().get(rest).map(|_| (name, rest))
                     })?;
-                    add(Kind::Task, task, end - rest.len() - 1, is_cleaned);
+                    add(Kind::Task, task, None, end - rest.len() - 1, is_cleaned);
                     label = rest;
                 }
-                add(Kind::Port, label, end, is_cleaned);
+                add(Kind::Port, label, None, end, is_cleaned);
+                let Named { service, range, .. } = services::in_proxy_name(scope.group, label)?;
+                add(
+                    Kind::Service,
+                    &service.name,
+                    service.registry,
+                    end - label.len() + range.end,
+                    is_cleaned,
+                );
             }
             runtime::VariableKind::Upstream => {
                 // Nomad sets both spellings, and the exact one comes last.
                 let names = scope.visible(mention.phase).map(|other| other.name_in(Phase::Env));
                 let exact = names.filter(|other| runtime::clean(other) == runtime::clean(written)).last()?;
                 let (_, name) = catalog::split_prefix(&exact, catalog::UPSTREAM_PREFIXES)?;
-                add(Kind::Upstream, name, end, !written.contains('-'));
+                add(
+                    Kind::Service,
+                    name,
+                    Service::upstream(scope.group, name).registry,
+                    end,
+                    !written.contains('-'),
+                );
             }
             _ => {
                 let origin = variable.origin?.value;
@@ -193,7 +252,12 @@ impl<'v> Index<'v> {
     /// The occurrence at `range` of `field`, which is the last of the values.
     fn occurrence(&self, field: &Field<'_, '_>, range: Range<usize>) -> Occurrence {
         let in_string = field.start_of(&range).filter(|span| span.range().len() == range.len());
-        let written = in_string.or_else(|| self.spelt_at(field.span, &field.text[range.clone()]));
+        let in_whole = || {
+            let whole = self.spelt_at(field.span, field.text)?;
+            Some(Span::of(whole.file, whole.range().start + range.start..whole.range().start + range.end))
+        };
+        let written =
+            in_string.or_else(|| self.spelt_at(field.span, &field.text[range.clone()])).or_else(in_whole);
         Occurrence {
             is_written: written.is_some(),
             is_definition: false,
@@ -208,10 +272,26 @@ impl<'v> Index<'v> {
     }
 
     fn symbol(&mut self, group: Group<'_>, kind: Kind, name: &str, origin: Option<Span>) -> &mut Symbol {
+        self.entry(Identity { origin, ..self.identity(group, kind, name) })
+    }
+
+    fn service(&mut self, group: Group<'_>, Service { name, registry }: Service) -> &mut Symbol {
+        self.entry(Identity { registry, ..self.identity(group, Kind::Service, &name) })
+    }
+
+    fn identity(&self, group: Group<'_>, kind: Kind, name: &str) -> Identity {
         let (job, group) = (self.jobs.len() - 1, group.node().name.to_owned());
-        let id = Identity { job, group, kind, name: name.to_owned(), origin };
+        Identity { job, group, kind, name: name.to_owned(), origin: None, registry: None }
+    }
+
+    fn entry(&mut self, id: Identity) -> &mut Symbol {
         let number = *self.by_identity.entry(id).or_insert_with_key(|id| {
-            self.symbols.push(Symbol { id: id.clone(), occurrences: Vec::new(), added_for: None });
+            self.symbols.push(Symbol {
+                id: id.clone(),
+                occurrences: Vec::new(),
+                added_for: None,
+                upstream: None,
+            });
             self.symbols.len() - 1
         });
         &mut self.symbols[number]
@@ -239,35 +319,92 @@ impl<'v> Index<'v> {
         };
         [false, true].into_iter().find_map(|is_wide| {
             let name = |symbol: &Symbol| symbol.occurrences.iter().find_map(|one| name_in(one, is_wide));
-            let found: Vec<_> = self.symbols.iter().filter(|symbol| name(symbol).is_some()).collect();
+            let mut found: Vec<_> = self.symbols.iter().filter(|symbol| name(symbol).is_some()).collect();
+            // In `connect-proxy-api`, a service's name is inside a port's.
+            let shortest = found.iter().filter_map(|it| name(it)).map(|it| it.range().len()).min();
+            found.retain(|it| is_wide || name(it).map(|it| it.range().len()) == shortest);
             let name = name(found.first()?)?;
             Some((found, name))
         })
     }
 
-    /// `span`, and if it is a key, the others that Nix takes as the same one.
+    /// `span`, and if it is in a key, the same part of the others that Nix takes as that one.
     pub(crate) fn twins(&self, span: Span) -> Vec<Span> {
-        let twins = |source: Arc<Source>| Some(keys::twins(&source, &keys::at(&source, span)?));
+        let twins = |source: Arc<Source>| {
+            let key = keys::at(&source, span)?;
+            let whole = keys::without_quotes(&source, Span::new(source.id, key.text_range()));
+            let (before, after) =
+                (span.start.saturating_sub(whole.start), whole.end.saturating_sub(span.end));
+            let part = |twin: Span| Span { start: twin.start + before, end: twin.end - after, ..twin };
+            Some(keys::twins(&source, &key).into_iter().map(part).collect())
+        };
         self.source(span.file).and_then(twins).unwrap_or_else(|| vec![span])
     }
 
-    /// `first`, and the symbols of its kind and name that share written text with it, however indirectly.
+    /// `first`, and the symbols of its kind and name that share written text with it or are the same
+    /// service, however indirectly.
     pub(crate) fn with_sharers<'i>(&'i self, first: &'i Symbol) -> Vec<&'i Symbol> {
-        let is_alike = |other: &&Symbol| other.id.kind == first.id.kind && other.id.name == first.id.name;
+        let is_alike = |other: &&Symbol| {
+            other.id.kind == first.id.kind
+                && (other.id.name == first.id.name
+                    || first.id.kind == Kind::Service && other.id.name.eq_ignore_ascii_case(&first.id.name))
+        };
         let mut others: Vec<_> =
             self.symbols.iter().filter(is_alike).filter(|other| other.id != first.id).collect();
         let (mut found, mut spans) = (vec![first], FxHashSet::default());
         let mut done = 0;
         while done < found.len() {
             spans.extend(found[done..].iter().flat_map(|symbol| symbol.written()));
+            let services = self.services(&found[done..]);
             done = found.len();
-            found.extend(others.extract_if(.., |other| other.written().any(|span| spans.contains(&span))));
+            found.extend(others.extract_if(.., |other| {
+                other.written().any(|span| spans.contains(&span)) || self.is_among(other, &services)
+            }));
         }
         found
+    }
+
+    /// The services among `symbols`, each once.
+    pub(crate) fn services(&self, symbols: &[&Symbol]) -> Vec<(&Configuration, Service)> {
+        let mut seen = FxHashSet::default();
+        let ids = symbols.iter().map(|symbol| &symbol.id).filter(|id| id.kind == Kind::Service);
+        ids.filter(|id| seen.insert((&self.configurations[id.job], &id.name, &id.registry)))
+            .map(|id| {
+                (
+                    &self.configurations[id.job],
+                    Service { name: id.name.clone(), registry: id.registry.clone() },
+                )
+            })
+            .collect()
+    }
+
+    pub(crate) fn is_among(
+        &self,
+        Symbol { id, .. }: &Symbol,
+        services: &[(&Configuration, Service)],
+    ) -> bool {
+        services.iter().any(|(configuration, service)| {
+            id.registry.as_ref().is_some_and(|registry| service.is(&id.name, registry))
+                && **configuration == self.configurations[id.job]
+        })
+    }
+
+    /// Adds the jobs that have the services among `symbols`. Says whether there were new ones.
+    pub(crate) fn involve_services(&self, engine: &Engine, jobs: &mut Involved, symbols: &[&Symbol]) -> bool {
+        self.services(symbols).iter().filter(|(all, service)| all.involve(engine, jobs, service)).count() > 0
     }
 }
 
 impl Symbol {
+    /// Whether its group has the name for itself, and gets variables for it.
+    pub(crate) fn is_declared(&self) -> bool {
+        if self.id.kind == Kind::Service {
+            self.upstream.is_some()
+        } else {
+            self.definitions().next().is_some()
+        }
+    }
+
     pub(crate) fn written(&self) -> impl Iterator<Item = Span> {
         self.occurrences.iter().filter(|one| one.is_written).map(|one| one.span)
     }

@@ -21,7 +21,6 @@ pub(crate) fn of(field: &Field<'_, '_>) -> Vec<Mention> {
     let text = field.text;
     let (ranges, phase): (Vec<_>, _) = match field.usage {
         _ if field.is_key => return Vec::new(),
-        Usage::Expanded(phase) => (references::plain(text).map(|found| found.range).collect(), phase),
         Usage::Attribute { .. } => (references::plain(text).map(|found| found.range).collect(), Phase::Meta),
         Usage::Config => {
             let range = |found| if let InConfig::Reference(found) = found { Some(found.range) } else { None };
@@ -32,7 +31,10 @@ pub(crate) fn of(field: &Field<'_, '_>) -> Vec<Mention> {
             let found = parsed.iter().flat_map(|(_, parsed)| parsed.env_references());
             (found.map(|(_, found)| found.range).collect(), Phase::Setup)
         }
-        _ => (Vec::new(), Phase::Launch),
+        _ => match field.expanded_in() {
+            Some(phase) => (references::plain(text).map(|found| found.range).collect(), phase),
+            None => (Vec::new(), Phase::Launch),
+        },
     };
     let starts: rustc_hash::FxHashSet<_> = ranges.iter().map(|range| range.start).collect();
     let bare = bare_words(text).filter(|word| !starts.contains(&word.start));

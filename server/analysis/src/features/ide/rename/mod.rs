@@ -4,6 +4,7 @@
 //! same with only the symbol's occurrences changed. Then they are searched for [what is left](missed).
 
 mod missed;
+mod services;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -54,7 +55,7 @@ pub(crate) fn prepare_rename(
 ) -> Option<Result<(Range<usize>, String), Refusal>> {
     let (cursor, mut jobs) = cursor_on_symbol(engine, path, offset)?;
     let index = index_with_sharers(engine, &cursor, &mut jobs)?;
-    let (renaming, name) = Renaming::at(engine.vfs(), &index, &cursor)?;
+    let (renaming, name) = Renaming::at(engine, &index, &cursor)?;
     // Editors refuse a range that does not hold the cursor, which may be on the `NOMAD_PORT_` before the name.
     let place = cursor.place();
     let range = cursor.real_range(Span {
@@ -74,8 +75,8 @@ pub(crate) fn rename(
     let (cursor, mut jobs) = cursor_on_symbol(engine, path, offset)?;
     loop {
         let index = index_with_sharers(engine, &cursor, &mut jobs)?;
-        let (renaming, _) = Renaming::at(engine.vfs(), &index, &cursor)?;
-        match renaming.to(engine, &jobs, new) {
+        let (renaming, _) = Renaming::at(engine, &index, &cursor)?;
+        match renaming.to(&jobs, new) {
             // What looks like a missed use may be the own name of a job that was not looked at.
             Err(Refusal { missed_in: Some(file), .. }) if engine.involve(&mut jobs, file) => {}
             result => return Some(result),
@@ -88,15 +89,17 @@ fn index_with_sharers<'e>(engine: &'e Engine, cursor: &Cursor, jobs: &mut Involv
     let mut files = BTreeSet::from([cursor.source.id]);
     loop {
         let index = Index::of(engine, jobs, vec![cursor.source.clone()]);
-        let symbols = Renaming::at(engine.vfs(), &index, cursor)?.0.symbols;
-        let written = symbols.into_iter().flat_map(Symbol::written).map(|span| span.file);
-        if written.filter(|&file| files.insert(file) && engine.involve(jobs, file)).count() == 0 {
+        let symbols = Renaming::at(engine, &index, cursor)?.0.symbols;
+        let written = symbols.iter().flat_map(|symbol| symbol.written()).map(|span| span.file);
+        let sharers = written.filter(|&file| files.insert(file) && engine.involve(jobs, file)).count();
+        if !index.involve_services(engine, jobs, &symbols) && sharers == 0 {
             return Some(index);
         }
     }
 }
 
 struct Renaming<'i> {
+    engine: &'i Engine,
     vfs: &'i Vfs,
     index: &'i Index<'i>,
     /// One for each group in which the name has to change.
@@ -107,22 +110,22 @@ struct Renaming<'i> {
 }
 
 impl<'i> Renaming<'i> {
-    fn at(vfs: &'i Vfs, index: &'i Index<'i>, cursor: &Cursor) -> Option<(Renaming<'i>, Span)> {
+    fn at(engine: &'i Engine, index: &'i Index<'i>, cursor: &Cursor) -> Option<(Renaming<'i>, Span)> {
         let (found, name) = index.at(cursor)?;
         let first = *found.first()?;
         let noun = match first.id.kind {
             Kind::Port => "port",
             Kind::Volume => "volume",
             Kind::Task => "task",
-            Kind::Upstream => "upstream",
+            Kind::Service => "service",
             // The program in the task reads it too.
             Kind::Variable => return None,
         };
         let (symbols, kind, old) = (index.with_sharers(first), first.id.kind, &*first.id.name);
-        Some((Renaming { vfs, index, symbols, kind, noun, old }, name))
+        Some((Renaming { engine, vfs: engine.vfs(), index, symbols, kind, noun, old }, name))
     }
 
-    fn to(&self, engine: &Engine, jobs: &Involved, new: &str) -> Result<Vec<Edit>, Refusal> {
+    fn to(&self, jobs: &Involved, new: &str) -> Result<Vec<Edit>, Refusal> {
         self.check_definitions()?;
         if new == self.old {
             return Ok(Vec::new());
@@ -157,7 +160,7 @@ impl<'i> Renaming<'i> {
         }
         let symbols = self.symbols.iter().map(|symbol| &symbol.id).collect();
         let target = Target { kind: self.kind, old: self.old, new, symbols };
-        let mut renamed = Renamed::evaluate(engine, jobs, edited, target);
+        let mut renamed = Renamed::evaluate(self.engine, jobs, edited, target);
         self.check_values(&renamed.index, new)?;
         if let Some(missed_use) = renamed.missed_use(jobs) {
             let refusal = self.refuse(explain(&missed_use, &renamed.index));
@@ -170,6 +173,9 @@ impl<'i> Renaming<'i> {
     }
 
     fn check_definitions(&self) -> Result<(), Refusal> {
+        if self.kind == Kind::Service {
+            return self.check_service_uses();
+        }
         self.symbols.iter().try_for_each(|symbol| match symbol.definitions().next() {
             _ if symbol.added_for.is_some() => Err(self.refuse("Connect adds it for a service".to_owned())),
             None => {
@@ -181,7 +187,7 @@ impl<'i> Renaming<'i> {
     }
 
     fn check_name(&self, new: &str) -> Result<(), Refusal> {
-        let is_in_variables = matches!(self.kind, Kind::Port | Kind::Upstream);
+        let is_in_variables = matches!(self.kind, Kind::Port | Kind::Service);
         let is_allowed = |c: char| is_in_name(c) && c != '.';
         if !new.starts_with(is_in_shell_name) || !new.chars().all(is_allowed) {
             return Err(self
@@ -194,6 +200,7 @@ impl<'i> Renaming<'i> {
             Kind::Task if new == "alloc" => {
                 return Err(self.refuse("Nomad keeps `alloc` for the directory that tasks share".to_owned()));
             }
+            Kind::Service => self.check_service_name(new)?,
             _ => {}
         }
         for other in &self.index.symbols {
@@ -203,7 +210,7 @@ impl<'i> Renaming<'i> {
             if other.id.kind == self.kind
                 && clashes
                 && self.symbols.iter().any(is_beside)
-                && other.definitions().next().is_some()
+                && other.is_declared()
             {
                 let why = if name == new { "" } else { ", and the two would share their variables" };
                 return Err(self.refuse(format!(
@@ -245,10 +252,13 @@ impl<'i> Renaming<'i> {
         let Some(source) = self.index.source(span.file).filter(|source| source.path.ends_with(".nix")) else {
             return Ok(name.to_owned());
         };
-        let token = source.parse().token_at(span.start);
+        let (token, key) = (source.parse().token_at(span.start), keys::at(&source, span));
         match token.map(|token| token.kind()) {
             Some(SyntaxKind::TOKEN_STRING_CONTENT) => Ok(name.to_owned()),
-            _ if keys::at(&source, span).is_some() => Ok(spelling::attribute(name).into_owned()),
+            _ if key.as_ref().is_some_and(|key| u32::from(key.text_range().start()) < span.start) => {
+                Ok(name.to_owned())
+            }
+            _ if key.is_some() => Ok(spelling::attribute(name).into_owned()),
             _ => Err(self.refuse(format!(
                 "at {} it is also a Nix variable; write `{old} = {old};` in place of the `inherit` first",
                 self.place(span),
@@ -258,6 +268,16 @@ impl<'i> Renaming<'i> {
     }
 
     fn check_values(&self, after: &Index<'_>, new: &str) -> Result<(), Refusal> {
+        let kept: BTreeSet<_> = after.jobs.iter().collect();
+        if let Some(number) = self.index.jobs.iter().position(|job| !kept.contains(job)) {
+            let own = self.symbols.iter().filter(|symbol| symbol.id.job == number);
+            let span =
+                own.chain(&self.symbols).find_map(|symbol| symbol.written().next()).unwrap_or(Span::NONE);
+            let (job, place) = (&self.index.jobs[number], self.place(span));
+            return Err(self.refuse(format!(
+                "the job `{job}` is named by the same text, at {place}, and would change too"
+            )));
+        }
         let mut changes = FxHashMap::<_, Vec<_>>::default();
         for occurrence in self.symbols.iter().flat_map(|symbol| &symbol.occurrences) {
             if let Some((value, range)) = occurrence.in_value.clone() {

@@ -87,6 +87,14 @@ impl<'t> Parsed<'t> {
         self.run(Inputs { probe: Some(offset), ..Inputs::default() }).probed
     }
 
+    /// The services that it looks up by a name that is known.
+    pub(crate) fn service_queries(&self) -> Vec<ServiceQuery> {
+        let has_any = self.calls.iter().any(|call| ServiceQuery::FUNCTIONS.contains(&call.name));
+        let mut queries = if has_any { self.run(Inputs::default()).services } else { Vec::new() };
+        queries.dedup_by(|a, b| (&a.range, &a.name, &a.tag) == (&b.range, &b.name, &b.tag));
+        queries
+    }
+
     /// The variables that `env`, `mustEnv` and `envOrDefault` are asked for by a literal name.
     pub(crate) fn env_references(&self) -> impl Iterator<Item = (&Call<'t>, Reference<'t>)> {
         self.calls.iter().filter(|call| functions::ENV_READS.contains(&call.name)).filter_map(|call| {

@@ -26,6 +26,15 @@ pub(crate) struct ServiceQuery {
 impl ServiceQuery {
     pub(crate) const FUNCTIONS: [&str; 3] = ["service", "connect", "nomadService"];
 
+    /// Where the tag and the name are in the template's `text`, if the query is a literal.
+    pub(crate) fn parts_in(&self, text: &str) -> Option<(Range<usize>, Range<usize>)> {
+        let query = text.get(self.range.clone())?.strip_prefix(['"', '`'])?;
+        let name = self.tag.as_ref().map_or(Some(query), |tag| query.strip_prefix(tag)?.strip_prefix('.'))?;
+        let (tag, start) = (self.range.start + 1, self.range.end - name.len());
+        let tag = tag..tag + self.tag.as_ref().map_or(0, String::len);
+        name.starts_with(&self.name).then_some((tag, start..start + self.name.len()))
+    }
+
     fn of(function: &str, query: &str, range: &Range<usize>) -> Option<ServiceQuery> {
         let function =
             Self::FUNCTIONS.into_iter().find(|it| *it == function && !query.contains(['@', '?']))?;

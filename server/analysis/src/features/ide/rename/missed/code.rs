@@ -48,7 +48,7 @@ fn label_in_hcl(renamed: &Renamed<'_>, file: &Source) -> Option<usize> {
     renamed.jobs.all.iter().find(|job| job.is_renamed && job.files.contains(&file.id))?;
     let options = match renamed.target.kind {
         Kind::Port => "port|ports|listener_port|exclude_inbound_ports",
-        Kind::Upstream => "destination_name",
+        Kind::Service => "destination_name",
         Kind::Volume => "volume",
         Kind::Task | Kind::Variable => "task",
     };
@@ -162,6 +162,7 @@ impl Search<'_> {
         match last[..] {
             [_, outer, ..] if FREE_FORM.contains(&outer) => false,
             ["label", ref blocks @ ..] => is_port && blocks.iter().any(|block| options.contains(block)),
+            ["name", "services", ..] => self.renamed.target.kind == Kind::Service,
             ["name", _, block] => !is_port && options.contains(&block),
             [option, ..] => options.contains(&option),
             [] => false,

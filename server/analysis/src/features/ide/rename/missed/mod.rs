@@ -8,6 +8,7 @@ mod code;
 mod folders;
 mod folding;
 mod jobs;
+mod lookups;
 mod others;
 mod reach;
 mod texts;
@@ -91,7 +92,10 @@ impl<'r> Renamed<'r> {
         let reached = reach::from(self, involved);
         let in_files = || reached.files.iter().find_map(|file| code::in_file(self, &patterns, file));
         let found = code::in_nix(self, &patterns, &reached.nodes).or_else(in_files);
-        found.or(reached.unreadable).or_else(|| self.jobs.unseen.take())
+        found
+            .or_else(|| lookups::left_behind(self))
+            .or(reached.unreadable)
+            .or_else(|| self.jobs.unseen.take())
     }
 }
 
@@ -106,7 +110,7 @@ impl Target<'_> {
             Kind::Port => {
                 &["port", "ports", "reservedPorts", "listenerPort", "excludeInboundPorts", "port_map"]
             }
-            Kind::Upstream => &["destinationName"],
+            Kind::Service => &["destinationName"],
             Kind::Volume => &["volume"],
             Kind::Task => &["task"],
             Kind::Variable => &[],

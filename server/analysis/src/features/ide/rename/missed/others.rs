@@ -46,8 +46,9 @@ impl Others {
             index.symbols.iter().filter(|one| one.id.kind == target.kind && one.id.name == target.old)
         {
             let job = symbol.id.job;
-            if symbol.definitions().next().is_some() && !is_part(job) {
-                others.definitions.extend(symbol.definitions());
+            let definitions = Vec::from_iter(symbol.definitions().chain(symbol.upstream));
+            if !definitions.is_empty() && !is_part(job) {
+                others.definitions.extend(definitions);
                 others.used_in.extend(symbol.written().map(|span| span.file));
                 defining.insert(job);
             }

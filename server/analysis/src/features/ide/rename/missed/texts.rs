@@ -59,7 +59,7 @@ impl<'p> Patterns<'p> {
         let defined = |kind| {
             let beside =
                 index.symbols.iter().filter(|symbol| target.has_group(symbol.id.job, &symbol.id.group));
-            let defined = beside.filter(move |one| one.id.kind == kind && one.definitions().next().is_some());
+            let defined = beside.filter(move |one| one.id.kind == kind && one.is_declared());
             defined.map(|symbol| symbol.id.name.as_str())
         };
         let old = target.old;
@@ -73,7 +73,7 @@ impl<'p> Patterns<'p> {
                 let ports = defined(Kind::Port).map(|port| format!("{old}_{port}"));
                 (catalog::PORT_PREFIXES, ports.collect(), Kind::Port)
             }
-            Kind::Upstream => (catalog::UPSTREAM_PREFIXES, vec![old.to_owned()], Kind::Upstream),
+            Kind::Service => (catalog::UPSTREAM_PREFIXES, vec![old.to_owned()], Kind::Service),
             Kind::Volume | Kind::Variable => (&[], Vec::new(), target.kind),
         };
         Patterns {
