@@ -11,6 +11,7 @@ mod forks;
 mod fuzz;
 mod gate;
 mod hcl;
+mod helpers;
 mod hover;
 mod incremental;
 mod inputs;

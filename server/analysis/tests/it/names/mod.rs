@@ -1,9 +1,10 @@
-//! Port labels, volumes, tasks, upstreams, run-time variables and template functions in an editor.
+//! Port labels, volumes, tasks, services, run-time variables and template functions in an editor.
 
 mod completion;
 mod missed;
-mod navigation;
+pub(crate) mod navigation;
 mod rename;
+mod services;
 
 /// A job whose group has a few of each kind of name, and then `body`.
 fn group(body: &str) -> String {

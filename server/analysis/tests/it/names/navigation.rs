@@ -6,11 +6,16 @@ use nix_nomad_ls_analysis::{Location, Workspace};
 use super::{group, task};
 use crate::fixture::{Fixture, line};
 
-fn ask<T: Send>(project: &str, question: fn(&mut Workspace, &str, usize) -> T) -> T {
+pub(crate) fn ask<T: Send>(project: &str, question: fn(&mut Workspace, &str, usize) -> T) -> T {
     Fixture::with(project, |fixture| {
         let (path, offset) = fixture.cursor.clone().unwrap();
         question(&mut fixture.workspace, &path, offset)
     })
+}
+
+pub(crate) fn in_files(places: Vec<Location>) -> String {
+    let place = |at: &Location| format!("{}:{}:{}", at.source.file_name(), line(at), at.text());
+    places.iter().map(place).collect::<Vec<_>>().join(" ")
 }
 
 fn brief(places: Vec<Location>) -> String {
