@@ -77,7 +77,16 @@ fn hover_and_definition_of_helpers() {
         let definitions = in_files(ask(&task(value), |it, path, at| it.definition(path, at)));
         format!("{} -> {definitions}\n", hover.unwrap_or_default().replace("\n\n", " | "))
     });
-    expect![[""]].assert_eq(&answers.concat());
+    expect![[r#"
+        `docker`: `{ image, memory ? 256 }: …` | Runs one \*container\*. | Defined at `helpers.nix:3` -> helpers.nix:3:docker
+        `helpers`: `set of docker` | Defined at `flake.nix:6` -> flake.nix:6:helpers
+        `docker`: `{ image, memory ? 256 }: …` | Runs one \*container\*. | Defined at `helpers.nix:3` -> helpers.nix:3:docker
+        `memory`: `parameter ? 256` | Defined at `helpers.nix:3` -> helpers.nix:3:memory
+        `domain`: `"example.com"` | Defined at `api.nix:1` -> api.nix:1:domain
+        `site`: `set of domain, ports` | Defined at `api.nix:1` -> api.nix:1:site
+        `mkTask`: `name: { tag, ... }: …` | Defined at `platform/flake.nix:1` -> flake.nix:1:mkTask
+         -> 
+    "#]].assert_eq(&answers.concat());
 }
 
 #[test]
@@ -108,7 +117,26 @@ fn a_misspelt_name_in_an_override_is_one_finding() {
         assert!(fixed == module || fixture::report(&project(&fixed)).findings.is_empty(), "{fixed}");
         format!("{}=> {fixed}\n", describe(&report))
     });
-    expect![[""]].assert_eq(&reports.concat());
+    expect![[r#"
+        job.nix:1:27 `sever` error[missing-value]: this makes a new task `sever`, with no `driver`; did you mean `server`?
+          api.nix:2:27 `server`: the task `server`
+        => { jobs.api.group.app.task.server.resources.memory = 1024; }
+        job.nix:1:18 `ap` error[nothing-to-run]: this makes a new group `ap`, with nothing to run; did you mean `app`?
+          api.nix:2:18 `app`: the group `app`
+        => { jobs.api.group.app.task.server.resources.memory = 1024; }
+        job.nix:1:18 `"App"` error[nothing-to-run]: this makes a new group `App`, with nothing to run; did you mean `app`?
+          api.nix:2:18 `app`: the group `app`
+        => { jobs.api.group."app".count = 2; }
+        job.nix:1:8 `apo` error[nothing-to-run]: this makes a new job `apo`, with nothing to run; did you mean `api`?
+          api.nix:2:8 `api`: the job `api`
+        => { jobs.api.priority = 60; }
+        job.nix:1:8 `aip` error[nothing-to-run]: this makes a new job `aip`, with nothing to run; did you mean `api`?
+          api.nix:2:8 `api`: the job `api`
+        => { jobs.api.group.app.task.server.user = "a"; }
+        job.nix:1:27 `server2` error[missing-value]: this task needs `driver`; write `"docker"`, `"exec"`, `"raw_exec"`, `"java"`, `"qemu"` or `"podman"`
+        => { jobs.api.group.app.task.server2.user = "a"; }
+        => { jobs.api.group.app.task.sever = { driver = "docker"; config.image = "a:1"; }; }
+    "#]].assert_eq(&reports.concat());
 }
 
 #[test]
@@ -131,7 +159,7 @@ fn the_json_of_each_configuration() {
     let job = ask(&project, |it, path, at| it.job_at(path, at)).unwrap();
     assert_eq!(job.configurations, ["default", "prod"]);
     let prod = ask(&project, |it, path, at| it.render_job(path, Some(at), Some("prod"))).unwrap();
-    assert_eq!(prod.json["Job"]["Priority"], 60);
+    assert_eq!(prod.json["Priority"], 60);
     assert!(ask(&project, |it, path, at| it.render_job(path, Some(at), Some("lab"))).is_err());
 }
 

@@ -14,7 +14,7 @@ const DB: &str = r#"{ jobs.db.group.db = {
     checks = [ { type = "script"; command = "x"; task = "connect-proxy-postgres"; interval = 9000000000; timeout = 2000000000; } ]; }
     { name = "metrics"; } ];
   task.t = { driver = "docker"; config.image = "postgres:16";
-    env.A = "\${NOMAD_PORT_connect_proxy_postgres} \${NOMAD_ENVOY_ADMIN_ADDR_postgres}"; };
+    env.A = "\${NOMAD_PORT_connect-proxy-postgres}"; config.args = [ "\${NOMAD_PORT_connect_proxy_postgres} \${NOMAD_ENVOY_ADMIN_ADDR_postgres}" ]; };
 }; }"#;
 
 /// The jobs `db`, `cache` and `web`, whose task has the `template`. `more` is a fourth module, and maybe further files.
@@ -109,16 +109,28 @@ fn hover_definition_and_references() {
     let project = estate("postgres", r#"{{ service "primary.post$0gres" }}{{ service "ldap" }}"#, HCL);
     let hover = |project: &str| ask(project, |it, path, at| it.hover(path, at)).unwrap().markdown;
     let definition = |project: &str| in_files(ask(project, |it, path, at| it.definition(path, at)));
-    expect![[""]].assert_eq(&hover(&project));
-    expect![[""]].assert_eq(&definition(&project));
-    expect![[""]].assert_eq(&in_files(ask(&project, |it, path, at| it.references(path, at, true)).unwrap()));
+    expect![[r#"
+        `postgres`: service
+
+        - Registered in Consul by the job `db`, at `db.nix:3`, in the mesh. Tags: `primary`, `a=b`"#]]
+    .assert_eq(&hover(&project));
+    expect![[r#"db.nix:3:"postgres""#]].assert_eq(&definition(&project));
+    expect![[r#"db.nix:2:postgres db.nix:2:postgres db.nix:3:postgres db.nix:4:postgres db.nix:7:postgres db.nix:7:postgres db.nix:7:postgres old.nomad.hcl:9:"{{ range service \"postgres\" }}{{ end }}" web.nix:4:postgres web.nix:6:postgres"#]].assert_eq(&in_files(ask(&project, |it, path, at| it.references(path, at, true)).unwrap()));
 
     let project = estate("postgres", r#"{{ service "ld$0ap" }}"#, HCL);
-    expect![[""]].assert_eq(&hover(&project));
-    expect![[""]].assert_eq(&definition(&project));
+    expect![[r#"
+        `ldap`: service
+
+        - Registered in Consul by the HCL job `old`, at `old.nomad.hcl:3`. No tags"#]]
+    .assert_eq(&hover(&project));
+    expect![[r#"old.nomad.hcl:3:"ldap""#]].assert_eq(&definition(&project));
 
     let unnamed = other_job("services = [ { } ];");
-    expect![[""]].assert_eq(&definition(&estate("postgres", r#"{{ service "more-m$0-t" }}"#, &unnamed)));
+    expect!["more.nix:1:{ }"].assert_eq(&definition(&estate(
+        "postgres",
+        r#"{{ service "more-m$0-t" }}"#,
+        &unnamed,
+    )));
     assert_eq!(definition(&estate("postgres", r#"{{ nomadService "post$0gres" }}"#, "{ }")), "");
 }
 
@@ -130,7 +142,15 @@ fn rename_reaches_every_job_and_every_derived_name() {
         r#"{{ service "postgres-sidecar-proxy" }}{{ connect "Postgres" }}{{ nomadService "postgres" }}"#,
     )
     .replace("]; };", r#"]; services = [ { name = "postgres"; provider = "nomad"; } ]; };"#);
-    expect![[""]].assert_eq(&rename(&estate("post$0gres", template, &more), "main-db"));
+    expect![[r#"
+        { destinationName = "main-db"; localBindPort = 1; } ]; } ];
+        {{ service "primary.main-db|any" }} {{ env "NOMAD_UPSTREAM_ADDR_main_db" }} postgres
+        networks = [ { mode = "bridge"; port.connect-proxy-main-db.to = 9; port.connect-proxy-main-db.static = 9; } ];
+        services = [ { name = "main-db"; port = "5432"; tags = [ "primary" "a=b" ]; connect.sidecarService = { };
+        checks = [ { type = "script"; command = "x"; task = "connect-proxy-main-db"; interval = 9000000000; timeout = 2000000000; } ]; }
+        env.A = "\${NOMAD_PORT_connect-proxy-main-db}"; config.args = [ "\${NOMAD_PORT_connect_proxy_main_db} \${NOMAD_ENVOY_ADMIN_ADDR_main_db}" ]; };
+        { lib, ... }: { jobs.more.group.m.task.t = { driver = "docker"; config.image = "m:1"; templates = [ { destination = "local/a"; data = ''{{ service "main-db-sidecar-proxy" }}{{ connect "main-db" }}{{ nomadService "postgres" }}''; } ]; services = [ { name = "postgres"; provider = "nomad"; } ]; }; }
+    "#]].assert_eq(&rename(&estate("post$0gres", template, &more), "main-db"));
 }
 
 #[test]
@@ -149,5 +169,17 @@ fn rename_is_refused_with_the_place() {
         (r#"{ jobs.postgres.group.g.task.t = { driver = "docker"; config.image = "a:1"; services = [ { name = "\${JOB}"; } ]; }; }"#.to_owned(), "db"),
     ];
     let refusals = refusals.map(|(more, new)| rename(&estate("post$0gres", "", &more), new));
-    expect![[""]].assert_eq(&refusals.concat());
+    expect![[r#"
+        Cannot rename the service `postgres`: the HCL job `old` has it, at old.nomad.hcl:9; change that by hand first.
+        Cannot rename the service `postgres`: the job `db` already registers `metrics`, at db.nix:5.
+        Cannot rename the service `postgres`: write at most 63 letters, digits and dashes, with no dash at either end.
+        Cannot rename the service `postgres`: it is computed at more.nix:1; write the name out there first.
+        Cannot rename the service `postgres`: it is computed at more.nix:1.
+        Cannot rename the service `postgres`: it may also be meant at more.nix:1, which cannot be followed into a job; change that by hand first.
+        Cannot rename the service `postgres`: it may also be meant at more.nix:1, which cannot be followed into a job; change that by hand first.
+        Cannot rename the service `postgres`: it may also be meant at a.tpl:1, which cannot be followed into a job; change that by hand first.
+        Cannot rename the service `postgres`: the job `postgres` is named by the same text, at more.nix:1, and would change too.
+        Cannot rename the service `postgres`: `config` of the job `x` depends on the same text, at more.nix:1, and would change too.
+        Cannot rename the service `postgres`: it is computed at more.nix:1; write the name out there first.
+    "#]].assert_eq(&refusals.concat());
 }
