@@ -328,8 +328,8 @@ fn nothing_where_no_option_goes() {
     ]));
     let beside_jobs = |text: &str| (format!("{}//- other.nix\n{text}{FLAKE}", task("")), "");
     check([
-        (task("").replace("lib,", "lib, $0"), ""),
-        (task("").replace("lib,", "li$0,"), ""),
+        (task("").replace("lib,", "lib, $0"), "config !lib !jobs"),
+        (task("").replace("lib,", "li$0,"), "lib !jobs"),
         beside_jobs("{ pkgs, ... }: { networking.hostName = \"a\"; services.$0 }"),
         beside_jobs("{ pkgs, ... }: { services.nginx = { enable = true; $0 }; }"),
         beside_jobs("{ on.push = { }; jobs.build = { runs-on = \"ubuntu\"; $0 }; }"),

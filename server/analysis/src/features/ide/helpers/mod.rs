@@ -29,7 +29,7 @@ use crate::{
 };
 
 /// What the module system and nix-nomad give. Other features know these, unless the user passes their own.
-const STANDARD: [&str; 6] = ["config", "lib", "nix-nomad", "options", "pkgs", "time"];
+const STANDARD: [&str; 7] = ["config", "lib", "nix-nomad", "nomad", "options", "pkgs", "time"];
 
 /// How many attributes of a set are evaluated for their descriptions.
 const MOST_DESCRIBED: usize = 200;
