@@ -4,6 +4,7 @@
 //! [`Engine::evaluate`] or a visit for values.
 
 mod all_jobs;
+mod arguments;
 mod checker;
 mod dependents;
 mod evaluation;

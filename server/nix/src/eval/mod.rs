@@ -28,6 +28,5 @@ pub use identity::{Identifier, Identity, Piece};
 pub(crate) use identity::{ThunkSource, ThunkSources};
 pub(crate) use library::OPTION_ARGUMENTS;
 pub use marks::Marks;
-pub use marks::Marks;
 pub use scope::Env;
 pub use string::{HOLE, Str, StrBuilder};
