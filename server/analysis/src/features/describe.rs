@@ -21,7 +21,7 @@ pub(crate) fn field(schema: &'static Schema, field: &Field) -> String {
     }
     facts.extend(field.required.then(|| "Required".to_owned()));
     facts.extend(doc_facts(field.doc(), defaults::of(field.block, field.nix)));
-    facts.extend(versions(field.since, field.until));
+    facts.extend(versions(field.since, field.since_patch, field.until));
     let names = [("HCL", field.hcl), ("JSON", field.json)].into_iter().filter(|(_, name)| !name.is_empty());
     facts.push(names.map(|(format, name)| format!("{format}: `{name}`")).collect::<Vec<_>>().join(", "));
     page(field.nix, &field_type(&field.ty), field.doc(), facts)
@@ -30,7 +30,7 @@ pub(crate) fn field(schema: &'static Schema, field: &Field) -> String {
 pub(crate) fn key(key: &Key) -> String {
     let mut facts = Vec::from_iter(key.required.then(|| "Required".to_owned()));
     facts.extend(doc_facts(key.doc(), None));
-    facts.extend(versions(key.since, key.until));
+    facts.extend(versions(key.since, key.since_patch, key.until));
     facts.push(format!("A setting of the `{}` driver, spelt the same in HCL and JSON", key.driver));
     page(&key.path, &key_type(&key.kind), key.doc(), facts)
 }
@@ -119,10 +119,11 @@ fn doc_facts(doc: Option<&Doc>, row: Option<&Row>) -> Vec<String> {
     [unit, default, values].into_iter().flatten().collect()
 }
 
-fn versions(since: NomadVersion, until: Option<NomadVersion>) -> Option<String> {
+fn versions(since: NomadVersion, patch: u16, until: Option<NomadVersion>) -> Option<String> {
+    let first = if patch == 0 { since.to_string() } else { format!("{since}.{patch}") };
     match until {
-        Some(until) => Some(format!("Nomad {since} to {until}")),
-        None => (since > NomadVersion::OLDEST).then(|| format!("Since Nomad {since}")),
+        Some(until) => Some(format!("Nomad {first} to {until}")),
+        None => (since > NomadVersion::OLDEST).then(|| format!("Since Nomad {first}")),
     }
 }
 
