@@ -23,14 +23,40 @@ rules! {
         bad: r#"config = { image = "example/api:1"; args = [ "--workers 4" ]; };"#,
         good: r#"config = { image = "example/api:1"; args = [ "--workers" "4" ]; };"#,
     }
+
+    /// No shell reads `args`. Quotes around a flag's value stay in it, `$NOMAD_…` without braces is not replaced, and
+    /// `&&`, `|` and `>` are arguments like any other.
+    SHELL_SYNTAX = "shell-syntax-in-argument", Runtime, Warning, Task {
+        bad: r#"config = { image = "example/api:1"; args = [ "--port=$NOMAD_PORT_http" "--name='api'" ]; };"#,
+        good: r#"config = { image = "example/api:1"; args = [ "--index=\${NOMAD_ALLOC_INDEX}" "--name=api" ]; };"#,
+    }
 }
 
 /// Programs that join their arguments again before they read them.
 const JOIN_ARGUMENTS: &[&str] =
     &["echo", "printf", "ssh", "watch", "cmd", "powershell", "pwsh", "redis", "valkey", "keydb"];
 
+/// Programs that give their arguments to a shell, or read its syntax themselves.
+const READ_SHELL_SYNTAX: &[&str] = &[
+    "sh",
+    "ash",
+    "bash",
+    "dash",
+    "zsh",
+    "ksh",
+    "fish",
+    "su",
+    "eval",
+    "envsubst",
+    "sed",
+    "awk",
+    "tr",
+    "execlineb",
+];
+
 pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, config: Config<'_, 'a>) {
     arguments_in_command(cx, config);
+    shell_syntax(cx, config.node);
     for key in ["args", "jvm_options", "entrypoint"] {
         flags_with_values(cx, config.node, key);
     }
@@ -75,6 +101,55 @@ fn flags_with_values<'a>(cx: &mut Cx<'_, 'a>, config: Node<'a>, key: &'a str) ->
         cx.report(&FLAG_WITH_VALUE, argument.origin, message);
     }
     Some(())
+}
+
+fn shell_syntax<'a>(cx: &mut Cx<'_, 'a>, config: Node<'a>) -> Option<()> {
+    let mut previous = "";
+    let mut found = strings(config.get("args"))
+        .filter(|argument| !takes_command_line(std::mem::replace(&mut previous, argument.value)))
+        .filter_map(|argument| Some((argument.origin, shell_syntax_in(argument.value)?)))
+        .peekable();
+    found.peek()?;
+    let keys = ["entrypoint", "command", "args"].map(|key| config.get(key));
+    // An unknown program may be a script.
+    let may_be_shell = |word: &str| {
+        word.starts_with(HOLE)
+            || word.rsplit(['/', '.']).next().is_some_and(|name| READ_SHELL_SYNTAX.contains(&name))
+    };
+    let is_read = keys
+        .into_iter()
+        .any(|key| key.as_written().value().is_none() || strings(key).any(|word| may_be_shell(&word)));
+    if is_read || joins_arguments(config) {
+        return None;
+    }
+    for (origin, message) in found {
+        cx.report(&SHELL_SYNTAX, origin, format!("no shell reads `args`, so {message}"));
+    }
+    Some(())
+}
+
+fn shell_syntax_in(argument: &str) -> Option<String> {
+    if matches!(argument, "&&" | "||" | "|" | ">" | ">>" | "2>&1") {
+        return Some(format!(
+            "the program gets `{argument}` as an argument; run the whole line with `sh -c`"
+        ));
+    }
+    let assignment =
+        argument.split_once('=').filter(|(flag, _)| flag.starts_with('-') && !flag.contains(' '));
+    if assignment.is_some_and(|(flag, _)| takes_command_line(flag)) {
+        return None;
+    }
+    let value = assignment.map_or(argument, |(_, value)| value);
+    let is_quoted = |quote| {
+        value.strip_prefix(quote).and_then(|it| it.strip_suffix(quote)).is_some_and(|it| !it.contains(quote))
+    };
+    if assignment.is_some() && ['\'', '"'].into_iter().any(is_quoted) {
+        return Some("these quotes become part of the value; remove them".to_owned());
+    }
+    // Several words may be a script.
+    let start = argument.find("$NOMAD_").filter(|_| !argument.contains(char::is_whitespace))?;
+    let name = argument[start + 1..].split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next()?;
+    Some(format!("`${name}` stays as it is; write `\\${{{name}}}`"))
 }
 
 fn flag_and_value(argument: &str) -> Option<(&str, &str)> {

@@ -4,10 +4,16 @@ use nix::{eval::HOLE, spelling};
 
 use super::{
     getter::{self, Source, is_unknown},
-    is_file_name,
+    is_file_name, is_own_folder,
 };
 use crate::{
-    job::{At, Node, effective::Task, views::TaskArtifact},
+    base::Severity,
+    job::{
+        At, Node,
+        effective::{Task, files::Writer},
+        runtime::files,
+        views::TaskArtifact,
+    },
     rules::{Cx, driver::strings, registry::rules},
 };
 
@@ -26,6 +32,13 @@ rules! {
     ARTIFACT_MODE_CONFLICT = "artifact-mode-conflict", Runtime, Error, Task {
         bad: r#"artifacts = [ { source = "https://example.com/app.gz"; destination = "local/app"; } ];"#,
         good: r#"artifacts = [ { source = "https://example.com/app.gz"; destination = "local/app"; mode = "file"; } ];"#,
+    }
+
+    /// Without a `ref`, a Git repository can only be cloned to a folder that does not exist yet, and `local`, the
+    /// default, always exists. It is a warning if another artifact may make the folder first.
+    CLONE_INTO_EXISTING_FOLDER = "clone-into-existing-folder", Runtime, Error, Task {
+        bad: r#"artifacts = [ { source = "git::https://example.com/site.git"; } ];"#,
+        good: r#"artifacts = [ { source = "git::https://example.com/site.git"; destination = "local/site"; } ];"#,
     }
 
     /// The download does not leave what the job seems to expect. `destination` is a folder unless `mode` is `"file"`.
@@ -97,7 +110,41 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>, artifact: TaskArtif
     unknown_archive(cx, &download);
     misnamed_checksum(cx, artifact);
     web_page(cx, &download);
+    clone_into_existing_folder(cx, task, &download);
     mode(cx, task, &download)
+}
+
+fn clone_into_existing_folder<'a>(
+    cx: &mut Cx<'_, 'a>,
+    task: Task<'a>,
+    download: &Download<'a>,
+) -> Option<()> {
+    let Source { getter, host, path, selects_folder, .. } = download.source;
+    // GitHub's and GitLab's short forms select a folder by naming it after the repository.
+    let is_short = !download.written.contains("://") && path.trim_end_matches('/').matches('/').count() > 2;
+    if getter != "git" || selects_folder || is_short || is_unknown(host) || is_unknown(path) {
+        return None;
+    }
+    download.artifact.mode().or_default().filter(|mode| mode.value != "file")?;
+    download.format().filter(|format| format.is_empty())?;
+    download.option("ref").filter(|name| name.is_empty())?;
+    let written = download.artifact.destination().or("local")?;
+    let folder = files::destination(task.name().written_text()?.value, written.value)?;
+    let at = if written.is_default { download.written.origin } else { written.origin };
+    if is_own_folder(&folder) {
+        let message = "Git cannot clone into a folder that exists; give `destination` a new one such as `\"local/repo\"`, or set `options.ref`";
+        cx.report(&CLONE_INTO_EXISTING_FOLDER, at, message);
+        return Some(());
+    }
+    let other = task.files().items.into_iter().find(|file| {
+        matches!(file.writer, Writer::Artifact)
+            && files::inside(&file.path, &folder).is_some_and(|rest| !rest.is_empty())
+    })?;
+    let message = "artifacts are fetched side by side, and the clone fails if another makes this folder first; put that one elsewhere, or set `options.ref`";
+    cx.report(&CLONE_INTO_EXISTING_FOLDER, at, message)
+        .severity(Severity::Warning)
+        .related(other.written.origin.value, "the other one");
+    Some(())
 }
 
 fn is_store_path(artifact: TaskArtifact<'_>) -> bool {
@@ -131,7 +178,7 @@ fn misnamed_checksum<'a>(cx: &mut Cx<'_, 'a>, artifact: TaskArtifact<'a>) -> Opt
 }
 
 fn web_page<'a>(cx: &mut Cx<'_, 'a>, download: &Download<'a>) -> Option<()> {
-    let Source { getter, host, path, query } = download.source;
+    let Source { getter, host, path, query, .. } = download.source;
     let page = path.split('/').nth(3).filter(|_| host == "github.com");
     let message = match (getter, page) {
         ("http", _) if path.ends_with(".git") => {
@@ -179,7 +226,10 @@ fn mode<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>, download: &Download<'a>) -> Opt
 }
 
 fn folder_named_like_file<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>, download: &Download<'a>) -> Option<()> {
-    let destination = download.artifact.destination().written_text().filter(|path| is_file_name(path))?;
+    let destination = download.artifact.destination().written_text()?;
+    if !is_file_name(&destination) && is_command(task, &destination) != Some(true) {
+        return None;
+    }
     let (name, file) = (destination.rsplit('/').next()?, download.source.path.rsplit_once('/')?.1);
     // A job that names a path inside it knows that it is a folder.
     let as_folder = format!("{name}/");
@@ -195,4 +245,12 @@ fn folder_named_like_file<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>, download: &Do
     );
     cx.report(&UNINTENDED_DOWNLOAD, destination.origin, message);
     Some(())
+}
+
+fn is_command(task: Task<'_>, destination: &str) -> Option<bool> {
+    let name = task.name().written_text()?.value;
+    let command = strings(task.config().node().get("command")).next()?;
+    // Any other absolute path may be the host's or the image's.
+    let is_in_task = command.contains('/') && (!command.starts_with('/') || command.starts_with("/local/"));
+    Some(is_in_task && files::destination(name, &command)? == files::destination(name, destination)?)
 }

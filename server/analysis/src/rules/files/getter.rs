@@ -12,6 +12,7 @@ pub(super) struct Source<'t> {
     pub(super) host: &'t str,
     /// From its first slash, without the folder that a `//` selects.
     pub(super) path: &'t str,
+    pub(super) selects_folder: bool,
     pub(super) query: &'t str,
 }
 
@@ -52,7 +53,13 @@ pub(super) fn read(text: &str) -> Option<Result<Source<'_>, String>> {
         );
     }
     let getter = if getter == "https" { "http" } else { getter };
-    Some(Ok(Source { getter, host, path: path.split("//").next()?, query }))
+    Some(Ok(Source {
+        getter,
+        host,
+        path: path.split("//").next()?,
+        selects_folder: path.contains("//"),
+        query,
+    }))
 }
 
 pub(super) fn is_unknown(text: &str) -> bool {

@@ -107,6 +107,11 @@ fn is_file_name(path: &str) -> bool {
     path.rsplit_once('.').is_some_and(|(_, ending)| ENDINGS.split(' ').any(|known| known == ending))
 }
 
+/// Whether a path from the task's folder is one that a client makes for every task.
+fn is_own_folder(path: &str) -> bool {
+    path.is_empty() || FOLDERS.iter().any(|(.., folder)| *folder == path)
+}
+
 /// A path in a message.
 fn shown(path: &str) -> String {
     format!("`{}`", spelling::quote_short(&path.replace(HOLE, "…")))
@@ -150,7 +155,6 @@ fn outside_task(cx: &mut Cx<'_, '_>, file: &TaskFile<'_>) -> Option<()> {
 
 fn conflicts<'a>(cx: &mut Cx<'_, 'a>, earlier: &[TaskFile<'a>], file: &TaskFile<'a>) -> Option<()> {
     let path = Some(&*file.path).filter(|path| !path.contains(HOLE))?;
-    let is_own_folder = |path: &str| path.is_empty() || FOLDERS.iter().any(|(.., folder)| *folder == path);
     if file.is_file && is_own_folder(path) {
         let message = format!("{} is a folder, and this writes one file; add the file's name", file.written);
         cx.report(&CONFLICTING_FILES, file.written.origin, message);

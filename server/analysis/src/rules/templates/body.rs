@@ -245,8 +245,9 @@ fn interpolation_in_text<'a>(
     );
     for (start, reference) in found.filter(|(_, found)| !is_left_to_program || found.name.contains('.')) {
         let name = reference.name;
-        let call = format!("{} env \"{name}\" {}", left.value, right.value);
-        let message = format!("Nomad does not expand `${{{name}}}` in a template; write `{call}`");
+        // Unlike double quotes, backquotes survive in text that is then written as JSON.
+        let call = format!("{} env `{name}` {}", left.value, right.value);
+        let message = format!("Nomad does not expand `${{{name}}}` in a template; write {call}");
         let origin = data.origin_of(start + reference.range.start..start + reference.range.end);
         let fix = replace_reference(cx, origin.value, name, &call);
         cx.report(&INTERPOLATION_IN_BODY, origin, message).fix(fix);
@@ -269,7 +270,7 @@ fn replace_reference(cx: &Cx<'_, '_>, at: Span, name: &str, call: &str) -> Optio
     let opener = ["\\${", "''${"].into_iter().find(|opener| before.ends_with(opener))?;
     let text = if opener.starts_with('\\') { call.replace('"', "\\\"") } else { call.to_owned() };
     let whole = Span { start: at.start - opener.len() as u32, end: at.start + name.len() as u32 + 1, ..at };
-    Some(Fix::replace(format!("Change to `{call}`"), whole, text))
+    Some(Fix::replace(format!("Change to {call}"), whole, text))
 }
 
 /// Whether there is a sign that whatever reads the file expands `${…}` itself.

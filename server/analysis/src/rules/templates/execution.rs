@@ -75,7 +75,8 @@ rules! {
     }
 
     /// A client first runs a template to learn what it asks for, and every list from the cluster is empty in that run.
-    /// `index` fails on an empty list, which a `with` skips.
+    /// `index` fails on an empty list, a function that wants a string fails on the field of a `secret`, and before Nomad
+    /// 2.0.1 any read from a `nomadVar` fails. A `with` skips them all.
     EARLY_INDEX = "template-index-before-answer", Runtime, Warning, Task {
         bad: r#"templates = [ { destination = "local/a"; data = ''{{ (index (service "db") 0).Port }}''; } ];"#,
         good: r#"templates = [ { destination = "local/a"; data = ''{{ with service "db" }}{{ (index . 0).Port }}{{ end }}''; } ];"#,

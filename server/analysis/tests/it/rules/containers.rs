@@ -228,3 +228,24 @@ fn sizes_have_their_own_units() {
         ],
     );
 }
+
+#[test]
+fn no_shell_reads_arguments() {
+    configs(
+        "shell-syntax-in-argument",
+        "docker",
+        &[
+            (r#"args = [ "-bind='{{ GetInterfaceIP \"eth1\" }}'" ];"#, WARNING),
+            (r#"args = [ "--id" "$NOMAD_ALLOC_ID" ];"#, WARNING),
+            (r#"command = "migrate"; args = [ "up" "&&" "serve" ];"#, WARNING),
+            (
+                r#"args = [ "--id=\${NOMAD_ALLOC_ID}" "--match='a' or 'b'" "--json={\"a\":1}" "'a'" "-x='" ];"#,
+                None,
+            ),
+            (r#"args = [ "-c" "$NOMAD_TASK_DIR/run" "--java-opts='-Xmx1g'" "echo $NOMAD_DC" ];"#, None),
+            (r#"entrypoint = [ "/bin/sh" "-ec" ]; args = [ "$NOMAD_TASK_DIR/run" ];"#, None),
+            (r#"command = "local/run.sh"; args = [ "a" "&&" "b" ];"#, None),
+            (r#"command = hidden; args = [ "--name='a'" ];"#, None),
+        ],
+    );
+}

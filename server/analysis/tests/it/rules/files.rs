@@ -244,3 +244,49 @@ fn the_built_in_providers_take_a_plain_path() {
         &[(secret("vault", "kv/db", r#"config.namespace = "a";"#), WARNING)],
     );
 }
+
+#[test]
+fn a_clone_needs_a_new_folder_or_a_ref() {
+    artifacts(
+        "clone-into-existing-folder",
+        &[
+            (r#"source = "github.com/acme/site"; destination = "local/";"#, ERROR),
+            (r#"source = "git@github.com:acme/site.git"; destination = "\${NOMAD_ALLOC_DIR}";"#, ERROR),
+            (
+                r#"source = "git::https://example.com/a"; destination = "local/a"; } { source = "https://example.com/b"; destination = "local/a/b";"#,
+                WARNING,
+            ),
+            (
+                r#"source = "git::https://example.com/a"; destination = "local/a"; } { source = "https://example.com/b"; destination = "local/ab";"#,
+                None,
+            ),
+            (r#"source = "git::https://example.com/a?ref=main";"#, None),
+            (r#"source = "git::https://example.com/a"; options.ref = "v1";"#, None),
+            (r#"source = "git::https://example.com/a"; options = hidden;"#, None),
+            (r#"source = "git::https://example.com/a"; destination = hidden;"#, None),
+            (r#"source = "git::https://example.com/a//docs";"#, None),
+            (r#"source = "git::https://example.com/${hidden}";"#, None),
+            (r#"source = "github.com/acme/site/docs";"#, None),
+        ],
+    );
+}
+
+#[test]
+fn a_download_that_is_run_is_one_file() {
+    let task = |command: &str, mode: &str| {
+        format!(
+            r#"driver = "exec"; config.command = "{command}";
+            artifacts = [ {{ source = "https://example.com/app-linux"; destination = "local/app"; mode = "{mode}"; }} ];"#
+        )
+    };
+    judge(
+        "unintended-download",
+        Scope::Task,
+        &[
+            (task("local/app", "any"), WARNING),
+            (task(r"\${NOMAD_TASK_DIR}/app", "any"), WARNING),
+            (task("local/app", "file"), None),
+            (task("local/app/app-linux", "any"), None),
+        ],
+    );
+}

@@ -160,3 +160,57 @@ fn env_values_that_lose_something() {
         assert_eq!(codes_of_text(text, true), "", "{text}");
     }
 }
+
+#[test]
+fn an_answer_is_missing_in_the_first_run() {
+    for text in [
+        "{{ $v := nomadVar `a` }}{{ $v.port }}",
+        "{{ range $k, $v := nomadVar `a` }}{{ $k }}{{ end }}",
+        "{{ index (nomadVar `a`) `b-c` }}",
+        "{{ $s := secret `kv/data/a` }}{{ $s.Data.data.key | base64Decode }}",
+        "{{ index (secret `a`).Data `b-c` }}",
+        "{{ trimSpace (pkiCert `pki/issue/a`).Cert }}",
+        "{{ index (service `a`) 0 }}",
+    ] {
+        assert_eq!(codes_of_text(text, false), "template-index-before-answer", "{text}");
+    }
+    for text in [
+        "{{ $v := nomadVar `a` }}{{ if $v }}{{ $v.port }}{{ end }}{{ and $v $v.port }}",
+        "{{ with nomadVar `a` }}{{ range $k, $v := . }}{{ $k }}{{ end }}{{ len . }}{{ end }}",
+        "{{ $s := secret `a` }}{{ $s.Data.key }}{{ $s.Data.key | toJSON }}{{ range $s.Data }}{{ toUpper . }}{{ end }}",
+        "{{ (secret `a`).Data.key | sprig_default `` | toUpper }}{{ or (secret `a`).Data.key `` | toUpper }}",
+        "{{ key `a` | toUpper }}{{ len (service `a`) }}{{ range service `a` }}{{ index .Tags 0 }}{{ end }}",
+    ] {
+        assert_eq!(codes_of_text(text, false), "", "{text}");
+    }
+}
+
+#[test]
+fn health_states_and_executed_templates_are_followed() {
+    for (text, wanted) in [
+        ("{{ range services }}{{ service .Name `passing, warning` }}{{ end }}", "bad-template-query"),
+        ("{{ range services }}{{ service .Name `passing,warning` }}{{ end }}", ""),
+        ("{{ executeTemplate `a` }}", "undefined-in-template"),
+        ("{{ executeTemplate (key `a`) }}", ""),
+        (
+            "{{ define `a` }}{{ .Prot }}{{ end }}{{ range service `b` }}{{ executeTemplate `a` . }}{{ end }}",
+            "unknown-template-field",
+        ),
+        (
+            "{{ define `a` }}{{ .Port }}{{ end }}{{ range service `b` }}{{ executeTemplate `a` . | parseInt }}{{ end }}",
+            "",
+        ),
+        ("{{ define `a` }}{{ executeTemplate `a` }}{{ end }}{{ executeTemplate `a` }}", ""),
+    ] {
+        assert_eq!(codes_of_text(text, false), wanted, "{text}");
+    }
+}
+
+#[test]
+fn the_fix_for_a_reference_survives_json() {
+    let in_json = r#"templates = [ { destination = "local/a.json"; data = builtins.toJSON { dir = "\${NOMAD_TASK_DIR}"; }; } ];"#;
+    let direct = r#"templates = [ { destination = "local/a"; data = "\${NOMAD_TASK_DIR}"; } ];"#;
+    let findings = report(&project(Scope::Task, direct)).findings;
+    let fixed = in_json.replace(r"\${NOMAD_TASK_DIR}", &findings[0].fixes[0].edits[0].text);
+    assert!(fixed.contains("env") && report(&project(Scope::Task, &fixed)).findings.is_empty(), "{fixed}");
+}

@@ -193,10 +193,6 @@ fn index(walk: &mut Walk<'_, '_>, call: &Call<'_>, value: &Value, key: &Argument
             .map_or_else(|| call.symbol(*element), |at| list[at].clone())),
         (_, Type::List(element)) => {
             position(walk, call, key, None)?;
-            if walk.is_certain && matches!(value, Value::Symbol(symbol) if symbol.is_answer) {
-                let message = "a template first runs before the cluster has answered, so this list is empty and `index` fails; put it in a `with` on the list";
-                walk.report(MistakeKind::EarlyIndex.at(&call.range, message));
-            }
             Ok(call.symbol(*element))
         }
         (_, Type::String) => {

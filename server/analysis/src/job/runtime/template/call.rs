@@ -10,7 +10,7 @@ use super::{
     signatures::{Signature, signature},
     tree::{Operand, Term},
     types::{ITEM, LIST, STRINGS, Type},
-    value::{Symbol, Value},
+    value::Value,
     walk::Walk,
 };
 
@@ -85,6 +85,9 @@ impl<'t> Walk<'_, 't> {
         };
         let call = Call { name, range, signature, arguments: &arguments };
         let result = self.check(&call).and_then(|()| self.compute(&call));
+        if result.is_ok() {
+            self.early_arguments(&call);
+        }
         if library::is_json_with_quotes(&call) {
             self.last_json = Some(end);
         }
@@ -112,8 +115,10 @@ impl<'t> Walk<'_, 't> {
             return Ok(Some(value));
         }
         if let Some(of) = queries::answer(self, call)? {
-            let Value::Symbol(symbol) = call.symbol(of) else { return Ok(None) };
-            return Ok(Some(Value::Symbol(Symbol { is_answer: true, ..symbol })));
+            return Ok(Some(call.symbol(of).with_at_first(queries::at_first(call.name))));
+        }
+        if call.name == "executeTemplate" {
+            return Ok(self.execute(call));
         }
         library::compute(self, call)
     }

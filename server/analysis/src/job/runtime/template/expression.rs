@@ -11,7 +11,7 @@ use super::{
     literal,
     tree::{Operand, Pipeline, Term},
     types::{ITEM, Named, Type},
-    value::Value,
+    value::{AtFirst, Value},
     walk::{Probed, Walk},
 };
 
@@ -131,8 +131,9 @@ impl<'t> Walk<'_, 't> {
                 let is_first = is_dot && field.start == operand.range.start;
                 self.fail(if is_first { self.with_dot_explained(mistake, field, &value) } else { mistake })
             });
+            self.early_read(&value, &field.range());
             self.probe(field.range(), &next, Some(&value));
-            value = next;
+            value = if value.at_first() == AtFirst::Nil { next.with_at_first(AtFirst::Nil) } else { next };
         }
         value
     }

@@ -28,7 +28,7 @@ pub(crate) enum MistakeKind {
     SecretVersion,
     /// `printf` writes a complaint into its result.
     Format,
-    /// An element is taken from a list that the cluster has yet to send.
+    /// A value is used that the cluster has yet to send.
     EarlyIndex,
 }
 

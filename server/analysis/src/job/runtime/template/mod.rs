@@ -3,6 +3,7 @@
 mod builtins;
 mod call;
 mod expression;
+mod first_run;
 mod format;
 pub(crate) mod functions;
 mod lexer;

@@ -6,7 +6,7 @@ use super::{
     Mistake, MistakeKind,
     call::{Argument, Call},
     types::{Named, Type},
-    value::shortened,
+    value::{AtFirst, shortened},
     walk::Walk,
 };
 
@@ -68,6 +68,9 @@ pub(super) fn answer(walk: &mut Walk<'_, '_>, call: &Call<'_>) -> Result<Option<
         "secrets" | "datacenters" | "peerings" | "partitions" => return Ok(Some(call.signature.result)),
         _ => return Ok(None),
     };
+    if let ("service" | "connect", [name, states]) = (call.name, parts) {
+        health_states(name, states)?;
+    }
     let texts: Option<Vec<_>> = parts.iter().map(|part| part.value.exact()).collect();
     let separator = if matches!(call.name, "service" | "connect") { "|" } else { "" };
     // The empty query gives an empty answer.
@@ -95,6 +98,34 @@ pub(super) fn answer(walk: &mut Walk<'_, '_>, call: &Call<'_>) -> Result<Option<
         }
         None => Ok(Some(call.signature.result)),
     }
+}
+
+pub(super) fn at_first(function: &str) -> AtFirst {
+    match function {
+        "secret" | "pkiCert" | "node" => AtFirst::Nil,
+        "nomadVar" => AtFirst::NilPointer,
+        _ => AtFirst::Empty,
+    }
+}
+
+/// No name repairs these, so it need not be known.
+fn health_states(name: &Argument, states: &Argument) -> Result<(), Mistake> {
+    let is_valid = |text: &&str| !text.is_empty() && are_health_states(text);
+    match states.value.exact().filter(|text| !is_valid(text) && name.value.exact().is_none()) {
+        Some(text) => {
+            let message = format!(
+                "\"{}\" is no list of health states; write some of `{}` with commas and no spaces between them",
+                shortened(text),
+                HEALTH_STATES[1..].join("`, `")
+            );
+            Err(MistakeKind::Query.at(&states.range, message))
+        }
+        None => Ok(()),
+    }
+}
+
+fn are_health_states(states: &str) -> bool {
+    states.split(',').all(|state| HEALTH_STATES.contains(&state))
 }
 
 /// The argument that is the query.
@@ -136,7 +167,7 @@ fn secret(call: &Call<'_>) -> Result<Type, Mistake> {
 
 fn consul_service(query: &str) -> Option<()> {
     let states = query.split_once('|').map_or("", |(_, states)| states);
-    states.split(',').all(|state| HEALTH_STATES.contains(&state)).then_some(())?;
+    are_health_states(states).then_some(())?;
     service(scoped(suffix(suffix(query, '|', ",")?, '~', ".-")?)?)
 }
 

@@ -31,8 +31,18 @@ pub(super) struct Symbol {
     pub(super) of: Type,
     /// Where it comes from, as in `nomadVar nomad/jobs/web .password`.
     pub(super) source: Rc<str>,
-    /// Whether it is the cluster's answer itself, which is empty the first time that a template runs.
-    pub(super) is_answer: bool,
+    pub(super) at_first: AtFirst,
+}
+
+/// What a value is the first time that a template runs, before the cluster has answered.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum AtFirst {
+    Unknown,
+    Empty,
+    /// Go's untyped `nil`, whose fields are `nil` too.
+    Nil,
+    /// Reading from it fails.
+    NilPointer,
 }
 
 impl From<Text> for Value {
@@ -59,7 +69,15 @@ impl Value {
     }
 
     pub(super) fn symbol(of: Type, source: &str) -> Value {
-        Value::Symbol(Symbol { of, source: shortened(source).into(), is_answer: false })
+        Value::Symbol(Symbol { of, source: shortened(source).into(), at_first: AtFirst::Unknown })
+    }
+
+    pub(super) fn at_first(&self) -> AtFirst {
+        if let Value::Symbol(symbol) = self { symbol.at_first } else { AtFirst::Unknown }
+    }
+
+    pub(super) fn with_at_first(self, at_first: AtFirst) -> Value {
+        if let Value::Symbol(symbol) = self { Value::Symbol(Symbol { at_first, ..symbol }) } else { self }
     }
 
     pub(super) fn from_json(json: serde_json::Value) -> Value {

@@ -8,7 +8,7 @@ use nix::{eval::HOLE, spelling};
 
 use super::{
     Mistake, MistakeKind, Parsed,
-    lexer::Token,
+    call::Call,
     literal,
     tree::{Block, BlockKind, Node, Pipeline},
     types::{ITEM, Type},
@@ -196,7 +196,7 @@ impl<'w, 't> Walk<'w, 't> {
             }
             Node::Invoke { name, argument } => {
                 let dot = argument.as_ref().map_or(Value::Nil, |argument| self.pipeline(argument, dot));
-                return self.invoke(*name, dot);
+                return self.invoke(literal::name(name.text).as_deref(), &name.range(), dot);
             }
             Node::Break => return Err(Exit::Break),
             Node::Continue => return Err(Exit::Continue),
@@ -284,6 +284,7 @@ impl<'w, 't> Walk<'w, 't> {
         let (value, otherwise) =
             (self.pipeline(pipeline, dot), block.otherwise.as_deref().unwrap_or_default());
         let (key, element) = self.round_types(pipeline, &value);
+        self.early_read(&value, &pipeline.range);
         let rounds: Option<Vec<_>> = match &value {
             _ if self.inputs.probe.is_some() => None,
             Value::Nil => Some(Vec::new()),
@@ -360,21 +361,34 @@ impl<'w, 't> Walk<'w, 't> {
         (Type::Any, Type::Any)
     }
 
-    fn invoke(&mut self, token: Token<'t>, dot: Value) -> Flow {
-        let (parsed, name) = (self.parsed, literal::name(token.text));
+    /// The result of `executeTemplate`, if all of it is known.
+    pub(super) fn execute(&mut self, call: &Call<'_>) -> Option<Value> {
+        // Nested calls would multiply the depth of expressions by that of templates.
+        let (first, rest) = call.arguments.split_first().filter(|_| !self.is_in_definition())?;
+        let name = first.value.exact().filter(|name| !name.is_empty())?;
+        let outer = mem::take(&mut self.outcome.output);
+        let flow =
+            self.invoke(Some(name), &first.range, rest.first().map_or(Value::Nil, |it| it.value.clone()));
+        let output = mem::replace(&mut self.outcome.output, outer);
+        (flow.is_ok() && self.inputs.writes && output.exact().is_some()).then(|| output.into())
+    }
+
+    /// Runs the definition whose name is written at `range`.
+    fn invoke(&mut self, name: Option<&str>, range: &Range<usize>, dot: Value) -> Flow {
+        let parsed = self.parsed;
         let definitions = &parsed.tree.definitions;
         self.pay(definitions.len());
-        let found = definitions.iter().find(|(other, _)| Some(other) == name.as_ref());
+        let found = definitions.iter().find(|(other, _)| Some(&**other) == name);
         if let Some(name) = name.filter(|_| found.is_none() && parsed.is_whole && !parsed.tree.is_unsure) {
-            let meant = spelling::closest(&name, definitions.iter().map(|(name, _)| &**name));
+            let meant = spelling::closest(name, definitions.iter().map(|(name, _)| &**name));
             let advice = meant.map(|meant| format!("; did you mean `\"{meant}\"`?")).unwrap_or_default();
-            let message = format!("no `define` in this template is named `{}`{advice}", token.text);
-            self.report(MistakeKind::UndefinedTemplate.at(&token.range(), message));
+            let message = format!("no `define` in this template is named `\"{}\"`{advice}", shortened(name));
+            self.report(MistakeKind::UndefinedTemplate.at(range, message));
         }
         // Recursion that turns on a symbolic value would never end.
         let Some((name, body)) = found.filter(|(name, _)| self.is_certain || !self.active.contains(&&**name))
         else {
-            self.write(|walk| Text::placeholder(format!("template {}", walk.written(&token.range()))));
+            self.write(|walk| Text::placeholder(format!("template {}", walk.written(range))));
             return Ok(());
         };
         let outer = mem::replace(&mut self.variables, vec![("$", dot.clone())]);
