@@ -27,8 +27,8 @@ rules! {
     /// No shell reads `args`. Quotes around a flag's value stay in it, `$NOMAD_…` without braces is not replaced, and
     /// `&&`, `|` and `>` are arguments like any other.
     SHELL_SYNTAX = "shell-syntax-in-argument", Runtime, Warning, Task {
-        bad: r#"config = { image = "example/api:1"; args = [ "--port=$NOMAD_PORT_http" "--name='api'" ]; };"#,
-        good: r#"config = { image = "example/api:1"; args = [ "--index=\${NOMAD_ALLOC_INDEX}" "--name=api" ]; };"#,
+        bad: r#"config = { image = "example/api:1"; args = [ "--index=$NOMAD_ALLOC_INDEX" ]; };"#,
+        good: r#"config = { image = "example/api:1"; args = [ "--index=\${NOMAD_ALLOC_INDEX}" ]; };"#,
     }
 }
 

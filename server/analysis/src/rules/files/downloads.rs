@@ -35,9 +35,10 @@ rules! {
     }
 
     /// Without a `ref`, a Git repository can only be cloned to a folder that does not exist yet, and `local`, the
-    /// default, always exists. It is a warning if another artifact may make the folder first.
+    /// default, always exists. It is a warning if another artifact may make the folder first, and an info if
+    /// `destination` is left out.
     CLONE_INTO_EXISTING_FOLDER = "clone-into-existing-folder", Runtime, Error, Task {
-        bad: r#"artifacts = [ { source = "git::https://example.com/site.git"; } ];"#,
+        bad: r#"artifacts = [ { source = "git::https://example.com/site.git"; destination = "local"; } ];"#,
         good: r#"artifacts = [ { source = "git::https://example.com/site.git"; destination = "local/site"; } ];"#,
     }
 
@@ -133,7 +134,8 @@ fn clone_into_existing_folder<'a>(
     let at = if written.is_default { download.written.origin } else { written.origin };
     if is_own_folder(&folder) {
         let message = "Git cannot clone into a folder that exists; give `destination` a new one such as `\"local/repo\"`, or set `options.ref`";
-        cx.report(&CLONE_INTO_EXISTING_FOLDER, at, message);
+        let severity = if written.is_default { Severity::Info } else { Severity::Error };
+        cx.report(&CLONE_INTO_EXISTING_FOLDER, at, message).severity(severity);
         return Some(());
     }
     let other = task.files().items.into_iter().find(|file| {
