@@ -30,3 +30,4 @@ pub(crate) use library::OPTION_ARGUMENTS;
 pub use marks::Marks;
 pub use scope::Env;
 pub use string::{HOLE, Str, StrBuilder};
+pub use value::{Cause, Failure, Kind, List, Res, Stop, Unknown, Value};

@@ -35,9 +35,8 @@ rules! {
     }
 
     /// Without a `ref`, a Git repository can only be cloned to a folder that does not exist yet, and `local`, the
-    /// default, always exists. It is a warning if another artifact may make the folder first, and an info if
-    /// `destination` is left out.
-    CLONE_INTO_EXISTING_FOLDER = "clone-into-existing-folder", Runtime, Error, Task {
+    /// default, always exists. Another artifact may also make the folder first. It is an info if `destination` is left out.
+    CLONE_INTO_EXISTING_FOLDER = "clone-into-existing-folder", Runtime, Warning, Task {
         bad: r#"artifacts = [ { source = "git::https://example.com/site.git"; destination = "local"; } ];"#,
         good: r#"artifacts = [ { source = "git::https://example.com/site.git"; destination = "local/site"; } ];"#,
     }
@@ -134,7 +133,7 @@ fn clone_into_existing_folder<'a>(
     let at = if written.is_default { download.written.origin } else { written.origin };
     if is_own_folder(&folder) {
         let message = "Git cannot clone into a folder that exists; give `destination` a new one such as `\"local/repo\"`, or set `options.ref`";
-        let severity = if written.is_default { Severity::Info } else { Severity::Error };
+        let severity = if written.is_default { Severity::Info } else { Severity::Warning };
         cx.report(&CLONE_INTO_EXISTING_FOLDER, at, message).severity(severity);
         return Some(());
     }
@@ -143,9 +142,7 @@ fn clone_into_existing_folder<'a>(
             && files::inside(&file.path, &folder).is_some_and(|rest| !rest.is_empty())
     })?;
     let message = "artifacts are fetched side by side, and the clone fails if another makes this folder first; put that one elsewhere, or set `options.ref`";
-    cx.report(&CLONE_INTO_EXISTING_FOLDER, at, message)
-        .severity(Severity::Warning)
-        .related(other.written.origin.value, "the other one");
+    cx.report(&CLONE_INTO_EXISTING_FOLDER, at, message).related(other.written.origin.value, "the other one");
     Some(())
 }
 

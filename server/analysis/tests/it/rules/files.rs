@@ -250,9 +250,9 @@ fn a_clone_needs_a_new_folder_or_a_ref() {
     artifacts(
         "clone-into-existing-folder",
         &[
-            (r#"source = "github.com/acme/site"; destination = "local/";"#, ERROR),
+            (r#"source = "github.com/acme/site"; destination = "local/";"#, WARNING),
             (r#"source = "github.com/acme/site";"#, Some(Severity::Info)),
-            (r#"source = "git@github.com:acme/site.git"; destination = "\${NOMAD_ALLOC_DIR}";"#, ERROR),
+            (r#"source = "git@github.com:acme/site.git"; destination = "\${NOMAD_ALLOC_DIR}";"#, WARNING),
             (
                 r#"source = "git::https://example.com/a"; destination = "local/a"; } { source = "https://example.com/b"; destination = "local/a/b";"#,
                 WARNING,

@@ -26,8 +26,8 @@ use super::{
         half_typed::{Repaired, Role, open_brackets, repair},
         owner::{self, NameAt, Owner},
     },
-    policy::is_policy_file,
     helpers,
+    policy::is_policy_file,
     probe::probe,
 };
 use crate::{

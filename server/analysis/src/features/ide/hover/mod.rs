@@ -16,8 +16,8 @@ use super::{
         owner::{self, Owner},
         syntax,
     },
-    policy::{self, Meaning},
     helpers,
+    policy::{self, Meaning},
     probe::probe,
     references::is_in_text,
 };
