@@ -27,6 +27,7 @@ use std::{
 };
 
 use nix::{FileId, Source};
+use schema::Dialect;
 
 pub(crate) use self::{
     checker::Checker,
@@ -34,12 +35,12 @@ pub(crate) use self::{
     evaluation::Evaluation,
     involved::Involved,
     probe::Found,
-    results::{ConfigurationResult, JobResult},
+    results::{ConfigurationResult, DialectMove, JobResult},
     scope::Scope,
     users::MARKER,
     visit::{Focus, Visit},
 };
-use self::{involved::FileUsers, live::Live, run::Results};
+use self::{involved::FileUsers, live::Live, results::HiddenModules, run::Results};
 use crate::{
     base::{Cancel, Cancelled, RawFinding, files::Vfs},
     project::{Membership, Project},
@@ -49,6 +50,8 @@ pub(crate) struct Engine {
     pub(crate) project: Project,
     /// Ends whatever is evaluated for the current caller.
     pub(crate) cancel: Cancel,
+    /// Made on first use, and dropped with any change.
+    pub(crate) dialect_move: OnceCell<DialectMove>,
     results: Results,
     has_run: bool,
     /// These two go with `results`, and are made on first use.
@@ -59,7 +62,7 @@ pub(crate) struct Engine {
 impl Engine {
     pub(crate) fn new(project: Project) -> Engine {
         let (cancel, results, has_run, file_users, live) = Default::default();
-        Engine { project, cancel, results, has_run, file_users, live }
+        Engine { project, cancel, dialect_move: OnceCell::new(), results, has_run, file_users, live }
     }
 
     pub(crate) fn vfs(&self) -> &Vfs {
@@ -79,6 +82,13 @@ impl Engine {
     /// The findings about the project as a whole: its wiring, its policies and its files.
     pub(crate) fn own_findings(&self) -> impl Iterator<Item = &RawFinding> {
         self.results.findings.iter().chain(&self.results.untracked)
+    }
+
+    /// Whether a list of modules in the current dialect, which cannot be evaluated, may have a file in the legacy one.
+    pub(crate) fn may_load_legacy_files(&self) -> bool {
+        let results = || self.results().iter();
+        results().any(|it| matches!(it.hidden_modules, Some(HiddenModules::Scanned(Dialect::Current, _))))
+            && results().filter_map(|it| it.unlisted.as_ref()).any(|it| it.dialect == Dialect::Legacy)
     }
 
     pub(crate) fn policy_names(&self) -> &[String] {
@@ -103,6 +113,9 @@ impl Engine {
 
     /// Brings the results up to date if that takes only the jobs of one changed file, and says whether it did.
     pub(crate) fn refresh_locally(&mut self) -> bool {
+        if !self.project.is_unchanged() {
+            self.dialect_move.take();
+        }
         // Whatever goes wrong from here on, a full run follows.
         let Some(changed) = self.project.take_changes().filter(|changed| changed.len() <= 1) else {
             return false;

@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use schema::Dialect;
 
 use crate::{
-    base::RawFinding,
+    base::{Fix, RawFinding},
     job::footprint::Footprint,
     project::{ConfigurationSpec, Configurations, Scanned, UnlistedFile},
     rules::Neighbours,
@@ -47,6 +47,19 @@ pub(crate) enum HiddenModules {
     Any,
     /// At most those that its call, or the `imports` of its modules, hand to a function.
     Scanned(Dialect, Scanned),
+}
+
+/// The way out of the legacy dialect, for a project whose nix-nomad has the current one.
+#[derive(Default)]
+pub(crate) struct DialectMove {
+    /// All that can be moved with the same jobs.
+    pub(crate) fix: Option<Fix<Span>>,
+    /// The places of the findings that it repairs.
+    pub(crate) signs: FxHashSet<Span>,
+    /// The files in which it rewrites a call of nix-nomad.
+    pub(crate) callers: Vec<FileId>,
+    /// Why the rest stays.
+    pub(crate) obstacles: Vec<RawFinding>,
 }
 
 pub(crate) struct JobResult {

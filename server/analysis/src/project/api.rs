@@ -108,6 +108,8 @@ pub(super) struct EntryCall<'a> {
 pub(super) struct Api<'a> {
     last_call: Cell<Option<&'a EntryCall<'a>>>,
     pub(super) current_output: Cell<&'a [&'a str]>,
+    /// Whether the legacy entry points can be called whatever is locked.
+    keeps_legacy: bool,
 }
 
 /// The calls so far, by what they are looked up by.
@@ -155,6 +157,10 @@ impl<'a> CallIndex<'a> {
 }
 
 impl<'a> Api<'a> {
+    pub(super) fn with_legacy_entry_points() -> Api<'a> {
+        Api { keeps_legacy: true, ..Api::default() }
+    }
+
     /// The calls so far, latest first.
     pub(super) fn calls(&self) -> impl Iterator<Item = &'a EntryCall<'a>> + use<'a> {
         std::iter::successors(self.last_call.get(), |call| call.previous)
@@ -165,7 +171,9 @@ impl<'a> Api<'a> {
         let pin = library.pin;
         let missing = |message: String| ev.stopped(ev.error(Fault::MissingAttribute, Span::NONE, message));
         let function = |&EntryPoint { name, dialect, .. }| match pin {
-            Pin::Known(revision) if revision.dialect != dialect => {
+            Pin::Known(revision)
+                if revision.dialect != dialect && !(self.keeps_legacy && dialect == Dialect::Legacy) =>
+            {
                 let (has, instead) = (revision.dialect, EntryPoint::of_dialect(revision.dialect).name);
                 let message = format!(
                     "the locked nix-nomad has the {has} dialect, and so no `{name}`; call `{instead}`, or lock another revision"

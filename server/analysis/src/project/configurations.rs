@@ -12,7 +12,7 @@ use schema::Dialect;
 
 use super::{
     Project, UnlistedFile,
-    api::{self, Library},
+    api::{self, Api, Library},
     discovery::{Discovered, discover},
     fork::Additions,
     hcl,
@@ -65,10 +65,14 @@ pub(crate) struct Configurations<'e, 'a> {
 
 impl<'e, 'a> Configurations<'e, 'a> {
     pub(crate) fn new(ev: &'e Eval<'a>, project: &'e Project) -> Configurations<'e, 'a> {
+        Configurations::through(ev, project, Api::default())
+    }
+
+    pub(super) fn through(ev: &'e Eval<'a>, project: &'e Project, api: Api<'a>) -> Configurations<'e, 'a> {
         let callers = project.summaries().filter(|(_, summary)| summary.words.may_call_entry_point());
         let callers: Vec<_> =
             callers.filter_map(|(path, _)| Some(ev.keep(ev.files.read_code(path).ok()?))).collect();
-        let found = discover(ev, &project.vfs, project.root.path(), &callers);
+        let found = discover(ev, api, &project.vfs, project.root.path(), &callers);
         let mut configurations =
             Configurations { ev, project, found, specs: Vec::new(), emptied: RefCell::default() };
         configurations.specs = match project.named_roots() {

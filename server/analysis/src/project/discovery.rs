@@ -54,8 +54,14 @@ pub(super) struct Discovery<'e, 'a> {
 }
 
 /// `callers` are the files that may call an entry point.
-pub(super) fn discover<'a>(ev: &Eval<'a>, vfs: &Vfs, folder: &str, callers: &[&'a Source]) -> Discovered<'a> {
-    let api = ev.alloc(Api::default());
+pub(super) fn discover<'a>(
+    ev: &Eval<'a>,
+    api: Api<'a>,
+    vfs: &Vfs,
+    folder: &str,
+    callers: &[&'a Source],
+) -> Discovered<'a> {
+    let api = ev.alloc(api);
     let flake_folder = [folder]
         .into_iter()
         .chain(ancestors(folder))

@@ -9,6 +9,7 @@ mod discovery;
 mod flake;
 mod fork;
 mod hcl;
+mod legacy;
 mod models;
 mod pins;
 mod roots;
@@ -31,6 +32,7 @@ use schema::Dialect;
 pub(crate) use self::{
     classify::{Evidence, FileSummary, Tool, job_bindings},
     configurations::{ConfigurationSpec, Configurations},
+    legacy::OutdatedCall,
     roots::{Root, Roots},
     scan::Scanned,
     unlisted::{Loader, Scan, UnlistedFile},

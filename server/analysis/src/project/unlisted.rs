@@ -14,7 +14,7 @@ use super::{ConfigurationSpec, Configurations, Scanned};
 use crate::base::files::path::is_within;
 
 /// A configuration whose list of modules may go on.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Scan {
     /// Its position among the project's configurations.
     pub(crate) spec: usize,

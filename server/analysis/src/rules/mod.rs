@@ -10,6 +10,7 @@ mod durations;
 mod evaluation;
 mod files;
 mod interpolation;
+mod legacy;
 mod neighbours;
 mod network;
 mod options;
@@ -34,6 +35,7 @@ pub use self::registry::{Example, Rule, Scope, Stage};
 pub(crate) use self::{
     cx::Cx,
     evaluation::{from_limit, from_problem, silent_interpolations},
+    legacy::{LEFT_IN_LEGACY_DIALECT, is_about_a_name},
     neighbours::Neighbours,
     options::from_report,
     tool::{
@@ -48,6 +50,7 @@ pub static TOPICS: &[(&str, &[&Rule])] = &[
     ("The Nix language", evaluation::RULES),
     ("Modules and options", options::RULES),
     ("nix-nomad's own checks", transformers::RULES),
+    ("Moving to the current dialect", legacy::RULES),
     ("Values", table::RULES),
     ("Durations", durations::RULES),
     ("Names, signals and ignored options", workload::RULES),

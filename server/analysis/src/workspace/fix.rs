@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Workspace;
-use crate::features::fixing::{self, FixOptions, Fixed, FixedFile, UnsafeFixes};
+use crate::features::fixing::{self, FixOptions, Fixed, FixedFile, UnsafeFixes, legacy};
 
 /// One fix can bring the next fault to light, but two must not undo each other for ever.
 const MOST_ROUNDS: usize = 50;
@@ -28,7 +28,12 @@ impl Workspace {
                 report.findings.into_iter().partition(|it| scope.covers(&it.at.source.path));
             let engines = self.engines.iter().filter(|(root, _)| roots.contains(root));
             let mut files = Vec::new();
-            if options.safe {
+            let is_filtered = !(options.select.is_empty() && options.ignore.is_empty());
+            if options.safe && (!is_filtered || findings.iter().flat_map(|it| &it.fixes).any(legacy::is_move))
+            {
+                files.extend(engines.clone().flat_map(|(_, engine)| legacy::moved_files(engine, &scope)));
+            }
+            if options.safe && files.is_empty() {
                 files = fixing::round(&findings, engines.map(|(_, engine)| engine).collect());
             }
             if options.r#unsafe && files.is_empty() {

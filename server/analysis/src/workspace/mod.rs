@@ -19,6 +19,7 @@ use crate::{
     },
     engine::{Engine, Scope},
     features::{
+        fixing::legacy,
         render,
         report::{self, Report},
         selection::{self, RenderError, Selection},
@@ -108,6 +109,7 @@ impl Workspace {
         for root in roots {
             let engine = self.engine(root);
             engine.refresh()?;
+            legacy::prepare(engine)?;
             findings.extend(report::findings(engine, engine.results(), &scope));
         }
         Ok(Report { findings, ..Report::default() }.sorted().findings)

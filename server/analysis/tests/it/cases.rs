@@ -119,6 +119,7 @@ const TESTED_ELSEWHERE: &[(&str, &str)] = &[
     ("port-taken-by-neighbour", "analysis/tests/it/neighbours.rs"),
     ("service-outside-mesh", "analysis/tests/it/neighbours.rs"),
     ("service-registered-elsewhere", "analysis/tests/it/neighbours.rs"),
+    ("left-in-legacy-dialect", "analysis/tests/it/legacy_move.rs"),
     ("limit-exceeded", "cli/tests/it/bad_input.rs"),
     ("unknown-value", "cli/tests/it/cli.rs"),
     ("unloaded-file", "analysis/tests/it/gate.rs"),

@@ -16,6 +16,7 @@ mod incremental;
 mod inputs;
 mod layers;
 mod legacy_lib;
+mod legacy_move;
 mod merge;
 mod messages;
 mod model;

@@ -45,10 +45,7 @@ pub(super) fn code_actions(session: &mut Session, params: CodeActionParams) -> O
     }
     // Editors ask whenever the cursor moves, and fixing a file checks it several times.
     let is_idle = context.only.is_none() && context.trigger_kind == Some(CodeActionTriggerKind::AUTOMATIC);
-    if is_wanted(&context, &FIX_ALL)
-        && !is_idle
-        && findings.iter().any(|finding| finding.safe_fix().is_some())
-    {
+    if is_wanted(&context, &FIX_ALL) && !is_idle && findings.iter().any(Finding::is_fixable) {
         actions.extend(fix_all(session, path));
     }
     // Editors also run the `source` actions on saving, which should open nothing.

@@ -3,6 +3,7 @@
 mod batch;
 mod ignores;
 mod jobs;
+pub(crate) mod legacy;
 mod sift;
 mod trial;
 
@@ -49,6 +50,11 @@ impl Finding {
     /// The fix that may be applied without asking. It changes the finding's own file alone.
     pub fn safe_fix(&self) -> Option<&Fix> {
         self.local_fixes().find(|fix| fix.safe)
+    }
+
+    /// Whether `--fix` is likely to repair it, by itself or as a part of the move to the current dialect.
+    pub fn is_fixable(&self) -> bool {
+        self.safe_fix().is_some() || self.fixes.iter().any(legacy::is_move)
     }
 
     fn local_fixes(&self) -> impl Iterator<Item = &Fix> {

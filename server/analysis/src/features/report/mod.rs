@@ -13,10 +13,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
     base::{Finding, Location, RawFinding, Severity, ShownAt},
-    engine::{ConfigurationResult, Dependents, Engine, Scope},
+    engine::{ConfigurationResult, Dependents, DialectMove, Engine, Scope},
     project::{Loader, Project, paths_in},
     rules,
 };
+
+/// The move to the current dialect is one fix for many findings, which each get a copy up to this many edits in all.
+const MOST_REPEATED_EDITS: usize = 20_000;
 
 #[derive(Debug, Default)]
 pub struct Report {
@@ -132,6 +135,19 @@ pub(crate) fn findings(engine: &Engine, results: &[ConfigurationResult], scope: 
             shown_elsewhere.insert((finding.own_place(), finding.code.clone()));
         }
         findings.push(RawFinding { severity, ..finding.clone() }.out_of_input());
+    }
+
+    let dialect_move = engine.dialect_move.get();
+    for obstacle in dialect_move.iter().flat_map(|it| &it.obstacles) {
+        let severity = settings.severity_of(obstacle).unwrap_or(Severity::Info);
+        findings.push(RawFinding { severity, ..obstacle.clone() });
+    }
+    if let Some(DialectMove { fix: Some(fix), signs, .. }) = dialect_move {
+        let mut repaired =
+            Vec::from_iter(findings.iter_mut().filter(|it| signs.contains(&it.at) && is_asked(it.at)));
+        repaired.sort_by_cached_key(|it| (vfs.path(it.at.file), it.at.start));
+        let copies = (MOST_REPEATED_EDITS / fix.edits.len().max(1)).max(1);
+        repaired.into_iter().take(copies).for_each(|finding| finding.fixes.insert(0, fix.clone()));
     }
 
     let commented: FxHashSet<_> = results.iter().flat_map(|result| &result.commented).collect();
