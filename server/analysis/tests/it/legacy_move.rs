@@ -85,6 +85,7 @@ fn units_in_every_spelling() {
     };
     let modules = [
         module("{ time, ... }:", "5 * time.second"),
+        module("{ time, ... }:", "5000000000"),
         module("{\n  lib, # nixpkgs\n  time,\n  ...\n}:", "lib.mkForce (time.second + lib.time.second)"),
         module("{ lib, time, ... }:", "time.second + lib.time.second"),
         module("{ lib, ... }: with lib.time;", "second"),

@@ -83,7 +83,7 @@ fn summary(report: &Report) -> String {
         let total = report.findings.iter().filter(|finding| finding.severity == severity).count();
         (total > 0).then(|| count(total, noun))
     });
-    let fixable = match report.findings.iter().filter_map(Finding::safe_fix).count() {
+    let fixable = match report.findings.iter().filter(|finding| finding.is_fixable()).count() {
         0 => String::new(),
         fixable => format!(" `--fix` would repair {fixable}."),
     };

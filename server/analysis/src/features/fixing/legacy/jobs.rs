@@ -75,6 +75,7 @@ pub(super) fn survey(engine: &Engine) -> Option<Survey> {
             legacy_jobs: FxHashSet::default(),
             unlisted: unlisted.collect(),
         };
+        let other_modules = &module::loaded_modules(ev);
         // Each dialect refuses the other's root option, and so tells where that is written.
         let mut root_keys = FxHashSet::default();
         for dialect in Dialect::ALL {
@@ -101,7 +102,7 @@ pub(super) fn survey(engine: &Engine) -> Option<Survey> {
         let sources = BTreeMap::from_iter(own.filter_map(|it| Some((it.id, engine.vfs().code(it.id)?))));
         let has_own_time = passes("time")
             || sources.values().any(|it| it.lowered().root.as_ref().is_ok_and(module::defines_time));
-        let facts = Facts { ev, root_keys: &root_keys, has_own_time };
+        let facts = Facts { ev, root_keys: &root_keys, has_own_time, other_modules };
         survey.rewrites =
             sources.into_values().map(|it| (it.clone(), module::rewrite(&it, &facts))).collect();
         Some(survey)

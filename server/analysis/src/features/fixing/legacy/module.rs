@@ -37,13 +37,35 @@ pub(super) struct Facts<'f, 'a> {
     pub(super) root_keys: &'f FxHashSet<Span>,
     /// Whether the project itself passes an argument named `time`.
     pub(super) has_own_time: bool,
+    /// The modules of the project's other module systems.
+    pub(super) other_modules: &'f FxHashSet<Span>,
+}
+
+impl Facts<'_, '_> {
+    fn is_module(&self, at: Span) -> bool {
+        self.ev.journal.is_module(at) && !self.other_modules.contains(&at)
+    }
+}
+
+/// The modules that have been loaded so far.
+pub(super) fn loaded_modules(ev: &Eval<'_>) -> FxHashSet<Span> {
+    fn functions(expr: &Expr, found: &mut Vec<Span>) {
+        found.extend(matches!(expr.kind, ExprKind::Lambda(_)).then_some(expr.span));
+        expr.for_each_child(|child| functions(child, found));
+    }
+    let mut found = Vec::new();
+    for source in ev.loaded().into_iter().filter(|source| source.path.ends_with(".nix")) {
+        found.push(Span { file: source.id, start: 0, end: 0 });
+        source.lowered().root.iter().for_each(|root| functions(root, &mut found));
+    }
+    found.into_iter().filter(|&at| ev.journal.is_module(at)).collect()
 }
 
 pub(super) fn rewrite(source: &Source, facts: &Facts<'_, '_>) -> Rewrite {
     let mut file = File { source, facts, out: Rewrite::default(), headers: FxHashMap::default() };
     let Ok(root) = &source.lowered().root else { return file.out };
     let mut keys = Vec::new();
-    if facts.ev.journal.is_module(Span { file: source.id, start: 0, end: 0 }) {
+    if facts.is_module(Span { file: source.id, start: 0, end: 0 }) {
         written_roots(root, &mut keys);
     }
     file.find_roots(root, &mut keys);
@@ -57,6 +79,9 @@ pub(super) fn rewrite(source: &Source, facts: &Facts<'_, '_>) -> Rewrite {
     file.out.has_root = keys.iter().any(|key| is_named(key, "job"));
     for node in source.parse().root().descendants() {
         match node.kind() {
+            NODE_LAMBDA if facts.is_module(Span::new(source.id, node.text_range())) => {
+                file.headers.extend(formal(&node, "time").map(|_| (node, Header::default())));
+            }
             NODE_INHERIT => file.inherit(&node, &keys),
             NODE_SELECT | NODE_HAS_ATTR => _ = file.selection(&node),
             _ if node.parent().is_some_and(|parent| parent.kind() == NODE_INHERIT) => {}
@@ -130,21 +155,28 @@ fn written_roots(body: &Expr, keys: &mut Vec<Span>) {
 struct Header {
     /// The uses of arguments that the edits take away.
     gone: FxHashSet<SyntaxNode>,
+    needs_nix_nomad: bool,
     needs_nomad: bool,
+}
+
+impl Header {
+    fn wanted(&self) -> impl Iterator<Item = &'static str> {
+        self.needs_nix_nomad.then_some("nix-nomad").into_iter().chain(self.needs_nomad.then_some("nomad"))
+    }
 }
 
 struct File<'f, 'a> {
     source: &'f Source,
     facts: &'f Facts<'f, 'a>,
     out: Rewrite,
-    /// For the modules that now need `nix-nomad`.
+    /// For the modules whose arguments may change.
     headers: FxHashMap<SyntaxNode, Header>,
 }
 
 impl File<'_, '_> {
     fn find_roots(&mut self, expr: &Expr, keys: &mut Vec<Span>) {
         match &expr.kind {
-            ExprKind::Lambda(lambda) if self.facts.ev.journal.is_module(expr.span) => {
+            ExprKind::Lambda(lambda) if self.facts.is_module(expr.span) => {
                 self.out.takes_pkgs |= lambda.formals().iter().any(|formal| &*formal.name == "pkgs");
                 written_roots(&lambda.body, keys);
             }
@@ -161,7 +193,7 @@ impl File<'_, '_> {
     fn module_of(&self, expr: &SyntaxNode, name: &str) -> Option<SyntaxNode> {
         (expr.kind() == NODE_IDENT && expr.text() == name).then_some(())?;
         let function = binder_at(expr, name)?;
-        let is_module = self.facts.ev.journal.is_module(Span::new(self.source.id, function.text_range()));
+        let is_module = self.facts.is_module(Span::new(self.source.id, function.text_range()));
         (is_module && formal(&function, name).is_some()).then_some(function)
     }
 
@@ -188,7 +220,7 @@ impl File<'_, '_> {
     fn take(&mut self, module: SyntaxNode, at: &SyntaxNode, nomad: bool) -> Option<&mut Header> {
         let is_inner = |it: SyntaxNode| it != module && module.text_range().contains_range(it.text_range());
         let is_new =
-            |name: &str| self.headers.get(&module).is_none_or(|it| name == "nomad" && !it.needs_nomad);
+            |name: &str| self.headers.get(&module).is_none_or(|it| !it.wanted().any(|it| it == name));
         for name in ["nix-nomad"].into_iter().chain(nomad.then_some("nomad")) {
             let reads_outer = |it: SyntaxNode| {
                 it.text() == name && is_variable(&it) && !binder_at(&it, name).is_some_and(is_inner)
@@ -200,6 +232,7 @@ impl File<'_, '_> {
             }
         }
         let header = self.headers.entry(module).or_default();
+        header.needs_nix_nomad = true;
         header.needs_nomad |= nomad;
         Some(header)
     }
@@ -357,8 +390,7 @@ impl File<'_, '_> {
         };
         let unused =
             Vec::from_iter(["time", "lib"].into_iter().filter(is_unused).filter_map(|it| formal(module, it)));
-        let wanted = ["nix-nomad"].into_iter().chain(header.needs_nomad.then_some("nomad"));
-        let added = Vec::from_iter(wanted.filter(|name| formal(module, name).is_none()));
+        let added = Vec::from_iter(header.wanted().filter(|name| formal(module, name).is_none()));
         let (edits, mut unused) = (&mut self.out.edits, unused.into_iter());
         if !added.is_empty() {
             let dots = || pattern.children_with_tokens().find(|it| it.kind() == TOKEN_ELLIPSIS)?.into_token();
