@@ -67,7 +67,15 @@ fn moved_modules(modules: &[&str]) -> String {
 
 #[test]
 fn the_root_in_every_spelling() {
-    expect![[""]].assert_eq(&moved_modules(&[
+    expect![[r#"
+        { jobs.a.group.g.task.t = TASK; "jobs".b.group.g.task.t = TASK; jobs.a.meta.job = "job"; }
+        { lib, ... }: { config = lib.mkMerge [ { jobs = { a.group.g.task.t = TASK; }; } (lib.mkIf false { jobs.b = { }; }) ]; }
+        let job.a.group.g.task.t = TASK; imports = [ ]; in { inherit imports; jobs = job; }
+        let make = name: { jobs.${name}.group.g.task.t = TASK; }; in { imports = map make [ "a" "b" ]; }
+        { config, ... }: { config.jobs.a.group.g.task.t = TASK; config.jobs.b.group.g.task.${config.jobs.a.name} = TASK; }
+        { config, ... }: let job = config.jobs; in { jobs.a.group.g.task.t = TASK; jobs.b.group.g.task.${job.a.name} = TASK; }
+        rec { jobs.a.group.g.task.t = TASK; jobs.b = jobs.a; }
+    "#]].assert_eq(&moved_modules(&[
         r#"{ job.a.group.g.task.t = TASK; "job".b.group.g.task.t = TASK; job.a.meta.job = "job"; }"#,
         "{ lib, ... }: { config = lib.mkMerge [ { job = { a.group.g.task.t = TASK; }; } (lib.mkIf false { job.b = { }; }) ]; }",
         "let job.a.group.g.task.t = TASK; imports = [ ]; in { inherit job imports; }",
@@ -94,12 +102,30 @@ fn units_in_every_spelling() {
         module("{ lib, ... }: let inherit (lib.time) second; in", "second"),
         module("{ time, ... }: let f = { time }: time.second; in", "f { inherit time; }"),
     ];
-    expect![[""]].assert_eq(&moved_modules(&modules.each_ref().map(String::as_str)));
+    expect![[r#"
+        { nix-nomad, ... }: { jobs.a.group.g.task.t = TASK // { killTimeout = 5 * nix-nomad.time.second; }; }
+        { ... }: { jobs.a.group.g.task.t = TASK // { killTimeout = 5000000000; }; }
+        {
+          lib, # nixpkgs
+          nix-nomad,
+          ...
+        }: { jobs.a.group.g.task.t = TASK // { killTimeout = lib.mkForce (nix-nomad.time.second + nix-nomad.time.second); }; }
+        { nix-nomad, ... }: { jobs.a.group.g.task.t = TASK // { killTimeout = nix-nomad.time.second + nix-nomad.time.second; }; }
+        { nix-nomad, ... }: with nix-nomad.time; { jobs.a.group.g.task.t = TASK // { killTimeout = second; }; }
+        { lib, nix-nomad, ... }: with lib; { jobs.a.group.g.task.t = TASK // { killTimeout = nix-nomad.time.second; }; }
+        { lib, nix-nomad, ... }: let inherit (lib) id; inherit (nix-nomad) time; in { jobs.a.group.g.task.t = TASK // { killTimeout = id time.second; }; }
+        { nix-nomad, ... }: let inherit (nix-nomad.time) second; in { jobs.a.group.g.task.t = TASK // { killTimeout = second; }; }
+        { nix-nomad, ... }: let f = { time }: time.second; in { jobs.a.group.g.task.t = TASK // { killTimeout = f { inherit (nix-nomad) time; }; }; }
+    "#]].assert_eq(&moved_modules(&modules.each_ref().map(String::as_str)));
 }
 
 #[test]
 fn imports_of_hcl() {
-    expect![[""]].assert_eq(&moved_modules(&[
+    expect![[r#"
+        { nix-nomad, nomad, ... }: { imports = [ (nix-nomad.hcl.importModule { inherit nomad; path = ./a.hcl; }) ]; }
+        { nix-nomad, nomad, ... }: { imports = [ (nix-nomad.hcl.importModule { inherit nomad; path = ./a.hcl; variables = { tag = "2"; }; }) ]; }
+        { nix-nomad, nomad, ... }: let importNomadModule = path: variables: nix-nomad.hcl.importModule { inherit nomad path variables; }; in { imports = [ (importNomadModule ./a.hcl { }) ]; }
+    "#]].assert_eq(&moved_modules(&[
         "{ lib, ... }: { imports = [ (lib.importNomadModule ./a.hcl { }) ]; }",
         r#"{ lib, ... }: { imports = [ (lib.importNomadModule ./a.hcl { tag = "2"; }) ]; }"#,
         "{ lib, ... }: let inherit (lib) importNomadModule; in { imports = [ (importNomadModule ./a.hcl { }) ]; }",
@@ -138,7 +164,16 @@ fn calls() {
             ),
         ),
     ];
-    expect![[""]].assert_eq(&String::from_iter(calls.map(moved_call)));
+    expect![[r#"
+        (nn.lib.nomadConfiguration { modules = [ ./job.nix ]; }).${pkgs.stdenv.hostPlatform.system}.jobsPackage;
+        (nn.lib.nomadConfiguration { modules = [ ./job.nix ]; }).x86_64-linux.jobsPackage;
+        (let evaluated = (nn.lib.nomadConfiguration { modules = [ ./job.nix ]; }).${system}; in builtins.mapAttrs (_: evaluated._module.transformers.Job.toJSON) evaluated.config.jobs);
+        (nn.lib.nomadConfiguration { modules = [ { imports = [ ./job.nix ]; } ]; }).${system}.jobsPackage;
+        (nn.lib.nomadConfiguration { extraSpecialArgs = { inherit pkgs; }; modules = [ ./job.nix ]; }).${pkgs.stdenv.hostPlatform.system}.jobsPackage;
+        (nn.lib.nomadConfiguration { modules = [ ./job.nix ]; extraSpecialArgs = { inherit pkgs; a = 1; }; }).${system}.jobsPackage;
+        (nn.lib.nomadConfiguration { modules = [ ./job.nix ]; extraSpecialArgs.a = 1; extraSpecialArgs.pkgs = pkgs; }).${system}.jobsPackage;
+        (nn.lib.nomadConfiguration { extraSpecialArgs = { lib = (pkgs // { lib = pkgs.lib // { task = TASK; }; }).lib; }; modules = [ ./job.nix ]; }).${system}.jobsPackage;
+    "#]].assert_eq(&String::from_iter(calls.map(moved_call)));
 }
 
 const TWO_FILES: &str = "{ imports = [ ./other.nix ]; job.a.group.g.task.t = TASK; }\n//- other.nix\n";
@@ -148,7 +183,10 @@ fn a_static_port_holds_its_job_back_and_is_named() {
     let other = "{ job.dns.group.g = { task.t = TASK; networks = [ { port.dns.static = 53; } ]; }; }";
     let moved = fix(&format!("{TWO_FILES}{other}"), CALL, "");
     assert_eq!(Vec::from_iter(moved.files.keys()), ["flake.nix", "job.nix"]);
-    expect![[""]].assert_eq(&moved.findings);
+    expect![[r#"
+        other.nix:1:3 `job` error[unknown-option]: this configuration uses nix-nomad's current dialect, where jobs go under `jobs`, not `job`
+        other.nix:1:109 `static` warning[left-in-legacy-dialect]: the legacy dialect ignored this `static`, so the port `dns` of the job `dns` was random and would now be 53; remove `static` to keep it random, or write `jobs` for `job` yourself to reserve it
+    "#]].assert_eq(&moved.findings);
 }
 
 #[test]
@@ -158,7 +196,10 @@ fn a_job_that_would_fail_is_held_back() {
 { lib }: TASK // { killTimeout = lib.time.second; }";
     let moved = fix(&format!("{TWO_FILES}{other}"), CALL, "");
     assert_eq!(Vec::from_iter(moved.files.keys()), ["flake.nix", "job.nix"]);
-    expect![[""]].assert_eq(&moved.findings);
+    expect![[r#"
+        other.nix:1:17 `job` error[unknown-option]: this configuration uses nix-nomad's current dialect, where jobs go under `jobs`, not `job`
+        task.nix:1:85 `time` warning[left-in-legacy-dialect]: this fails in the current dialect, so its jobs are not moved: `lib` has no `time` in this dialect; take the module argument `nix-nomad` and write `nix-nomad.time`
+    "#]].assert_eq(&moved.findings);
 }
 
 #[test]
