@@ -17,6 +17,7 @@ mod incremental;
 mod inputs;
 mod layers;
 mod legacy_lib;
+mod legacy_move;
 mod merge;
 mod messages;
 mod model;
