@@ -36,7 +36,7 @@ pub(crate) enum Command {
     /// Print what each task of a job will see when it starts
     #[command(after_help = EXIT_STATUS)]
     Show(ShowArgs),
-    /// Print an HCL job, or a job in Nomad's JSON, as a nix-nomad module
+    /// Turn jobs in HCL or in Nomad's JSON into nix-nomad modules
     #[command(after_help = EXIT_STATUS)]
     Convert(ConvertArgs),
     /// Print the documentation of a rule or an option, or list the rules
@@ -154,14 +154,21 @@ pub(crate) enum ShowFormat {
 
 #[derive(clap::Args)]
 pub(crate) struct ConvertArgs {
-    /// The job, or `-` for standard input
-    pub(crate) file: PathBuf,
+    /// Job files, folders that hold them, or `-` for standard input
+    #[arg(required = true, value_name = "PATH")]
+    pub(crate) paths: Vec<PathBuf>,
+    /// Write <job>.nix for each job into this folder, overwriting nothing
+    #[arg(long, value_name = "DIR")]
+    pub(crate) out: Option<PathBuf>,
     /// The nix-nomad to write for: `current` (jobs.NAME) or `legacy` (job.NAME)
     #[arg(long, default_value = "current")]
     pub(crate) dialect: schema::Dialect,
     /// Set one of the job's HCL variables; may be repeated
     #[arg(long = "var", value_name = "NAME=VALUE", value_parser = assignment)]
     pub(crate) variables: Vec<(String, String)>,
+    /// Set variables from a file in HCL or JSON; may be repeated, and `--var` wins
+    #[arg(long = "var-file", value_name = "FILE")]
+    pub(crate) variable_files: Vec<PathBuf>,
     /// Do not number tasks and ports to keep their order; Nomad may then plan one update
     #[arg(long)]
     pub(crate) plain_names: bool,

@@ -89,6 +89,15 @@ pub(crate) fn without_links(path: &Path) -> anyhow::Result<String> {
     Ok(nix::normalize_path(&format!("{}/{rest}", canonical(existing)?)))
 }
 
+/// The relative path between two absolute ones.
+pub(crate) fn way(from: &str, to: &str) -> String {
+    let shared = Path::new(from)
+        .ancestors()
+        .enumerate()
+        .find_map(|(up, folder)| Some((up, Path::new(to).strip_prefix(folder).ok()?)));
+    shared.map_or_else(|| to.to_owned(), |(up, down)| format!("{}{}", "../".repeat(up), down.display()))
+}
+
 /// What a command line names may be read. A pull request must not point such a path out of its repository.
 fn ensure_no_escape(path: &Path) -> anyhow::Result<()> {
     let absolute = std::path::absolute(path)?;

@@ -7,6 +7,7 @@ use nix::{
     eval::{Eval, Heap, Kind, Res, Stop, Thunk},
 };
 use schema::TIME_UNITS;
+use serde_json::Value as Json;
 
 use crate::{
     Error,
@@ -40,8 +41,55 @@ pub struct Member {
     pub value: Node,
 }
 
+/// What an expression comes to.
+pub(crate) enum Outcome {
+    Value(Json),
+    Fails,
+    Unknown,
+}
+
+impl Outcome {
+    pub(crate) fn fails(&self) -> bool {
+        matches!(self, Outcome::Fails)
+    }
+}
+
+/// The outcome of a module as a whole, and whether it reached a limit.
+pub(crate) fn outcome(module: &str) -> (Outcome, bool) {
+    let (node, errors, is_exhausted) = read(module);
+    let outcome = match node.into_json() {
+        Some(value) => Outcome::Value(value),
+        None if errors.is_empty() || is_exhausted => Outcome::Unknown,
+        None => Outcome::Fails,
+    };
+    (outcome, is_exhausted)
+}
+
+impl Node {
+    fn into_json(self) -> Option<Json> {
+        Some(match self.data {
+            Data::Unknown => return None,
+            Data::Null => Json::Null,
+            Data::Bool(value) => value.into(),
+            Data::Int(value) => value.into(),
+            Data::Float(value) => value.into(),
+            Data::Str(text) => text.into(),
+            Data::List(items) => Json::Array(items.into_iter().map(Node::into_json).collect::<Option<_>>()?),
+            Data::Set(members) => {
+                let member = |member: Member| Some((member.name, member.value.into_json()?));
+                Json::Object(members.into_iter().map(member).collect::<Option<_>>()?)
+            }
+        })
+    }
+}
+
 /// The module's value, and why parts of it fail. Holes and other files are unknown without a reason.
 pub(crate) fn run(marked: &str) -> (Node, Vec<Error>) {
+    let (node, errors, _) = read(marked);
+    (node, errors)
+}
+
+fn read(marked: &str) -> (Node, Vec<Error>, bool) {
     const PATH: &str = "/job.nix";
     let (text, origins) = code::unmarked(marked);
     let mut files = MemoryFiles::default();
@@ -56,7 +104,7 @@ pub(crate) fn run(marked: &str) -> (Node, Vec<Error>) {
         if module.is_callable() { ev.call(module, arguments, Span::NONE) } else { Ok(module) }
     });
     let mut reader = Reader { ev: &ev, code: &text, origins, errors: Vec::new(), is_exhausted: false };
-    (reader.node(module, &(0..0)), reader.errors)
+    (reader.node(module, &(0..0)), reader.errors, reader.is_exhausted)
 }
 
 struct Reader<'e, 'a> {
@@ -124,7 +172,7 @@ impl<'a> Reader<'_, 'a> {
     /// Whether the expression at `span` stands for HCL that has no translation.
     fn is_hole(&self, span: Span) -> bool {
         span.is_written()
-            && self.code.get(span.start as usize..).is_some_and(|code| code.starts_with(&hcl::hole().text))
+            && self.code.get(span.start as usize..).is_some_and(|code| code.starts_with(hcl::HOLE))
     }
 
     fn origin(&self, span: Span, fallback: &Range<usize>) -> Range<usize> {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use schema::{Block, Field, Schema, Type};
 use serde_json::Value as Json;
 
-use crate::Error;
+use crate::{Draft, Error};
 
 pub(crate) struct Rewritten {
     pub(crate) hcl: String,
@@ -14,14 +14,18 @@ pub(crate) struct Rewritten {
     errors: Vec<Error>,
 }
 
-pub(crate) fn to_hcl(source: &str, schema: &'static Schema) -> Result<Rewritten, Vec<Error>> {
-    if let Err(error) = serde_json::from_str::<Json>(source) {
+pub(crate) fn parse(source: &str) -> Result<Json, Vec<Error>> {
+    serde_json::from_str(source).map_err(|error| {
         let line: usize =
             source.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
         let end = line + error.column().saturating_sub(1);
         let at = (0..=end).rfind(|&at| source.is_char_boundary(at)).unwrap_or(0);
-        return Err(Error::alone(at..at, format!("this is not valid JSON: {error}")));
-    }
+        Error::alone(at..at, format!("this is not valid JSON: {error}"))
+    })
+}
+
+pub(crate) fn to_hcl(source: &str, schema: &'static Schema) -> Result<Rewritten, Vec<Error>> {
+    parse(source)?;
     let root = Reader { source, at: 0 }.node(String::new(), 0..0);
     if let Some(syntax) = root.children.iter().find(|child| child.name == "job" && child.get("ID").is_none())
     {
@@ -59,17 +63,18 @@ fn quoted(text: &str) -> String {
 
 impl Rewritten {
     /// Adds this step's errors to the result for the HCL, and moves that one's into the JSON.
-    pub(crate) fn relocate(&self, result: Result<String, Vec<Error>>) -> Result<String, Vec<Error>> {
-        let mut errors = self.errors.clone();
-        match result {
-            Ok(module) if errors.is_empty() => return Ok(module),
-            Ok(_) => {}
-            Err(later) => errors.extend(later.into_iter().map(|error| {
+    pub(crate) fn relocate(&self, result: Result<Draft, Vec<Error>>) -> Result<Draft, Vec<Error>> {
+        let moved = |errors: Vec<Error>| {
+            let moved = errors.into_iter().map(|error| {
                 let line = self.origins.partition_point(|(offset, _)| *offset <= error.range.start);
                 Error { range: self.origins[line.saturating_sub(1)].1.clone(), ..error }
-            })),
+            });
+            self.errors.iter().cloned().chain(moved).collect()
+        };
+        match result {
+            Ok(draft) if self.errors.is_empty() => Ok(Draft { gaps: moved(draft.gaps), ..draft }),
+            Ok(Draft { gaps: errors, .. }) | Err(errors) => Err(moved(errors)),
         }
-        Err(errors)
     }
 
     fn line(&mut self, text: &str, from: &Node) {

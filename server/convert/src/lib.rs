@@ -1,10 +1,12 @@
 //! Turns a Nomad job, in HCL or in the API's JSON, into nix-nomad's Nix.
 //!
-//! [`module`] gives a file, [`import`] the values that nix-nomad's importer would, and [`paste`] the edits that convert
+//! [`draft`] gives a file, [`import`] the values that nix-nomad's importer would, and [`paste`] the edits that convert
 //! a block inside a Nix file. None reads the disk. Call them on a thread from [`nix::limits::thread`].
 
 mod code;
+mod computed;
 mod evaluate;
+mod given;
 mod hcl;
 mod helpers;
 mod json;
@@ -19,9 +21,10 @@ use schema::{Dialect, NomadVersion, Schema};
 
 pub use self::{
     evaluate::{Data, Member, Node},
+    given::{Outline, outline, variable_file},
     paste::{Paste, paste},
 };
-use crate::hcl::{Purpose, Target};
+use crate::hcl::{Purpose, Setting, Target};
 
 /// The largest job that is converted, in bytes.
 pub const MOST_BYTES: usize = 4 << 20;
@@ -40,6 +43,8 @@ pub struct Error {
 pub enum Given {
     /// As on a command line: the text itself for a string or a number, and an HCL expression for other types.
     Text(String),
+    /// As in a variable file: an HCL expression.
+    Expression(String),
     Json(serde_json::Value),
     Unknown,
 }
@@ -52,24 +57,41 @@ pub struct Options {
     pub variables: Variables,
     /// Whether tasks and ports go by their own names even where Nix then sorts them into another order.
     pub plain_names: bool,
+    /// The way from the module's folder to the one that the job's relative paths start in. Empty if they are the same.
+    pub folder: String,
 }
 
-/// The formatted module for the job in `source`, or all that stands in its way, in the order of the source.
-pub fn module(source: &str, options: &Options) -> Result<String, Vec<Error>> {
-    let Options { dialect, variables, plain_names } = options;
-    let target = Target::newest(*dialect, Purpose::Module { keeps_order: !plain_names });
+/// A formatted module, which throws where an expression could not be translated.
+#[derive(Debug)]
+pub struct Draft {
+    /// The job's ID.
+    pub name: String,
+    pub module: String,
+    /// Why it throws, in the order of the source.
+    pub gaps: Vec<Error>,
+    /// The relative paths that the job reads, as far as they are constants.
+    pub paths: Vec<String>,
+}
+
+/// The module for the job in `source`. If more than expressions would be missing, all that stands in its way.
+pub fn draft(source: &str, options: &Options) -> Result<Draft, Vec<Error>> {
     let source = &readable(source)?;
     let mut result = if source.trim_start().starts_with('{') {
         let job = json::to_hcl(source, Schema::get(Dialect::Current, NomadVersion::NEWEST))?;
-        job.relocate(formatted(&job.hcl, target, variables))
+        job.relocate(drafted(&job.hcl, options))
     } else {
-        formatted(source, target, variables)
+        drafted(source, options)
     };
-    if let Err(errors) = &mut result {
-        errors.sort_by(|a, b| (a.range.start, &a.message).cmp(&(b.range.start, &b.message)));
-        errors.dedup();
-    }
+    let (Ok(Draft { gaps: errors, .. }) | Err(errors)) = &mut result;
+    errors.sort_by(|a, b| (a.range.start, &a.message).cmp(&(b.range.start, &b.message)));
+    errors.dedup();
     result
+}
+
+/// Like [`draft`], but a gap is an error.
+pub fn module(source: &str, options: &Options) -> Result<String, Vec<Error>> {
+    let Draft { module, gaps, .. } = draft(source, options)?;
+    if gaps.is_empty() { Ok(module) } else { Err(gaps) }
 }
 
 /// Refuses the first bytes outside a comment that are not UTF-8, since the job's text has lost them.
@@ -96,7 +118,9 @@ pub struct Imported {
 /// The HCL job in `source`, with what cannot be translated left unknown. `None` if even its name is unknown.
 pub fn import(source: &str, schema: &'static Schema, variables: &Variables) -> Option<Imported> {
     let target = Target { schema, purpose: Purpose::Import };
-    let translation = hcl::translate(&readable(source).ok()?, target, variables).ok()?;
+    let translation =
+        hcl::translate(&readable(source).ok()?, target, &Setting { variables, folder: "", failures: &[] })
+            .ok()?;
     let Data::Set(mut root) = evaluate::run(&translation.module).0.data else { return None };
     let Data::Set(mut jobs) = root.pop()?.value.data else { return None };
     let Member { mut name, value: mut job, .. } = jobs.pop()?;
@@ -115,15 +139,25 @@ pub fn import(source: &str, schema: &'static Schema, variables: &Variables) -> O
     Some(Imported { name, job })
 }
 
-fn formatted(source: &str, target: Target, variables: &Variables) -> Result<String, Vec<Error>> {
-    let translation = hcl::translate(source, target, variables)?;
-    let mut errors = translation.errors;
-    errors.extend(evaluate::run(&translation.module).1);
-    if !errors.is_empty() {
-        return Err(errors);
+fn drafted(source: &str, options: &Options) -> Result<Draft, Vec<Error>> {
+    let Options { dialect, variables, plain_names, folder } = options;
+    let target = Target::newest(*dialect, Purpose::Module { keeps_order: !plain_names });
+    let setting = Setting { variables, folder, failures: &[] };
+    let mut translation = hcl::translate(source, target, &setting)?;
+    let mut failures = evaluate::run(&translation.module).1;
+    if !failures.is_empty() && !translation.lacks_parts {
+        // A value that fails becomes a gap, so that it fails at its own line and quotes its HCL.
+        let second = hcl::translate(source, target, &Setting { failures: &failures, ..setting })?;
+        if evaluate::run(&second.module).1.is_empty() {
+            (translation, failures) = (second, Vec::new());
+        }
     }
-    nixfmt_rs::format(&code::unmarked(&translation.module).0)
-        .map_err(|error| Error::alone(0..0, format!("the module cannot be formatted: {error}")))
+    if !failures.is_empty() || translation.lacks_parts || translation.lacks_values {
+        return Err([translation.errors, failures].concat());
+    }
+    let module = nixfmt_rs::format(&code::unmarked(&translation.module).0)
+        .map_err(|error| Error::alone(0..0, format!("the module cannot be formatted: {error}")))?;
+    Ok(Draft { name: translation.name, module, gaps: translation.errors, paths: translation.paths })
 }
 
 /// `source` with spaces in place of a byte order mark, so that offsets stay.

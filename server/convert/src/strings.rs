@@ -29,9 +29,18 @@ pub(crate) fn of_parts(parts: Vec<Part>, as_lines: bool) -> String {
 
 /// `text` as whole lines of comment, each with `prefix` after its `#`.
 pub(crate) fn comment(text: &str, prefix: &str) -> String {
-    let shown = |c: char| if is_control(c) { c.escape_default().to_string() } else { c.to_string() };
-    let line = |line: &str| format!("#{prefix}{}", line.chars().map(shown).collect::<String>());
+    let line = |line: &str| format!("#{prefix}{}", visible(line));
     text.split(['\n', '\r']).map(|text| line(text).trim_end().to_owned() + "\n").collect()
+}
+
+/// One line of text as a comment inside an expression.
+pub(crate) fn inline_comment(text: &str) -> String {
+    format!("/* {} */", visible(text).replace("*/", "* /"))
+}
+
+/// `text` with Rust's escapes for control characters.
+pub(crate) fn visible(text: &str) -> String {
+    text.chars().map(|c| if is_control(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
 /// Whether a terminal would act on it, and Nix has no escape for it.
@@ -77,8 +86,8 @@ fn quoted(parts: &[Part]) -> String {
     format!("\"{body}\"")
 }
 
-/// Stops Nix from taking the spaces beside it for indentation.
-const ANCHOR: &str = "${\"\"}";
+/// Nix removes the indentation that all lines share, and a line that starts with this has none.
+const ANCHOR: &str = "${/* keeps the indentation */ \"\"}";
 
 fn indented(parts: &[Part]) -> String {
     let mut lines = vec![String::new()];
@@ -93,13 +102,14 @@ fn indented(parts: &[Part]) -> String {
         lines.last_mut().into_iter().for_each(|line| line.extend(pieces.next()));
         lines.extend(pieces);
     }
+    // Formatters and editors trim a line of spaces.
     for line in lines.iter_mut().filter(|line| !line.is_empty() && line.trim().is_empty()) {
-        *line += ANCHOR;
+        *line = format!("${{{}}}", spelling::quote(line));
     }
     if lines.iter().all(|line| line.is_empty() || line.starts_with(char::is_whitespace))
-        && let Some(first) = lines.iter_mut().find(|line| !line.is_empty())
+        && let Some(last) = lines.last_mut()
     {
-        first.insert_str(0, ANCHOR);
+        last.insert_str(0, ANCHOR);
     }
     format!("''\n{}''", lines.join("\n"))
 }

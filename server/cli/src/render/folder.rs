@@ -41,7 +41,7 @@ pub(super) fn write(
     fs::create_dir_all(folder).with_context(|| format!("cannot create the folder `{}`", folder.display()))?;
     // A flake and its folder are the same project.
     let (base, source) = (paths::resolve(folder)?, source.strip_suffix("/flake.nix").unwrap_or(source));
-    let path = way(&base, source);
+    let path = paths::way(&base, source);
     let configuration = selection.configuration.as_deref().unwrap_or("default").to_owned();
     let mut record = read_record(folder);
     let earlier =
@@ -78,15 +78,6 @@ pub(super) fn write(
     }
     record.insert(earlier.unwrap_or(record.len()), own);
     replace(&folder.join(RECORD), &terminal::printable_json(&record)?)
-}
-
-/// The relative path between two absolute ones.
-fn way(from: &str, to: &str) -> String {
-    let shared = Path::new(from)
-        .ancestors()
-        .enumerate()
-        .find_map(|(up, folder)| Some((up, Path::new(to).strip_prefix(folder).ok()?)));
-    shared.map_or_else(|| to.to_owned(), |(up, down)| format!("{}{}", "../".repeat(up), down.display()))
 }
 
 fn read_record(folder: &Path) -> Vec<Rendered> {

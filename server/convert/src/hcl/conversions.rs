@@ -19,7 +19,7 @@ impl Translator<'_> {
         {
             return self.convert_literal(literal, wanted).unwrap_or_else(|| {
                 let found = literal.as_str().map_or(literal.to_string(), nix::spelling::quote_short);
-                self.hole(at, format!("expected {}, found `{found}`", wanted.describe()))
+                self.invalid(at, format!("expected {}, found `{found}`", wanted.describe()))
             });
         }
         if code.ty.fits(wanted) {
@@ -40,7 +40,8 @@ impl Translator<'_> {
                 return self.convert_elements(code, wanted, at);
             }
             (found, _) => {
-                return self.hole(at, format!("expected {}, found {}", wanted.describe(), found.describe()));
+                return self
+                    .invalid(at, format!("expected {}, found {}", wanted.describe(), found.describe()));
             }
         };
         self.call(template, &[&code], wanted.clone())
@@ -68,7 +69,10 @@ impl Translator<'_> {
             code = self.call(template, &[&function, &code], Ty::Any);
         }
         if let Ty::Set(_) = wanted {
-            code = self.call("lib.unique (builtins.sort builtins.lessThan #0)", &[&code], Ty::Any);
+            let is_ordered = matches!(wanted.element(), Ty::Str | Ty::Number);
+            let template =
+                if is_ordered { "lib.unique (builtins.sort builtins.lessThan #0)" } else { "asSet #0" };
+            code = self.call(template, &[&code], Ty::Any);
         }
         code.typed(wanted.clone())
     }
@@ -108,8 +112,6 @@ impl Translator<'_> {
     }
 }
 
-/// HCL has one type of number, so `2.0` is whole.
 pub(super) fn float(number: f64) -> Option<Code> {
-    let is_whole = number.fract() == 0.0 && number.abs() < 2f64.powi(53);
-    number.is_finite().then(|| if is_whole { Code::literal(number as i64) } else { Code::literal(number) })
+    crate::computed::number(number).map(Code::literal)
 }

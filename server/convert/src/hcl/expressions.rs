@@ -26,7 +26,12 @@ const MOST_DEPTH: usize = 1_000;
 impl<'s> Translator<'s> {
     /// An expression whose place findings may point at.
     pub(super) fn value(&mut self, expr: &'s Expression, wanted: &Ty) -> Code {
-        self.expression(expr, wanted).marked(&span(expr))
+        let at = span(expr);
+        let code = self.expression(expr, wanted);
+        match self.failures.get(&(at.start, at.end)) {
+            Some(&message) => self.hole(at.clone(), message).typed(code.ty).marked(&at),
+            None => code.marked(&at),
+        }
     }
 
     pub(super) fn expression(&mut self, expr: &'s Expression, wanted: &Ty) -> Code {
@@ -95,7 +100,7 @@ impl<'s> Translator<'s> {
         })
     }
 
-    fn named(&mut self, root: &str, steps: &'s Steps, at: Range<usize>) -> Code {
+    pub(super) fn named(&mut self, root: &str, steps: &'s Steps, at: Range<usize>) -> Code {
         let member = steps.first().and_then(|step| match step.value() {
             TraversalOperator::GetAttr(name) => Some(name.as_str()),
             TraversalOperator::Index(name) => name.as_str(),
@@ -126,27 +131,32 @@ impl<'s> Translator<'s> {
         let mut rest = steps;
         while let [step, after @ ..] = rest {
             rest = after;
-            let key = match step.value() {
-                TraversalOperator::GetAttr(name) => Code::literal(name.as_str()),
-                TraversalOperator::LegacyIndex(index) => Code::literal(*index.value()),
-                TraversalOperator::Index(index) => self.expression(index, &Ty::Any),
-                splat => {
-                    let is_full = matches!(splat, TraversalOperator::FullSplat(_));
-                    let is_inside = |step: &&Decorated<TraversalOperator>| {
-                        is_full
-                            || matches!(
-                                step.value(),
-                                TraversalOperator::GetAttr(_) | TraversalOperator::LegacyIndex(_)
-                            )
-                    };
-                    let (inside, outside) = rest.split_at(rest.iter().take_while(is_inside).count());
-                    (code, rest) = (self.splat(code, inside, at), outside);
-                    continue;
-                }
+            if let Some(key) = self.key_of(step) {
+                code = self.index(&code, key, at);
+                continue;
+            }
+            let is_full = matches!(step.value(), TraversalOperator::FullSplat(_));
+            let is_inside = |step: &&Decorated<TraversalOperator>| {
+                is_full
+                    || matches!(
+                        step.value(),
+                        TraversalOperator::GetAttr(_) | TraversalOperator::LegacyIndex(_)
+                    )
             };
-            code = self.index(&code, key, at);
+            let (inside, outside) = rest.split_at(rest.iter().take_while(is_inside).count());
+            (code, rest) = (self.splat(code, inside, at), outside);
         }
         code
+    }
+
+    /// A splat has none.
+    pub(super) fn key_of(&mut self, step: &'s TraversalOperator) -> Option<Code> {
+        match step {
+            TraversalOperator::GetAttr(name) => Some(Code::literal(name.as_str())),
+            TraversalOperator::LegacyIndex(index) => Some(Code::literal(*index.value())),
+            TraversalOperator::Index(index) => Some(self.expression(index, &Ty::Any)),
+            TraversalOperator::AttrSplat(_) | TraversalOperator::FullSplat(_) => None,
+        }
     }
 
     fn splat(&mut self, mut items: Code, steps: &'s Steps, at: &Range<usize>) -> Code {
@@ -159,7 +169,7 @@ impl<'s> Translator<'s> {
         self.call("map #0 #1", &[&function, &items], body.ty.list())
     }
 
-    fn index(&mut self, base: &Code, key: Code, at: &Range<usize>) -> Code {
+    pub(super) fn index(&mut self, base: &Code, key: Code, at: &Range<usize>) -> Code {
         match (&base.ty, &key.ty) {
             (Ty::List(element), _) => {
                 let index = self.convert(key, &Ty::Int, at.clone());

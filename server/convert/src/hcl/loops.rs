@@ -128,7 +128,7 @@ impl<'s> Translator<'s> {
             let labels = labels.map(|label| this.expression(label, &Ty::Str)).collect();
             generated =
                 this.block(Written { name: label.as_str(), at: span(label), labels, block: content }, parent);
-            let Some(member) = &generated else { return super::hole() };
+            let Some(member) = &generated else { return super::hole("") };
             let body = member.value.clone().into_code();
             match &member.shape {
                 Shape::Labelled(name) => this.call("lib.nameValuePair #0 #1", &[name, &body], Ty::Any),

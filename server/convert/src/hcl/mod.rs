@@ -2,6 +2,7 @@
 
 mod blocks;
 mod comments;
+mod constants;
 mod conversions;
 mod expressions;
 mod functions;
@@ -9,6 +10,7 @@ mod loops;
 mod members;
 mod order;
 mod placement;
+mod syntax;
 mod templates;
 mod variables;
 
@@ -23,12 +25,12 @@ use hcl_edit::{
 };
 use schema::{Dialect, NomadVersion, Schema, TIME_UNITS};
 
+pub(crate) use self::syntax::parse;
 use self::{comments::Comments, loops::Local, members::Member, variables::Definition};
 use crate::{
     Error, Variables,
-    code::{Binding, Code, Level, Notes, Set, Value, mark},
-    helpers::HELPERS,
-    strings,
+    code::{self, Binding, Code, Level, Notes, Set, Value, mark},
+    helpers, strings,
     types::Ty,
 };
 
@@ -49,19 +51,43 @@ pub(crate) enum Purpose {
     Fragment,
 }
 
+/// What a translation takes besides the job's text.
+#[derive(Clone, Copy)]
+pub(crate) struct Setting<'s> {
+    pub(crate) variables: &'s Variables,
+    /// See [`Options::folder`](crate::Options::folder).
+    pub(crate) folder: &'s str,
+    /// The values that an earlier translation showed to fail.
+    pub(crate) failures: &'s [Error],
+}
+
 pub(crate) struct Translation {
+    pub(crate) name: String,
     /// With marks, and with a hole for each value that has an error.
     pub(crate) module: String,
     pub(crate) errors: Vec<Error>,
     /// Whether an error left something out with no hole in its place.
     pub(crate) lacks_parts: bool,
+    /// Whether a variable needs a value, or another one.
+    pub(crate) lacks_values: bool,
+    pub(crate) paths: Vec<String>,
 }
 
-pub(crate) fn translate(source: &str, target: Target, given: &Variables) -> Result<Translation, Vec<Error>> {
+pub(crate) fn translate(
+    source: &str,
+    target: Target,
+    setting: &Setting<'_>,
+) -> Result<Translation, Vec<Error>> {
     let file = parse(source)?;
     let mut translator = Translator::new(source, &file, target);
-    let module = translator.module(&file, given);
-    Ok(Translation { module, errors: translator.errors, lacks_parts: translator.lacks_parts })
+    translator.folder = setting.folder;
+    translator.failures =
+        setting.failures.iter().map(|it| ((it.range.start, it.range.end), &*it.message)).collect();
+    let module = translator.module(&file, setting.variables);
+    let label = file.get_blocks("job").next().and_then(|job| job.labels.first());
+    let name = label.map(|label| label.as_str().to_owned()).unwrap_or_default();
+    let Translator { errors, lacks_parts, lacks_values, paths, .. } = translator;
+    Ok(Translation { name, module, errors, lacks_parts, lacks_values, paths })
 }
 
 /// The bindings for the blocks in `source`, and the module arguments that they use. Without a `parent`, they are jobs.
@@ -88,19 +114,6 @@ pub(crate) fn in_comment(source: &str) -> impl Fn(usize) -> bool + use<> {
     move |offset| comments.as_ref().is_some_and(|comments| comments.covers(offset))
 }
 
-/// hcl-edit refuses deep nesting and long chains of operators before it recurses into them.
-pub(crate) fn parse(source: &str) -> Result<Body, Vec<Error>> {
-    hcl_edit::parser::parse_body(source).map_err(|error| {
-        let offset = (0..=error.location().offset()).rfind(|&at| source.is_char_boundary(at)).unwrap_or(0);
-        let message = if source.contains('\r') && !source.contains('\n') {
-            "the lines end with CR alone; HCL needs LF or CRLF".to_owned()
-        } else {
-            format!("this is not valid HCL: {}", error.message())
-        };
-        Error::alone(offset..offset, message)
-    })
-}
-
 impl Target {
     pub(crate) fn newest(dialect: Dialect, purpose: Purpose) -> Target {
         Target { schema: Schema::get(dialect, NomadVersion::NEWEST), purpose }
@@ -117,8 +130,8 @@ struct Translator<'s> {
     comments: Comments,
     /// By `var` or `local`, and name.
     definitions: BTreeMap<(&'static str, &'s str), Definition<'s>>,
-    /// The Nix names of the definitions.
-    taken: BTreeSet<String>,
+    /// The keys of the definitions, by their Nix names.
+    taken: BTreeMap<String, (&'static str, &'s str)>,
     /// The names that loops bind here, innermost last.
     locals: Vec<Local>,
     /// The `vault` and `secret` blocks that go to the tasks below, outermost first.
@@ -127,8 +140,17 @@ struct Translator<'s> {
     /// Which of `lib`, the helpers and the time units the code refers to.
     used: BTreeSet<&'static str>,
     depth: usize,
+    /// How many more bytes of code may be evaluated to find constants.
+    evaluable: usize,
+    folder: &'s str,
+    paths: Vec<String>,
+    /// The message for each value that is known to fail, by its start and end.
+    failures: BTreeMap<(usize, usize), &'s str>,
     errors: Vec<Error>,
+    /// How many of the errors Nomad would give too.
+    invalid: usize,
     lacks_parts: bool,
+    lacks_values: bool,
 }
 
 impl<'s> Translator<'s> {
@@ -138,14 +160,20 @@ impl<'s> Translator<'s> {
             target,
             comments: Comments::of(source, file),
             definitions: BTreeMap::new(),
-            taken: BTreeSet::new(),
+            taken: BTreeMap::new(),
             locals: Vec::new(),
             inherited: Vec::new(),
             copied_bytes: 0,
             used: BTreeSet::new(),
             depth: 0,
+            evaluable: constants::MOST_EVALUATED,
+            folder: "",
+            paths: Vec::new(),
+            failures: BTreeMap::new(),
             errors: Vec::new(),
+            invalid: 0,
             lacks_parts: false,
+            lacks_values: false,
         }
     }
 
@@ -181,13 +209,18 @@ impl<'s> Translator<'s> {
         let closing = self.comments.within(self.source, 0..self.source.len());
         let body = Set { bindings: jobs, closing, is_prominent: true }.to_code().text;
 
+        // Code that lost to a plainer one has noted its names too.
+        let code = code::unmarked(&[&*definitions, &assertions, &body].concat()).0;
+        let mentioned: BTreeSet<_> = helpers::identifiers(&code).collect();
+        self.used.retain(|name| mentioned.contains(name));
+        let needed = helpers::needed_for(self.used.iter().copied());
+        self.used.extend(needed.iter().any(|helper| helper.mentions.contains("lib")).then_some("lib"));
+
         let mut bindings = match self.units().join(" ").as_str() {
             "" => String::new(),
             units => format!("inherit ({}) {units};\n\n", self.target.schema.dialect().time_path()),
         };
-        for (name, definition) in HELPERS.iter().filter(|(name, _)| self.used.contains(name)) {
-            bindings += &format!("{name} = {definition};\n\n");
-        }
+        bindings.extend(needed.iter().flat_map(|helper| [helper.binding, "\n\n"]));
         bindings += &definitions;
         let pattern = match self.arguments().join(", ").as_str() {
             "" => String::new(),
@@ -227,15 +260,15 @@ impl<'s> Translator<'s> {
     /// Fills `#0`, `#1` and so on in a function call with `arguments`, and notes the names that it uses.
     fn call(&mut self, template: &str, arguments: &[&Code], ty: Ty) -> Code {
         let mut text = String::new();
-        let mut helpers = HELPERS.iter().filter(|(name, _)| template.contains(name)).peekable();
-        let is_inline = self.target.purpose == Purpose::Fragment && helpers.peek().is_some();
-        for (name, definition) in helpers {
-            self.used
-                .extend([Some(*name), definition.contains("lib.").then_some("lib")].into_iter().flatten());
-            if is_inline {
-                text += &format!("let {name} = {definition}; in ");
-            }
+        let words = template.split(|c: char| !c.is_ascii_alphanumeric() && c != '.');
+        let named: Vec<_> = words.filter_map(helpers::named).map(|helper| helper.name).collect();
+        let is_inline = self.target.purpose == Purpose::Fragment && !named.is_empty();
+        if is_inline {
+            let needed = helpers::needed_for(named.iter().copied());
+            self.used.extend(needed.iter().any(|helper| helper.mentions.contains("lib")).then_some("lib"));
+            text = format!("let\n{}\nin ", needed.iter().map(|it| it.binding).collect::<Vec<_>>().join("\n"));
         }
+        self.used.extend(named);
         self.used.extend(template.contains("lib.").then_some("lib"));
         let mut pieces = template.split('#');
         text.extend(pieces.next());
@@ -256,8 +289,24 @@ impl<'s> Translator<'s> {
 
     /// Reports a value that cannot be translated, and gives what stands in for it.
     fn hole(&mut self, range: Range<usize>, message: impl Into<String>) -> Code {
+        let code = hole(&self.excerpt(range.clone()));
         self.errors.push(Error { range, message: message.into() });
-        hole()
+        code
+    }
+
+    /// A [`hole`](Self::hole) for a value that fails in Nomad too, so that `try` passes it over.
+    fn invalid(&mut self, range: Range<usize>, message: impl Into<String>) -> Code {
+        self.invalid += 1;
+        self.hole(range, message)
+    }
+
+    /// The start of the HCL in `range`, on one line.
+    fn excerpt(&self, range: Range<usize>) -> String {
+        const LONGEST: usize = 200;
+        let words = self.source.get(range).unwrap_or_default().split_whitespace();
+        let mut chars = words.flat_map(|word| [" ", word]).skip(1).flat_map(str::chars);
+        let start: String = chars.by_ref().take(LONGEST).collect();
+        if chars.next().is_some() { start + "…" } else { start }
     }
 
     /// Reports something that is left out.
@@ -267,9 +316,12 @@ impl<'s> Translator<'s> {
     }
 }
 
-/// The code for what has no translation.
-pub(crate) fn hole() -> Code {
-    Code::new(format!("throw {}", strings::of_text("untranslated HCL")), Level::Call, Ty::Any)
+/// How the code for what has no translation starts.
+pub(crate) const HOLE: &str = "throw \"untranslated HCL: ";
+
+fn hole(hcl: &str) -> Code {
+    let quoted = nix::spelling::escape(&strings::visible(hcl));
+    Code::new(format!("{HOLE}{quoted}\""), Level::Call, Ty::Any)
 }
 
 fn span(node: &impl Span) -> Range<usize> {

@@ -14,8 +14,7 @@ use super::{Purpose, Translator, hole, name_of, parse, span, suggestion};
 use crate::{
     Given, Variables,
     code::{self, Binding, Code, Level, Notes, Value},
-    helpers::HELPERS,
-    json, strings,
+    helpers, json, strings,
     types::Ty,
 };
 
@@ -89,7 +88,7 @@ impl<'s> Translator<'s> {
             return self.refuse(at, format!("`{}.{}` is defined twice", key.0, key.1));
         }
         let nix = self.fresh_name(key.1);
-        self.taken.insert(nix.clone());
+        self.taken.insert(nix.clone(), key);
         self.definitions.insert(key, Definition { nix, at, ty, state: State::Written(value) });
     }
 
@@ -101,19 +100,19 @@ impl<'s> Translator<'s> {
             stem.insert(0, '_');
         }
         let is_free = |name: &String| {
-            let mut fixed =
-                RESERVED.into_iter().chain(HELPERS.map(|it| it.0)).chain(TIME_UNITS.map(|it| it.0));
+            let mut fixed = RESERVED.into_iter().chain(TIME_UNITS.map(|it| it.0));
             spelling::is_identifier(name)
                 && name != "or"
+                && helpers::named(name).is_none()
                 && !fixed.any(|fixed| fixed == name)
-                && !self.taken.contains(name)
+                && !self.taken.contains_key(name)
                 && self.locals.iter().all(|local| local.code.text != *name)
         };
         let numbered = (self.taken.len()..).map(|number| format!("{stem}'{number}"));
         [stem.clone(), format!("{stem}'")].into_iter().chain(numbered).find(is_free).unwrap_or_default()
     }
 
-    fn declared_type(&mut self, ty: &Expression) -> Ty {
+    pub(super) fn declared_type(&mut self, ty: &Expression) -> Ty {
         let (name, argument) = match ty {
             Expression::Variable(name) => (name.as_str(), None),
             Expression::FuncCall(call) => (call.name.name.as_str(), call.args.get(0)),
@@ -220,11 +219,15 @@ impl<'s> Translator<'s> {
 
     /// The value of a literal, or of a name that is bound to one.
     pub(super) fn constant(&self, code: &Code) -> Option<Json> {
-        let name = code::unmarked(&code.text).0;
-        code.literal.clone().or_else(|| match &self.definitions.values().find(|it| it.nix == name)?.state {
-            State::Done(value) => value.literal.clone(),
+        code.literal.clone().or_else(|| self.definition_named(&code::unmarked(&code.text).0)?.literal.clone())
+    }
+
+    /// The code that a Nix name is bound to, once that is translated.
+    pub(super) fn definition_named(&self, name: &str) -> Option<&Code> {
+        match &self.definitions.get(self.taken.get(name)?)?.state {
+            State::Done(value) => Some(value),
             _ => None,
-        })
+        }
     }
 
     /// Translates a definition when it is first needed, and gives its name.
@@ -234,6 +237,8 @@ impl<'s> Translator<'s> {
         let state = std::mem::replace(&mut definition.state, State::Translating);
         let locals = std::mem::take(&mut self.locals);
         let name = key.1;
+        let (is_outside, errors) =
+            (matches!(state, State::Written(None) | State::Given(_)), self.errors.len());
         let value = match state {
             State::Done(value) => value,
             State::Translating => self.hole(at, format!("`{}.{name}` depends on itself", key.0)),
@@ -241,14 +246,15 @@ impl<'s> Translator<'s> {
             State::Written(None) => {
                 self.hole(at, format!("`{name}` has no default; pass `--var {name}=VALUE`"))
             }
-            State::Given(Given::Unknown) => hole(),
+            State::Given(Given::Unknown) => hole(""),
             State::Given(Given::Text(text)) if matches!(ty, Ty::Any | Ty::Str | Ty::Number) => {
                 let text = self.string(&text, at.clone());
                 self.convert(text, &ty, at.clone()).marked(&at)
             }
-            State::Given(Given::Text(text)) => self.given(&text, &ty, at),
+            State::Given(Given::Text(text) | Given::Expression(text)) => self.given(&text, &ty, at),
             State::Given(Given::Json(value)) => self.given(&json::expression(&value), &ty, at),
         };
+        self.lacks_values |= is_outside && self.errors.len() > errors;
         self.locals = locals;
         let reference = Code::new(nix, Level::Atom, value.ty.clone().bounded());
         self.definitions.get_mut(&key)?.state = State::Done(value);
@@ -257,10 +263,11 @@ impl<'s> Translator<'s> {
 
     /// A value that is given as an HCL expression.
     fn given(&mut self, expression: &str, ty: &Ty, at: Range<usize>) -> Code {
-        let source = format!("value = {expression}");
+        let source = format!("value = {expression}\n");
         let result = parse(&source).and_then(|file| {
             let mut inner = Translator::new(&source, &file, self.target);
-            let code = file.attributes().next().map_or_else(hole, |only| inner.expression(&only.value, ty));
+            let code =
+                file.attributes().next().map_or_else(|| hole(""), |only| inner.expression(&only.value, ty));
             self.used.extend(&inner.used);
             if inner.errors.is_empty() { Ok(code) } else { Err(inner.errors) }
         });
