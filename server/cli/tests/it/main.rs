@@ -3,6 +3,7 @@
 mod bad_input;
 mod ci;
 mod cli;
+mod convert;
 mod inputs;
 mod logging;
 mod lsp_actions;

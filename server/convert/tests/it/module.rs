@@ -20,13 +20,17 @@ fn convert(source: &str) -> String {
     convert_with(source, &Options::default())
 }
 
-/// The value of a module that takes no arguments.
-fn evaluate(module: &str) -> Value {
+/// The value of a module that takes no argument but `lib`.
+pub(crate) fn evaluate(module: &str) -> Value {
     with_stack(|| {
         let (mut files, heap) = (MemoryFiles::default(), Heap::default());
         files.insert("/job.nix", module);
         let ev = Eval::new(&heap, &files);
-        ev.import("/job.nix", Span::NONE).and_then(|value| ev.to_json(value)).ok().expect(module)
+        let arguments = ev.ready(ev.record([("lib", ev.lib())]));
+        let value = ev.import("/job.nix", Span::NONE).and_then(|value| {
+            if value.is_callable() { ev.call(value, arguments, Span::NONE) } else { Ok(value) }
+        });
+        value.and_then(|value| ev.to_json(value)).ok().expect(module)
     })
 }
 
@@ -60,7 +64,7 @@ job "a" {
         ["tag"] `tag` has no default; pass `--var tag=VALUE`
         [loop] `local.loop` depends on itself
         [priorty] `priorty` is not expected here; did you mean `priority`?
-        [uuidv4()] `uuidv4` with 0 arguments has no equivalent in Nix; write its result, or pass that in a variable
+        [uuidv4()] `uuidv4` gives another result each time; write one, or pass it in a variable
         [var.tg] `var.tg` is not defined
         [["a"][2]] this cannot be evaluated: the list has no element 2; use an index from 0 to 0
         [is_set] Nomad ignores `is_set` in a constraint; write `operator = "is_set"`
@@ -95,7 +99,7 @@ fn given_values_take_the_type_of_their_variable() {
 fn files_are_read_beside_the_module() {
     let module = convert("job \"a\" {\n meta {\n a = file(\"conf/a.tpl\")\n b = file(\"my file\")\n }\n}");
     assert!(module.contains("a = builtins.readFile ./conf/a.tpl;"), "{module}");
-    assert!(module.contains("b = builtins.readFile (asPath \"my file\");"), "{module}");
+    assert!(module.contains("b = builtins.readFile (asPath ./. \"my file\");"), "{module}");
 }
 
 #[test]
