@@ -171,7 +171,8 @@ fn laid_out(binding: &Binding, only_elements: bool, indentation: &str) -> Option
         format!("{{\n# first\n{binding}}}")
     };
     // The comment keeps the brackets on lines of their own.
-    let formatted = nixfmt_rs::format(&code::unmarked(&whole).0).ok()?;
+    let formatted =
+        nixfmt_rs::format(&crate::strings::without_anchor_helper(&code::unmarked(&whole).0)).ok()?;
     let lines: Vec<_> = formatted.lines().collect();
     let moved = lines.get(2..lines.len() - 1)?.iter().map(|line| match line.strip_prefix("  ") {
         Some(line) => format!("{indentation}{line}"),

@@ -87,7 +87,12 @@ fn quoted(parts: &[Part]) -> String {
 }
 
 /// Nix removes the indentation that all lines share, and a line that starts with this has none.
-const ANCHOR: &str = "${/* keeps the indentation */ \"\"}";
+const ANCHOR: &str = "${keepIndentation}";
+
+/// For code that has no helpers around it. A user's own `${` is escaped, so it never starts a line.
+pub(crate) fn without_anchor_helper(code: &str) -> String {
+    code.replace(&format!("\n{ANCHOR}"), "\n${/* keeps the indentation */ \"\"}")
+}
 
 fn indented(parts: &[Part]) -> String {
     let mut lines = vec![String::new()];

@@ -79,6 +79,8 @@ impl Ty {
             (Ty::Null, _) | (_, Ty::Any) | (Ty::Int, Ty::Number | Ty::Duration) => true,
             (Ty::List(own) | Ty::Set(own), Ty::List(element)) => own.fits(element),
             (Ty::Map(own), Ty::Map(element)) => own.fits(element),
+            // HCL drops the members that an object type does not name.
+            (Ty::Object(own), Ty::Object(named)) if own.keys().any(|name| !named.contains_key(name)) => false,
             (Ty::Object(own), Ty::Map(_) | Ty::Object(_)) => {
                 own.iter().all(|(name, ty)| ty.fits(&wanted.member(name)))
             }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use schema::{Duration, TIME_UNITS};
 use serde_json::Value as Json;
 
-use super::{Purpose, Translator};
+use super::{HOLE, Purpose, Translator};
 use crate::{
     code::{Code, Level},
     strings,
@@ -24,6 +24,9 @@ impl Translator<'_> {
         }
         if code.ty.fits(wanted) {
             return code;
+        }
+        if code.level == Level::Call && code.text.starts_with(HOLE) {
+            return code.typed(wanted.clone());
         }
         let template = match (&code.ty, wanted) {
             (Ty::Int, Ty::Str) => "toString #0",

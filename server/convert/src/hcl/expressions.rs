@@ -63,7 +63,13 @@ impl<'s> Translator<'s> {
             Expression::Object(object) => self.object(object, wanted, at),
             Expression::Conditional(conditional) => self.conditional(conditional, wanted),
             Expression::ForExpr(expr) => self.for_expression(expr, wanted),
-            Expression::FuncCall(call) => self.function(call, at),
+            Expression::FuncCall(call) => match self.function(call, at) {
+                number if number.ty == Ty::Number && *wanted == Ty::Any => {
+                    let whole = self.call("asWhole #0", &[&number], Ty::Number);
+                    self.plainest(number, whole)
+                }
+                code => code,
+            },
             Expression::BinaryOp(operation) => match self.binary(operation) {
                 // HCL has one kind of number, so `4 / 2` is `2` in JSON, not `2.0`.
                 number if number.ty == Ty::Number && *wanted == Ty::Any => {

@@ -212,6 +212,8 @@ impl<'s> Translator<'s> {
         // Code that lost to a plainer one has noted its names too.
         let code = code::unmarked(&[&*definitions, &assertions, &body].concat()).0;
         let mentioned: BTreeSet<_> = helpers::identifiers(&code).collect();
+        // Strings are spelt without a translator, so nothing has noted this one.
+        self.used.insert("keepIndentation");
         self.used.retain(|name| mentioned.contains(name));
         let needed = helpers::needed_for(self.used.iter().copied());
         self.used.extend(needed.iter().any(|helper| helper.mentions.contains("lib")).then_some("lib"));

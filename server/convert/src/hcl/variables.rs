@@ -123,7 +123,10 @@ impl<'s> Translator<'s> {
             ("number", None) => Ty::Number,
             ("bool", None) => Ty::Bool,
             ("any", None) => Ty::Any,
-            ("tuple", Some(_)) => Ty::Any.list(),
+            ("tuple", Some(Expression::Array(elements))) => {
+                let types: Vec<_> = elements.iter().map(|element| self.declared_type(element)).collect();
+                Ty::common(&types).list()
+            }
             ("list", Some(element)) => self.declared_type(element).list(),
             ("set", Some(element)) => Ty::Set(Box::new(self.declared_type(element))),
             ("map", Some(element)) => self.declared_type(element).map(),

@@ -1,5 +1,8 @@
 # Strings and paths.
 rec {
+  # Nix removes the indentation that all lines of a string share. A line that starts with this has none.
+  keepIndentation = "";
+
   fromCodePoint = code: let
       unit = number: "\\u" + lib.fixedWidthString 4 "0" (lib.toHexString number);
       units = if code < 65536 then unit code else unit (55232 + code / 1024) + unit (56320 + lib.mod code 1024);

@@ -14,13 +14,15 @@ rec {
   yamlString = pad: column: text: let
       escapes = { "7" = "a"; "8" = "b"; "9" = "t"; "10" = "n"; "11" = "v"; "12" = "f"; "13" = "r"; "27" = "e"; "133" = "N"; "8232" = "L"; "8233" = "P"; };
       hex = letter: width: code: letter + lib.fixedWidthString width "0" (lib.toHexString code);
+      between = low: high: let least = fromCodePoint low; most = fromCodePoint high; in char: char >= least && char <= most;
+      printable = [ (between 32 126) (between 160 8231) (between 8234 65278) (between 65280 65533) ];
+      isPrintable = char: lib.any (holds: holds char) printable;
       escape = char: let code = toCodePoint char;
-        in if char >= " " && char <= "~" then lib.escape [ "\"" "\\" ] char
+        in if isPrintable char then lib.escape [ "\"" "\\" ] char
         else if escapes ? ${toString code} then "\\" + escapes.${toString code}
         else if code < 160 then hex "\\x" 2 code
         else if code > 65535 then hex "\\U" 8 code
-        else if code == 65279 || code > 65533 then hex "\\u" 4 code
-        else char;
+        else hex "\\u" 4 code;
       width = word: lib.length (utf8Characters word);
       words = lib.splitString " " "${lib.concatMapStrings escape (utf8Characters text)}\"";
       # Past column 80, the first space of a run becomes a line break.
@@ -32,7 +34,7 @@ rec {
       first = rec { last = lib.head words; text = "\"${last}"; column = start + width text; };
       start = lib.defaultTo 0 column;
       lines = lib.splitString "\n" text;
-      isPlain = line: !lib.hasSuffix " " line && lib.all (char: escape char == char || char == "\"" || char == "\\") (utf8Characters line);
+      isPlain = line: !lib.hasSuffix " " line && lib.all isPrintable (utf8Characters line);
       indentation = lib.optionalString (lib.hasPrefix " " text || lib.head lines == "") "2";
       ending = if lib.last lines != "" then "-" else lib.optionalString (lib.last (lib.init lines) == "") "+";
       indented = line: "\n" + lib.optionalString (line != "") (pad + line);

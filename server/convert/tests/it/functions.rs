@@ -80,7 +80,8 @@ fn gaps_throw_in_place_and_quote_their_hcl() {
             };
           };
         }
-    "#]].assert_eq(&module);
+    "#]]
+    .assert_eq(&module);
 }
 
 #[test]
@@ -93,16 +94,27 @@ fn a_computed_result_says_where_it_comes_from() {
               "e516883c-6bfb-57e6-b66f-c75f348b6b67";
           };
         }
-    "#]].assert_eq(&drafted(&source, &Options::default()).module);
+    "#]]
+    .assert_eq(&drafted(&source, &Options::default()).module);
 }
 
 #[test]
 fn text_that_nix_would_get_wrong_is_a_gap() {
-    for value in [r#"upper(s)"#, r#"regex_replace(s, ".", "x")"#, r#"format("%3s", s)"#, r#"try(md5(s), "")"#]
-    {
+    for value in [r#"upper(s)"#, r#"regex_replace(s, ".", "x")"#, r#"format("%3s", s)"#, r#"can(md5(s))"#] {
         let source = job(&format!(r#"join("", [for s in ["é"] : {value}])"#));
         assert_eq!(drafted(&source, &Options::default()).gaps.len(), 1, "{value}");
     }
+}
+
+#[test]
+fn try_falls_back_or_fails_but_never_guesses() {
+    let module = drafted(&job(r#"try(file("a"), "none")"#), &Options::default()).module;
+    assert!(
+        module.contains(r#"if builtins.pathExists ./a then builtins.readFile ./a else "none""#),
+        "{module}"
+    );
+    let source = job(r#"join("", [for s in ["x"] : try(parseint(s, 10), 0)])"#);
+    assert_eq!(drafted(&source, &Options::default()).gaps.len(), 1);
 }
 
 #[test]
@@ -131,7 +143,8 @@ fn heredocs_stay_aligned() {
               }'';
           };
         }
-    "#]].assert_eq(&module);
+    "#]]
+    .assert_eq(&module);
     let errors = with_stack(|| draft(&job("<<EOF \nx\nEOF"), &Options::default())).unwrap_err();
     assert!(errors[0].message.contains("nothing after `<<EOF`"), "{errors:?}");
 }

@@ -74,7 +74,8 @@ job "a" {
         [task] `task` takes one label, its name
         [resources] `resources` is a block; write `resources { … }` without `=`
         [wait] nix-nomad requires `max` in `wait`; add it
-    "#]].assert_eq(&convert(job));
+    "#]]
+    .assert_eq(&convert(job));
 }
 
 #[test]

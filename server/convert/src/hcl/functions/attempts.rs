@@ -18,50 +18,58 @@ enum Attempt {
         root: Code,
         keys: Vec<Code>,
     },
+    /// Reads a file, and fails unless it exists.
+    Guarded {
+        condition: Code,
+        value: Code,
+    },
     Succeeds(Code),
     Fails,
-    Unknown,
+    /// Whether it fails shows only when the module is evaluated.
+    Unknown(Code),
 }
 
-const UNKNOWN: &str =
-    "Nix cannot catch this expression's errors; only constants, attributes and indexes can be tried";
-
 impl<'s> Translator<'s> {
-    pub(super) fn first_success(
-        &mut self,
-        attempts: &[Argument<'s>],
-        last: &Argument<'s>,
-        at: Range<usize>,
-    ) -> Code {
-        let (mut selections, mut success) = (Vec::new(), None);
+    pub(super) fn first_success(&mut self, attempts: &[Argument<'s>], last: &Argument<'s>) -> Code {
+        let mut tried = Vec::new();
         for attempt in attempts {
-            match self.attempt(attempt) {
-                Attempt::Selection { root, keys } => selections.push((root, keys)),
-                Attempt::Fails => {}
-                Attempt::Unknown => return self.hole(at, UNKNOWN),
-                Attempt::Succeeds(code) => {
-                    success = Some(code);
-                    break;
-                }
+            tried.push(self.attempt(attempt));
+            if matches!(tried.last(), Some(Attempt::Succeeds(_) | Attempt::Unknown(_))) {
+                break;
             }
         }
-        let mut code = success.unwrap_or_else(|| self.argument(last, &Ty::Any));
-        for (root, keys) in selections.into_iter().rev() {
-            let found = keys.iter().fold(root.ty.clone(), |ty, key| match key.as_str() {
-                Some(name) => ty.member(name),
-                None => ty.element(),
-            });
-            let ty = if found == code.ty { found } else { Ty::Any };
-            code = match attribute_path(&keys) {
-                Some(path) => {
-                    Code::new(format!("{}.{path} or {}", root.atom(), code.atom()), Level::Call, ty)
+        let mut code = match tried.last() {
+            // Where the unknown one fails, so does the module. It never gives another value than Nomad.
+            Some(Attempt::Succeeds(code) | Attempt::Unknown(code)) => code.clone(),
+            _ => self.argument(last, &Ty::Any),
+        };
+        for attempt in tried.into_iter().rev() {
+            code = match attempt {
+                Attempt::Selection { root, keys } => self.selected_or(&root, keys, &code),
+                Attempt::Guarded { condition, value } => {
+                    let text = format!("if {} then {} else {}", condition.text, value.text, code.text);
+                    Code::new(text, Level::Loose, Ty::common([&code.ty, &value.ty]))
                 }
-                None => {
-                    self.call("lib.head (entriesAlong #0 #1 ++ [ #2 ])", &[&root, &list_of(keys), &code], ty)
-                }
+                Attempt::Succeeds(_) | Attempt::Fails | Attempt::Unknown(_) => code,
             };
         }
         code
+    }
+
+    fn selected_or(&mut self, root: &Code, keys: Vec<Code>, fallback: &Code) -> Code {
+        let found = keys.iter().fold(root.ty.clone(), |ty, key| match key.as_str() {
+            Some(name) => ty.member(name),
+            None => ty.element(),
+        });
+        let ty = if found == fallback.ty { found } else { Ty::Any };
+        match attribute_path(&keys) {
+            Some(path) => {
+                Code::new(format!("{}.{path} or {}", root.atom(), fallback.atom()), Level::Call, ty)
+            }
+            None => {
+                self.call("lib.head (entriesAlong #0 #1 ++ [ #2 ])", &[root, &list_of(keys), fallback], ty)
+            }
+        }
     }
 
     pub(super) fn can(&mut self, attempt: &Argument<'s>, at: Range<usize>) -> Code {
@@ -77,7 +85,11 @@ impl<'s> Translator<'s> {
             }
             Attempt::Succeeds(_) => self.exactly(None, &true.into(), at),
             Attempt::Fails => self.exactly(None, &false.into(), at),
-            Attempt::Unknown => self.hole(at, UNKNOWN),
+            Attempt::Guarded { condition, .. } => condition,
+            Attempt::Unknown(_) => self.hole(
+                at,
+                "Nix cannot catch this expression's errors; test the value with a condition instead",
+            ),
         }
     }
 
@@ -86,6 +98,15 @@ impl<'s> Translator<'s> {
             && let Some(selection) = self.selection(expr)
         {
             return selection;
+        }
+        if let Argument::Written(Expression::FuncCall(call)) = argument
+            && let (name @ ("file" | "filebase64"), [path]) =
+                (call.name.name.as_str(), &call.args.iter().collect::<Vec<_>>()[..])
+        {
+            let (path, at) = (self.argument(&Argument::Written(path), &Ty::Str), span(*path));
+            let path = Argument::Translated(path, at.clone());
+            let [condition, value] = ["fileexists", name].map(|name| self.of_file(name, &path, at.clone()));
+            return Attempt::Guarded { condition, value };
         }
         let (errors, invalid) = (self.errors.len(), self.invalid);
         let code = self.argument(argument, &Ty::Any);
@@ -104,7 +125,7 @@ impl<'s> Translator<'s> {
         match self.outcome(&code) {
             Outcome::Value(_) => Attempt::Succeeds(code),
             Outcome::Fails => Attempt::Fails,
-            Outcome::Unknown => Attempt::Unknown,
+            Outcome::Unknown => Attempt::Unknown(code),
         }
     }
 

@@ -83,11 +83,17 @@ impl<'s> Translator<'s> {
             ("regex_replace", [text, pattern, replacement]) => {
                 self.regex_replace([text, pattern, replacement], at)
             }
-            ("try", [attempts @ .., last]) => self.first_success(attempts, last, at),
+            ("try", [attempts @ .., last]) => self.first_success(attempts, last),
             ("can", [attempt]) => self.can(attempt, at),
             ("convert", [value, Argument::Written(ty)]) => {
+                let is_list = ty.as_func_call().is_some_and(|ty| ty.name.name.as_str() == "list");
                 let ty = self.declared_type(ty);
-                self.argument(value, &ty)
+                match self.argument(value, &ty) {
+                    items if is_list && items.ty.element() == Ty::Any => {
+                        self.call("asOneType #0", &[&items], ty)
+                    }
+                    code => code,
+                }
             }
             ("index", [collection, key]) => {
                 let (collection, key) = (self.argument(collection, &Ty::Any), self.argument(key, &Ty::Any));
