@@ -1,22 +1,126 @@
 { lib, ... }:
 
 let
+  asWhole = number: if number == builtins.floor number then builtins.floor number else number;
+
   onlyAscii =
     text:
-    if builtins.match "[\t\n\r -~]*" text != null then
+    if lib.all (part: !lib.isList part) (builtins.split "[^\t\n\r -~]+" text) then
       text
     else
       throw "this function is translated only for ASCII text";
 
+  # An index past either end wraps around.
+  wrappingElemAt =
+    list: index:
+    let
+      size = lib.length list;
+    in
+    lib.elemAt list (lib.mod (lib.mod index size + size) size);
+
+  steppedRange =
+    start: limit: step:
+    let
+      count = builtins.ceil (1.0 * (limit - start) / step);
+    in
+    lib.genList (index: asWhole (start + index * step)) count;
+
+  fromCodePoint =
+    code:
+    let
+      unit = number: "\\u" + lib.fixedWidthString 4 "0" (lib.toHexString number);
+      units =
+        if code < 65536 then unit code else unit (55232 + code / 1024) + unit (56320 + lib.mod code 1024);
+    in
+    builtins.fromJSON "\"${units}\"";
+
+  toCodePoint =
+    char:
+    let
+      # There are no characters from U+D800 to U+DFFF.
+      isBelow = code: char < fromCodePoint (if code / 2048 == 27 then 57344 else code);
+      search =
+        low: high:
+        let
+          middle = (low + high) / 2;
+        in
+        if middle == low then
+          low
+        else if isBelow middle then
+          search low middle
+        else
+          search middle high;
+      code = search 1 1114112;
+    in
+    if char >= " " && char <= "~" then
+      lib.strings.charToInt char
+    else if fromCodePoint code == char then
+      code
+    else
+      throw "this text is not UTF-8";
+
+  # Nix's own functions split text into bytes.
+  utf8Characters =
+    let
+      # The 64 characters from U+100000 hold every byte that can continue a character.
+      rest = lib.concatStrings (lib.genList (index: fromCodePoint (1048576 + index)) 64);
+    in
+    text: lib.concatLists (lib.filter lib.isList (builtins.split "(.[${rest}]*)" text));
+
+  regexReplace =
+    pattern: replace: text:
+    lib.concatMapStrings (part: if lib.isList part then replace (map toString part) else part) (
+      builtins.split pattern text
+    );
+
   jsonencode =
     value:
-    builtins.replaceStrings [ "<" ">" "&" ] [ "\\u003c" "\\u003e" "\\u0026" ] (builtins.toJSON value);
+    let
+      escapes = [
+        "\\u003c"
+        "\\u003e"
+        "\\u0026"
+        "\\u2028"
+        "\\u2029"
+      ];
+    in
+    builtins.replaceStrings (map (escape: builtins.fromJSON "\"${escape}\"") escapes) escapes (
+      builtins.toJSON value
+    );
 
-  base64encode =
+  utf8Bytes =
     text:
     let
-      digits = lib.stringToCharacters "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-      bytes = map lib.strings.charToInt (lib.stringToCharacters text);
+      following = code: units: map (unit: 128 + lib.mod (code / unit) 64) units;
+      bytes =
+        code:
+        if code < 128 then
+          [ code ]
+        else if code < 2048 then
+          [ (192 + code / 64) ] ++ following code [ 1 ]
+        else if code < 65536 then
+          [ (224 + code / 4096) ]
+          ++ following code [
+            64
+            1
+          ]
+        else
+          [ (240 + code / 262144) ]
+          ++ following code [
+            4096
+            64
+            1
+          ];
+    in
+    lib.concatMap (char: bytes (toCodePoint char)) (utf8Characters text);
+
+  asciiBytes = text: map lib.strings.charToInt (lib.stringToCharacters (onlyAscii text));
+
+  base64Digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+  base64encode =
+    bytes:
+    let
       group =
         start:
         let
@@ -31,7 +135,8 @@ let
             )
           );
           digit =
-            index: unit: if index > lib.length three then "=" else lib.elemAt digits (lib.mod (bits / unit) 64);
+            index: unit:
+            if index > lib.length three then "=" else lib.substring (lib.mod (bits / unit) 64) 1 base64Digits;
         in
         lib.concatStrings (
           lib.imap0 digit [
@@ -43,6 +148,18 @@ let
         );
     in
     lib.concatStrings (lib.genList (index: group (index * 3)) ((lib.length bytes + 2) / 3));
+
+  urlencode =
+    text:
+    let
+      escape = byte: "%" + lib.fixedWidthString 2 "0" (lib.toHexString byte);
+    in
+    regexReplace "([^-A-Za-z0-9_.~]+)" (
+      groups:
+      builtins.replaceStrings [ "%20" ] [ "+" ] (
+        lib.concatMapStrings escape (utf8Bytes (lib.head groups))
+      )
+    ) text;
 in
 {
   jobs.nightly = {
@@ -67,11 +184,9 @@ in
       meta = {
         text = "${lib.toLower "AB"} ${lib.trim " c "} ${lib.head (builtins.split "[\r\n]+$" "d\n\n")} ${
           builtins.replaceStrings [ "-" ] [ "+" ] "a-b"
-        } ${lib.substring 1 3 (onlyAscii "hello")}";
-        ends = "${lib.removePrefix "a" "ab"} ${lib.removeSuffix "b" "ab"} ${baseNameOf "/a/b"} ${dirOf "/a/b"} ${toString (lib.stringLength (onlyAscii "abc"))}";
-        hashes = "${builtins.hashString "md5" "a"} ${builtins.hashString "sha1" "a"} ${builtins.hashString "sha256" "a"} ${builtins.hashString "sha512" "a"} ${
-          builtins.replaceStrings [ "%20" ] [ "+" ] (lib.escapeURL (onlyAscii "a b&c"))
-        }";
+        } ${lib.substring 1 3 "hello"}";
+        ends = "${lib.removePrefix "a" "ab"} ${lib.removeSuffix "b" "ab"} ${baseNameOf "/a/b"} ${dirOf "/a/b"} ${toString (lib.stringLength "abc")}";
+        hashes = "${builtins.hashString "md5" "a"} ${builtins.hashString "sha1" "a"} ${builtins.hashString "sha256" "a"} ${builtins.hashString "sha512" "a"} ${urlencode "a b&c"}";
         json = jsonencode {
           b = "<x>";
           a = [
@@ -112,14 +227,10 @@ in
             )
           )
         } ${toString (lib.length (lib.genList lib.id 3))} ${
-          lib.concatStringsSep "" (
-            map toString (
-              (a: b: if a <= b then lib.range a (b - 1) else lib.reverseList (lib.range (b + 1) a)) 3 1
-            )
-          )
+          lib.concatStringsSep "" (map toString (steppedRange 3 1 (if 1 < 3 then -1 else 1)))
         } ${toString (10 - (2 - 1))}";
         picks = "${
-          (list: n: lib.elemAt list (lib.mod n (lib.length list))) [
+          wrappingElemAt [
             "a"
             "b"
           ] 3
@@ -154,7 +265,7 @@ in
             ]
           ))
         ];
-        base64 = "${base64encode (onlyAscii "a")} ${base64encode (onlyAscii "ab")} ${base64encode (onlyAscii "user:pass")}";
+        base64 = "${base64encode (asciiBytes "a")} ${base64encode (asciiBytes "ab")} ${base64encode (asciiBytes "user:pass")}";
         lines = builtins.replaceStrings [ "\n" ] [ ("\n" + lib.strings.replicate 2 " ") ] "a\nb";
         escape = "${builtins.fromJSON "\"\\u001b\""}[1m \"q\" \\ \t";
       };
@@ -163,8 +274,8 @@ in
         {
           destination = "local/indented";
           data = ''
-            ${""}  all lines
-               ${""}
+              all lines
+            ${"   "}
               are indented
           '';
         }

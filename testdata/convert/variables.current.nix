@@ -12,28 +12,52 @@ let
 
   asWhole = number: if number == builtins.floor number then builtins.floor number else number;
 
+  asInt =
+    value:
+    if builtins.isString value then
+      lib.toIntBase10 value
+    else if !builtins.isFloat value then
+      value
+    else if value == builtins.floor value then
+      builtins.floor value
+    else
+      throw "${builtins.toJSON value} is not a whole number";
+
   asDuration =
     value:
     let
       units = {
         ns = 1;
         us = 1000;
+        "µs" = 1000;
         ms = 1000000;
         s = 1000000000;
         m = 60 * units.s;
         h = 60 * units.m;
       };
-      term = "([0-9.]+)(ns|us|ms|s|m|h)";
-      add = sum: part: sum + builtins.floor (builtins.fromJSON (lib.head part) * units.${lib.last part});
+      term = "([0-9]*)\\.?([0-9]*)(ns|us|µs|ms|s|m|h)";
+      size =
+        whole: fraction: unit:
+        lib.toIntBase10 "0${whole}" * units.${unit}
+        + builtins.floor (builtins.fromJSON "0.${fraction}0" * units.${unit});
+      sizes = map (lib.foldl' lib.id size) (lib.filter lib.isList (builtins.split term value));
     in
     if !builtins.isString value then
       value
-    else if builtins.match "0|(${term})+" value == null then
+    else if builtins.match "[-+]?(0|(\\.?[0-9][0-9.]*(ns|us|µs|ms|s|m|h))+)" value == null then
       throw "${value} is not a duration"
     else
-      lib.foldl' add 0 (lib.filter lib.isList (builtins.split term value));
+      lib.foldl' (if lib.hasPrefix "-" value then builtins.sub else builtins.add) 0 sizes;
 
-  entryAt = items: key: if lib.isList items then lib.elemAt items key else items.${toString key};
+  onlyAscii =
+    text:
+    if lib.all (part: !lib.isList part) (builtins.split "[^\t\n\r -~]+" text) then
+      text
+    else
+      throw "this function is translated only for ASCII text";
+
+  entryAt =
+    items: key: if lib.isList items then lib.elemAt items (asInt key) else items.${toString key};
 
   # The image to run.
   image = "worker:3";
@@ -103,21 +127,21 @@ assert lib.assertMsg (replicas > 0) "At least one replica is needed.";
               ports = lib.attrNames ports;
               args = [
                 "--queue"
-                (lib.toUpper group)
+                (lib.toUpper (onlyAscii group))
               ]
               ++ lib.concatLists (lib.imap0 (i: h: lib.optional h.up "${toString i}=${h.name}") hosts);
             };
 
             env = lib.mapAttrs (_: asString) (
               lib.listToAttrs (
-                lib.mapAttrsToList (name: port: lib.nameValuePair "PORT_${lib.toUpper name}" port) ports
+                lib.mapAttrsToList (name: port: lib.nameValuePair "PORT_${lib.toUpper (onlyAscii name)}" port) ports
               )
               // {
                 LIB = lib';
                 BIG = is_big;
                 HALF = asWhole (1.0 * replicas / 2);
                 HOSTS = lib.concatStringsSep "," (map (item: item.name) hosts);
-                TIER = "${limits.tier}-${asString mixed.n}%";
+                TIER = "${limits.tier}-${toString (asInt mixed.n)}%";
                 FIRST = entryAt mixed.list 0;
                 GONE = mixed.gone or (ports.admin or 0);
                 PRICE = "\$${toString replicas}";

@@ -196,7 +196,7 @@ fn hcl_jobs_are_neighbours_without_findings_of_their_own() {
         job.nix:12:56 `postgers` warning[misspelt-service]: no job registers the service `"postgers"`; did you mean `"postgres"`?
           old/db.nomad:8:14 `"postgres"`: it is registered here
         job.nix:12:15 `db` info[duplicate-job-id]: the HCL job `db` also has the ID `"db"`, so whichever is submitted last replaces the other; delete that file if this job takes its place
-          old/db.nomad:1:1 ``: the other job
+          old/db.nomad:1:5 `"db"`: the other job
     "#]].assert_eq(&jobs.map(|jobs| report(&module(jobs))).concat());
     assert!(!report(imported).contains("neighbour") && !report(imported).contains("duplicate-job-id"));
 }

@@ -72,11 +72,11 @@ fn gaps_throw_in_place_and_quote_their_hcl() {
         {
           jobs.a = {
             meta = {
-              id = "web-${asString (throw "untranslated HCL: uuidv4()")}";
+              id = "web-${throw "untranslated HCL: uuidv4()"}";
               fine = lib.toUpper "a";
               host = throw "untranslated HCL: cidrhost(\"10.0.0.0/30\", 9)";
               later = asString (throw "untranslated HCL: yamldecode(file(\"a.yml\"))").name;
-              here = asString (throw "untranslated HCL: abspath(\".\")");
+              here = throw "untranslated HCL: abspath(\".\")";
             };
           };
         }
@@ -131,16 +131,17 @@ fn heredocs_stay_aligned() {
     let module = drafted(&source, &Options::default()).module;
     assert_eq!(region(&module), "    one\n      two\n    EOF) goes on\n");
     expect![[r#"
+        let
+          # Nix removes the indentation that all lines of a string share. A line that starts with this has none.
+          keepIndentation = "";
+        in
         {
           jobs.a = {
             region = ''
                   one
                     two
                   EOF) goes on
-              ${
-                # keeps the indentation
-                ""
-              }'';
+              ${keepIndentation}'';
           };
         }
     "#]]
