@@ -4,6 +4,7 @@ mod adoption;
 mod bad_input;
 mod ci;
 mod cli;
+mod convert;
 mod inputs;
 mod logging;
 mod lsp_actions;
