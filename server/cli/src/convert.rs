@@ -37,7 +37,7 @@ pub(crate) fn run(
     let finding = |convert::Error { range, message }| Finding {
         code: "untranslatable".into(),
         severity: Severity::Error,
-        at: Location { source: source.clone(), range },
+        at: Location::new(source.clone(), range),
         message,
         related: Vec::new(),
         fixes: Vec::new(),

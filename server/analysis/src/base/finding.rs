@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, fmt, mem::replace, ops::Range, sync::Arc};
 
-use nix::{Source, Span};
+use nix::{FileId, Source, Span};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -31,6 +31,8 @@ impl fmt::Display for Severity {
 pub struct Location {
     pub source: Arc<Source>,
     pub range: Range<usize>,
+    /// Whether the text around it may hold a secret, and so must not be printed.
+    pub is_private: bool,
 }
 
 impl PartialEq for Location {
@@ -40,6 +42,10 @@ impl PartialEq for Location {
 }
 
 impl Location {
+    pub fn new(source: Arc<Source>, range: Range<usize>) -> Location {
+        Location { source, range, is_private: false }
+    }
+
     /// The line that it starts on, from 1.
     pub fn line(&self) -> usize {
         self.source.line_of(self.range.start)
@@ -96,6 +102,8 @@ pub(crate) struct RawFinding {
     pub(crate) at: Span,
     pub(crate) message: String,
     pub(crate) related: Vec<(Span, String)>,
+    /// The files in which its related places are [private](Location::is_private).
+    pub(crate) private_files: Vec<FileId>,
     pub(crate) fixes: Vec<Fix<Span>>,
     pub(crate) link: Option<String>,
     pub(crate) is_mandatory: bool,
@@ -132,6 +140,12 @@ impl RawFinding {
             self.related.push((span, message.into()));
         }
         self
+    }
+
+    /// Like [`related`](Self::related), in a file that may hold secrets.
+    pub(crate) fn related_in_private(&mut self, span: Span, message: impl Into<String>) -> &mut RawFinding {
+        self.private_files.push(span.file);
+        self.related(span, message)
     }
 
     /// Where it is in the user's own text.
@@ -185,7 +199,10 @@ impl RawFinding {
         }
         let related = related
             .into_iter()
-            .filter_map(|(at, message)| Some((first_line(locate(at)?), message)))
+            .filter_map(|(at, message)| {
+                let is_private = this.private_files.contains(&at.file);
+                Some((Location { is_private, ..first_line(locate(at)?) }, message))
+            })
             .collect();
         let fixes = fixes.into_iter().filter_map(|Fix { title, edits, safe }| {
             let editable = |at: Span| locate(at).filter(|place| at.is_own() && !place.is_in_hcl());

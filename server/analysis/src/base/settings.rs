@@ -25,6 +25,7 @@ pub(crate) struct Settings {
     pub(crate) nomad_version: Option<NomadVersion>,
     pub(crate) drivers: BTreeMap<String, DriverSettings>,
     pub(crate) policies: Vec<PolicyFile>,
+    pub(crate) agents: Vec<AgentFile>,
     levels: BTreeMap<String, Level>,
     /// The settings file itself.
     pub(crate) file: Option<FileId>,
@@ -54,6 +55,14 @@ pub(crate) struct PolicyFile {
     pub(crate) is_inherited: bool,
 }
 
+/// The configuration of one kind of Nomad agent.
+pub(crate) struct AgentFile {
+    /// The path as it is written.
+    pub(crate) label: String,
+    pub(crate) path: String,
+    pub(crate) named_at: Span,
+}
+
 #[derive(Deserialize, Default)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 struct Written {
@@ -64,6 +73,7 @@ struct Written {
     exclude: Vec<Spanned<String>>,
     policies: Vec<Spanned<String>>,
     rules: BTreeMap<Spanned<String>, Level>,
+    agents: Vec<Spanned<String>>,
 }
 
 #[derive(Deserialize, Clone, Copy)]
@@ -122,6 +132,9 @@ impl Settings {
             roots: paths(&written.roots),
             policies: (paths(&written.policies).into_iter())
                 .map(|(path, named_at)| PolicyFile { path, named_at, is_inherited: false })
+                .collect(),
+            agents: (paths(&written.agents).into_iter().zip(written.agents))
+                .map(|((path, named_at), label)| AgentFile { label: label.into_inner(), path, named_at })
                 .collect(),
             outer: None,
             codes: written.rules.keys().map(|code| (code.get_ref().clone(), span(code.span()))).collect(),

@@ -409,8 +409,14 @@ impl<'e, 'a> Checker<'e, 'a> {
             Ok(failures) => {
                 findings.extend(self.findings(failures.into_iter().map(Failure::to_problem)));
                 if let Some(job) = value.ok().and_then(|value| Job::root(value, entry.key(), unknowns)) {
-                    let mut cx =
-                        Cx::new(ev, &self.project.vfs, flavor, &self.project.settings, &mut findings);
+                    let mut cx = Cx::new(
+                        ev,
+                        &self.project.vfs,
+                        flavor,
+                        &self.project.settings,
+                        &self.project.agents,
+                        &mut findings,
+                    );
                     rules::check(&mut cx, job);
                     undecided = policies.check(&mut cx, job);
                 } else {
@@ -508,7 +514,8 @@ impl<'e, 'a> Checker<'e, 'a> {
         let mut findings = Vec::new();
         for report in reports {
             let (vfs, before) = (&self.project.vfs, findings.len());
-            let mut cx = Cx::new(self.ev, vfs, flavor, &self.project.settings, &mut findings);
+            let mut cx =
+                Cx::new(self.ev, vfs, flavor, &self.project.settings, &self.project.agents, &mut findings);
             if !cx.is_past_limit() {
                 rules::from_report(&mut cx, &report);
             }

@@ -9,8 +9,9 @@ use nix::{
 
 use super::{Checker, ConfigurationResult, Focus};
 use crate::{
-    base::{Cancel, files::Vfs},
-    project::{ConfigurationSpec, Configurations, Project},
+    base::{Cancel, RawFinding, files::Vfs},
+    job::client::Agents,
+    project::{ConfigurationSpec, Configurations, Project, agents},
 };
 
 /// A project's configurations, in a heap of their own.
@@ -38,6 +39,14 @@ pub(super) fn with<T>(
     }
     let configurations = Configurations::new(&ev, project);
     work(&mut Evaluation { ev: &ev, configurations, checker: Checker::new(&ev, project) })
+}
+
+/// Reads the project's agents, in a heap of their own.
+pub(super) fn agents(project: &Project, cancel: &Cancel) -> (Agents, Vec<RawFinding>) {
+    if project.settings.agents.is_empty() {
+        return Default::default();
+    }
+    agents::read(&Store::new(project).evaluator(cancel), project)
 }
 
 impl<'a> Evaluation<'_, 'a> {

@@ -93,8 +93,11 @@ impl Engine {
         let _span = tracing::info_span!("full check", root = self.project.root.path()).entered();
         (self.file_users, self.live) = Default::default();
         self.vfs().forget_uses();
+        let (agents, bad_agents) = evaluation::agents(&self.project, &self.cancel);
+        self.project.agents = agents;
         self.results = run::check_all(&self.project, self.results(), &self.cancel)
             .inspect_err(|Cancelled| tracing::debug!("cancelled"))?;
+        self.results.findings.extend(bad_agents);
         self.has_run = true;
         self.project.track_changes();
         tracing::info!(configurations = self.results().len(), "checked");

@@ -295,6 +295,7 @@ fn isolated(
     let plain = project.summaries().filter(|(_, summary)| summary.only_defines_jobs);
     let sources = plain
         .filter_map(|(path, _)| vfs.peek_code(path).ok())
-        .filter(|source| !values.contains(&source.id) && !linked.contains(&source.id));
+        .filter(|source| !values.contains(&source.id) && !linked.contains(&source.id))
+        .filter(|source| !project.agents.modules.contains(&source.id));
     sources.map(|source| (source.id, source)).collect()
 }

@@ -1,6 +1,7 @@
 //! A merged job: forcing it as nix-nomad would, looking at it, and writing it as JSON.
 
 mod budget;
+pub(crate) mod client;
 pub(crate) mod cron;
 pub(crate) mod defaults;
 pub(crate) mod effective;

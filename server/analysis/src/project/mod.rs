@@ -1,6 +1,7 @@
 //! A project: the files under one root, and the configurations that they make.
 
 mod absent;
+pub(crate) mod agents;
 mod api;
 mod calls;
 mod classify;
@@ -46,12 +47,15 @@ use crate::{
         parallel,
         settings::Settings,
     },
+    job::client::Agents,
     rules,
 };
 
 pub(crate) struct Project {
     pub(crate) root: Root,
     pub(crate) settings: Settings,
+    /// What the last full run has read of them.
+    pub(crate) agents: Agents,
     pub(crate) vfs: Arc<Vfs>,
     files: BTreeMap<String, File>,
     /// The files of the repository that may be jobs in HCL, sorted.
@@ -88,6 +92,7 @@ impl Project {
         Project {
             root: root.clone(),
             settings,
+            agents: Agents::default(),
             vfs: Arc::new(Vfs::new(cache.clone(), boundary, root.path(), named)),
             files: BTreeMap::new(),
             hcl_files: Vec::new(),

@@ -60,7 +60,9 @@ fn read(files: &FileCache, boundary: &mut Boundary, path: &str, is_trusted: bool
             .iter()
             .map(|file| &file.path)
             .chain(settings.roots.iter().map(|(path, _)| path));
-        boundary.trust_with_imports(files, named.cloned().collect());
+        let agents = settings.agents.iter().map(|agent| &agent.path);
+        boundary.trust_with_imports(files, named.chain(agents.clone()).cloned().collect());
+        agents.for_each(|path| boundary.trust_folder(files, path));
     }
     settings
 }

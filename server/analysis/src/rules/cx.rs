@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     base::{Flavor, RawFinding, Severity, files::Vfs, settings::Settings},
-    job::{At, Origin, ReadBudget, View, effective::Task, model, runtime::PlacedTask},
+    job::{At, Origin, ReadBudget, View, client::Agents, effective::Task, model, runtime::PlacedTask},
 };
 
 pub(crate) struct Cx<'c, 'a> {
@@ -23,6 +23,7 @@ pub(crate) struct Cx<'c, 'a> {
     vfs: &'c Vfs,
     pub(super) flavor: Flavor,
     pub(super) settings: &'c Settings,
+    pub(super) agents: &'c Agents,
     findings: &'c mut Vec<RawFinding>,
     /// The rules that are running.
     pub(super) group: RuleGroup,
@@ -57,6 +58,7 @@ impl<'c, 'a> Cx<'c, 'a> {
         vfs: &'c Vfs,
         flavor: Flavor,
         settings: &'c Settings,
+        agents: &'c Agents,
         findings: &'c mut Vec<RawFinding>,
     ) -> Self {
         Cx {
@@ -64,6 +66,7 @@ impl<'c, 'a> Cx<'c, 'a> {
             vfs,
             flavor,
             settings,
+            agents,
             findings,
             group: RuleGroup::Options,
             claims: Vec::new(),
@@ -73,6 +76,11 @@ impl<'c, 'a> Cx<'c, 'a> {
             model: None,
             discarded: None,
         }
+    }
+
+    /// Whether the clients are described, so that a guess about their settings gives way to `rules::clients`.
+    pub(super) fn knows_clients(&self) -> bool {
+        !self.agents.clients.is_empty()
     }
 
     /// Runs `rule` on `task` as a client has it. The first call builds the job's model, which takes about as long as

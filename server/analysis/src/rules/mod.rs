@@ -1,5 +1,6 @@
 //! Every rule: those that put Nix's failures into words, and those that judge a merged job.
 
+mod clients;
 mod cni;
 mod connect;
 mod cx;
@@ -32,6 +33,7 @@ use nix::limits::Limit;
 
 pub use self::registry::{Example, Rule, Scope, Stage};
 pub(crate) use self::{
+    clients::BAD_AGENT_FILE,
     cx::Cx,
     evaluation::{from_limit, from_problem, silent_interpolations},
     neighbours::Neighbours,
@@ -102,6 +104,7 @@ pub static TOPICS: &[(&str, &[&Rule])] = &[
     ("What two jobs cannot share", neighbours::CLAIMS),
     ("Services across jobs", neighbours::SERVICES),
     ("Traefik", neighbours::ROUTERS),
+    ("Against the clients", clients::RULES),
     ("nix-nomad-ls itself", tool::RULES),
 ];
 
@@ -113,6 +116,8 @@ enum RuleGroup {
     Transformers,
     Strategies,
     Placement,
+    /// A verdict from the clients' configuration says more than a guess about a driver or a file.
+    Clients,
     Driver,
     Network,
     Cni,
@@ -126,10 +131,11 @@ enum RuleGroup {
 
 pub(crate) fn check<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
     type Check = for<'a> fn(&mut Cx<'_, 'a>, Job<'a>);
-    let groups: [(RuleGroup, Check); 10] = [
+    let groups: [(RuleGroup, Check); 11] = [
         (RuleGroup::Transformers, transformers::check),
         (RuleGroup::Strategies, strategies::check),
         (RuleGroup::Placement, placement::check),
+        (RuleGroup::Clients, clients::check),
         (RuleGroup::Driver, driver::check),
         (RuleGroup::Network, network::check),
         (RuleGroup::Cni, cni::check),

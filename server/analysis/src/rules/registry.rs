@@ -56,6 +56,8 @@ pub enum Scope {
     /// The set of jobs, where `job` is a plain one.
     Jobs,
     Job,
+    /// A job whose one client has Nomad's defaults, ACLs and the host volume `data`.
+    JobWithClient,
     Group,
     Task,
 }
@@ -98,6 +100,9 @@ impl Rule {
             Scope::LegacyFile => ("nix", ", in the legacy dialect"),
             Scope::Jobs => ("nix", ", in `jobs`, where `job` is a plain job"),
             Scope::Job => ("nix", ", in a job"),
+            Scope::JobWithClient => {
+                ("nix", ", in the job `web`, whose client has the defaults, ACLs and a volume `data`")
+            }
             Scope::Group => ("nix", ", in a group"),
             Scope::Task => ("nix", ", in a task"),
         };
@@ -116,6 +121,7 @@ impl Rule {
             at,
             message: message.into(),
             related,
+            private_files: Vec::new(),
             fixes,
             link: self.link(),
             is_mandatory: false,

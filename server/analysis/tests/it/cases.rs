@@ -111,6 +111,15 @@ fn what_works_but_may_surprise_is_an_info_on_its_line() {
 /// The rules about a project or about this program, on which Nix and Nomad have no verdict to record, with the file
 /// under `server` whose tests expect each one.
 const TESTED_ELSEWHERE: &[(&str, &str)] = &[
+    ("bad-agent-file", "analysis/tests/it/clients.rs"),
+    ("denied-by-plugin", "analysis/tests/it/clients.rs"),
+    ("denied-in-template", "analysis/tests/it/clients.rs"),
+    ("driver-not-enabled", "analysis/tests/it/clients.rs"),
+    ("missing-host-network", "analysis/tests/it/clients.rs"),
+    ("missing-host-volume", "analysis/tests/it/clients.rs"),
+    ("no-matching-client", "analysis/tests/it/clients.rs"),
+    ("store-path-outside-chroot", "analysis/tests/it/clients.rs"),
+    ("variable-needs-policy", "analysis/tests/it/clients.rs"),
     ("bad-policy", "analysis/tests/it/policy.rs"),
     ("bad-settings", "analysis/tests/it/settings.rs"),
     ("conflicting-traefik-router", "analysis/tests/it/neighbours.rs"),

@@ -26,6 +26,14 @@ pub(crate) fn project(scope: Scope, text: &str) -> String {
                 project(Scope::Settings, r#"policies = ["policy.nix"]"#)
             );
         }
+        Scope::JobWithClient => {
+            let client =
+                r#"acl { enabled = true } client { enabled = true host_volume "data" { path = "/srv" } }"#;
+            let job = project(Scope::Job, text);
+            return format!(
+                "{job}\n//- client.hcl\n{client}\n//- nix-nomad-ls.toml\nagents = [\"client.hcl\"]"
+            );
+        }
         Scope::Jobs => {
             let job = r#"job.group.app.task.server = { driver = "docker"; config.image = "nginx:1.27"; };"#;
             return format!("{{ lib, ... }}: let {job} in {{ jobs = {{\n{text}\n}}; }}{FLAKE}");

@@ -1,6 +1,7 @@
 mod calls;
 mod cases;
 mod changes;
+mod clients;
 mod completion;
 mod disagreements;
 mod examples;

@@ -56,7 +56,7 @@ impl<'s> Places<'s> {
 
     pub(super) fn range(
         &mut self,
-        analysis::Location { source, range: bytes }: &analysis::Location,
+        analysis::Location { source, range: bytes, .. }: &analysis::Location,
     ) -> Range {
         self.in_open_file(&source.path, bytes).unwrap_or_else(|| {
             let rope = self.closed.entry(source.path.clone()).or_insert_with(|| Rope::from_str(&source.text));

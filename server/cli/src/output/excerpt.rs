@@ -17,7 +17,17 @@ pub(super) struct Excerpt {
 
 impl Excerpt {
     /// Takes the same time however long the line is.
-    pub(super) fn of(Location { source, range }: &Location) -> Excerpt {
+    pub(super) fn of(Location { source, range, is_private }: &Location) -> Excerpt {
+        if *is_private {
+            let marked = shown(&within_reach(source.text[range.clone()].chars()).0);
+            return match marked.len() {
+                0 => Excerpt { text: CUT.to_owned(), marked: 0..CUT.len() },
+                length => Excerpt {
+                    text: format!("{CUT} {marked} {CUT}"),
+                    marked: CUT.len() + 1..CUT.len() + 1 + length,
+                },
+            };
+        }
         let (before, cut_before) = within_reach(source.text[..range.start].chars().rev());
         let (marked, cut_marked) = within_reach(source.text[range.clone()].chars());
         let (after, cut_after) = within_reach(source.text[range.start + marked.len()..].chars());

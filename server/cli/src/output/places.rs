@@ -29,7 +29,7 @@ impl<'a> Places<'a> {
         Places { here, ropes: HashMap::new() }
     }
 
-    pub(super) fn of(&mut self, Location { source, range }: &Location) -> Place {
+    pub(super) fn of(&mut self, Location { source, range, .. }: &Location) -> Place {
         let rope = self.ropes.entry(source.path.clone()).or_insert_with(|| Rope::from_str(&source.text));
         let [(line, column), (end_line, end_column)] = [range.start, range.end].map(|offset| {
             let position = position_of(rope, offset, Encoding::Utf32);

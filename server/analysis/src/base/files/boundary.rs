@@ -77,6 +77,13 @@ impl Boundary {
         }
     }
 
+    /// Lets the folder at `path` be listed and the files directly in it be read, if it lies outside the boundary.
+    pub(crate) fn trust_folder(&mut self, files: &FileCache, path: &str) {
+        let Some(folder) = files.resolve(path).ok().filter(|_| !self.encloses(path)) else { return };
+        let Ok(entries) = files.read_dir(&folder) else { return };
+        self.trusted.extend(entries.iter().map(|(name, _)| join(&folder, name)).chain([folder.to_string()]));
+    }
+
     /// Refuses the resolved `path` if it may not be read. Otherwise gives its status, where that matters to a flake.
     pub(crate) fn admit(&self, files: &FileCache, path: &str) -> Result<Option<GitStatus>, FileError> {
         if path.as_bytes().split(|&byte| byte == b'/').any(|name| name.eq_ignore_ascii_case(b".git")) {

@@ -15,7 +15,7 @@ pub(crate) use self::{
     buffer::Buffer,
     cache::{DiskChange, FileCache},
     store::StorePath,
-    vfs::{NIX_NOMAD_PATH, Vfs},
+    vfs::{NIX_NOMAD_PATH, NIXOS_MODULES_PATH, Vfs},
 };
 pub use self::{
     disk::{DEFAULT_STORE, Disk, GitStatus, Metadata, Repository},

@@ -21,6 +21,9 @@ use crate::base::{Location, change::follow_edit};
 /// Stands for nix-nomad's checkout. Its modules are built in, so the ones here are empty.
 pub(crate) const NIX_NOMAD_PATH: &str = "/nix/store/nix-nomad";
 
+/// Stands for NixOS's own modules, such as its hardware profiles. They set nothing for Nomad, so these are empty too.
+pub(crate) const NIXOS_MODULES_PATH: &str = "/nix/store/nixos/modules";
+
 static EMPTY_MODULE: LazyLock<Arc<Source>> =
     LazyLock::new(|| Arc::new(Source::new(FileId::BUILTIN, NIX_NOMAD_PATH.into(), "{ }".to_owned())));
 
@@ -169,6 +172,13 @@ impl Vfs {
         files
     }
 
+    /// Whether `folder` has a `wanted` entry that may not be read, which [`Files::read_dir`] leaves out.
+    pub(crate) fn hides_entry(&self, folder: &str, wanted: fn(&str) -> bool) -> bool {
+        let Ok(folder) = self.resolve(folder) else { return false };
+        let entries = self.cache.read_dir(&folder).unwrap_or_default();
+        entries.iter().any(|(name, _)| wanted(name) && self.admit(&join(&folder, name)).is_err())
+    }
+
     pub(crate) fn path(&self, file: FileId) -> Option<Arc<str>> {
         self.cache.path(file)
     }
@@ -198,7 +208,7 @@ impl Vfs {
             None => span.range(),
         };
         source.text.get(range.clone())?;
-        Some(Location { source, range })
+        Some(Location::new(source, range))
     }
 
     /// The start of the file at `path`, which need not be readable.
@@ -217,7 +227,8 @@ impl Files for Vfs {
     }
 
     fn read_code(&self, path: &str) -> Result<Arc<Source>, FileError> {
-        if is_within(path, NIX_NOMAD_PATH) && path.contains("/modules") {
+        if is_within(path, NIX_NOMAD_PATH) && path.contains("/modules") || is_within(path, NIXOS_MODULES_PATH)
+        {
             return Ok(EMPTY_MODULE.clone());
         }
         let resolved = self.resolve_for_use(path)?;

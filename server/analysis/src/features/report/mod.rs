@@ -178,7 +178,7 @@ pub(crate) fn findings(engine: &Engine, results: &[ConfigurationResult], scope: 
     let broken = vfs.broken_buffers().into_iter().filter(is_used).filter_map(|source| {
         let finding = rules::from_problem(source.lowered().root.as_ref().err()?, &|_| Some(source.clone()));
         let finding = settings.adjust(finding).filter(|finding| is_asked(finding.at))?;
-        finding.resolve(|span| Some(Location { source: source.clone(), range: span.range() }))
+        finding.resolve(|span| Some(Location::new(source.clone(), span.range())))
     });
     findings.chain(broken).collect()
 }

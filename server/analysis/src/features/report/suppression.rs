@@ -187,7 +187,7 @@ fn removal(
 
 /// The edit that silences `finding` with a comment above its binding, if a comment can silence it.
 pub fn suppression_fix(finding: &Finding) -> Option<Fix> {
-    let Location { source, range } = &finding.at;
+    let Location { source, range, .. } = &finding.at;
     let (text, code) = (&source.text, &finding.code);
     let fits_in_comment = !code.contains(|c: char| matches!(c, ',' | ']') || c.is_control());
     if finding.is_mandatory
@@ -217,7 +217,7 @@ pub fn suppression_fix(finding: &Finding) -> Option<Fix> {
     };
     Some(Fix {
         title,
-        edits: vec![Edit { at: Location { source: source.clone(), range: offset..offset }, text }],
+        edits: vec![Edit { at: Location::new(source.clone(), offset..offset), text }],
         safe: false,
     })
 }

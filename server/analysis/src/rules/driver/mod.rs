@@ -32,7 +32,7 @@ rules! {
     MISSPELT_DRIVER = "misspelt-driver", Runtime, Warning, Task { bad: r#"driver = "dokcer";"#, good: r#"driver = "docker";"# }
 
     /// Unless a client changes its `user.denylist`, it refuses to run `exec`, `java` and `qemu` tasks as `root` or
-    /// `Administrator`.
+    /// `Administrator`. Where `agents` describes the clients, they decide, and it is an error.
     DENIED_USER = "denied-user", Runtime, Warning, Task {
         bad: r#"driver = "exec"; config.command = "/bin/app"; user = "root";"#,
         good: r#"driver = "exec"; config.command = "/bin/app"; user = "app";"#,
@@ -112,7 +112,7 @@ fn check_sidecar<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>, connect: ConsulConne
 }
 
 /// The driver that Nomad picks for a group's proxies.
-fn envoy_driver(group: Group<'_>) -> Option<&'static str> {
+pub(super) fn envoy_driver(group: Group<'_>) -> Option<&'static str> {
     let mut driver = "docker";
     for task in group.task().all()? {
         match task.driver().set()?.value {
@@ -165,7 +165,8 @@ fn misspelt_driver(cx: &mut Cx<'_, '_>, driver: At<&str>) -> Option<()> {
 }
 
 fn denied_user<'a>(cx: &mut Cx<'_, 'a>, driver: &str, user: Opt<'a, &'a str>) -> Option<()> {
-    let user = user.partial().set().filter(|_| matches!(driver, "exec" | "java" | "qemu"))?;
+    let user =
+        user.partial().set().filter(|_| matches!(driver, "exec" | "java" | "qemu") && !cx.knows_clients())?;
     let name = Some(user.text()).filter(|name| matches!(*name, "root" | "Administrator"))?;
     let message = format!(
         "by default a client refuses to run `{driver}` tasks as `{name}`; name another user, or remove `user`"
@@ -211,7 +212,7 @@ fn entries(maps: Node<'_>) -> impl Iterator<Item = Node<'_>> {
 }
 
 /// The sets of a block, which is one or a list of them.
-fn blocks(key: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+pub(super) fn blocks(key: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     let key = key.as_written();
     let is_set = |node: &Node<'_>| node.peek().is_some_and(|value| value.as_attrs().is_some());
     Some(key)

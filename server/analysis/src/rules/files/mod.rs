@@ -30,7 +30,7 @@ rules! {
     page = "concepts/filesystem";
 
     /// A client writes only to the task's own folder and to the `alloc` folder that its group shares. For a template it
-    /// is a warning, since a client with `disable_file_sandbox` allows it.
+    /// is a warning, since a client with `disable_file_sandbox` allows it, unless `agents` tells which holds.
     DESTINATION_OUTSIDE_TASK = "destination-outside-task", Runtime, Error, Task {
         bad: r#"artifacts = [ { source = "https://example.com/app.zip"; destination = "../other/app"; } ];"#,
         good: r#"artifacts = [ { source = "https://example.com/app.zip"; destination = "../alloc/app"; } ];"#,
@@ -123,7 +123,7 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>) -> Option<()> {
     }
     for (index, file) in layout.files.items.iter().enumerate() {
         conflicts(cx, &layout.files.items[..index], file);
-        if file.path.starts_with("..") && inside(&file.path, "../alloc").is_none() {
+        if is_elsewhere(file) {
             outside_task(cx, file);
         } else {
             not_visible(cx, &layout, file);
@@ -133,10 +133,19 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>) -> Option<()> {
     Some(())
 }
 
+/// Whether it lies beside the task's folder and `alloc`. Nomad's servers refuse what lies further out.
+pub(super) fn is_outside_task(file: &TaskFile<'_>) -> bool {
+    is_elsewhere(file) && !leaves_allocation("task", &file.written)
+}
+
+fn is_elsewhere(file: &TaskFile<'_>) -> bool {
+    file.path.starts_with("..") && inside(&file.path, "../alloc").is_none()
+}
+
 fn outside_task(cx: &mut Cx<'_, '_>, file: &TaskFile<'_>) -> Option<()> {
     let (severity, unless) = match file.writer {
-        // Nomad's servers refuse that.
-        _ if leaves_allocation("task", &file.written) => return None,
+        _ if !is_outside_task(file) => return None,
+        Writer::Template(_) if cx.knows_clients() => return None,
         Writer::Artifact => (Severity::Error, ""),
         Writer::Template(_) => (Severity::Warning, ", unless it has `disable_file_sandbox`"),
         Writer::Payload => return None,

@@ -67,6 +67,7 @@ rules! {
 
     /// `source` names a file on the client, which must be in the task's or the shared directory unless the client has
     /// `disable_file_sandbox`. That goes for store paths too. `builtins.readFile` puts a file's text into the job.
+    /// Where `agents` describes the clients, they decide, and it is an error.
     SOURCE_OUTSIDE_SANDBOX = "template-source-outside-sandbox", Runtime, Warning, Task {
         bad: r#"templates = [ { source = "/etc/app.tpl"; destination = "local/a"; } ];"#,
         good: r#"templates = [ { source = "local/app.tpl"; destination = "local/a"; } ];"#,
@@ -195,11 +196,14 @@ fn wait_reversed<'a>(cx: &mut Cx<'_, 'a>, template: Template<'a>) -> Option<()> 
     Some(())
 }
 
+/// An absolute path can still get into the allocation through a variable, such as its ID.
+pub(super) fn is_outside_sandbox(path: &str) -> bool {
+    !path.contains("${") && (path.starts_with('/') || leaves_allocation("task", path))
+}
+
 fn source_outside_sandbox<'a>(cx: &mut Cx<'_, 'a>, template: Template<'a>) -> Option<()> {
     let source = template.source().partial().set()?;
-    let path = source.text();
-    // An absolute path can still get into the allocation through a variable, such as its ID.
-    let is_outside = !path.contains("${") && (path.starts_with('/') || leaves_allocation("task", path));
+    let is_outside = is_outside_sandbox(source.text()) && !cx.knows_clients();
     let message = "a client reads `source` only from the allocation's directory, unless it has `disable_file_sandbox`; write `data = builtins.readFile …;`, or fetch the file with an artifact";
     is_outside.then(|| cx.report(&SOURCE_OUTSIDE_SANDBOX, source.origin, message)).map(drop)
 }

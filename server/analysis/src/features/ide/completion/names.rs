@@ -19,6 +19,7 @@ use crate::{
         },
     },
     job::{
+        client::{Agents, Client},
         runtime::{self, Phase, Variables, catalog, template},
         views::Template,
     },
@@ -149,7 +150,10 @@ fn offer(engine: &Engine, source: Arc<Source>, marker: Span, fence: &str, typed:
             fields::each(visit.flavor.schema, job, &mut |field| {
                 if let Some((before, after)) = field.text.split_once(&needle).filter(|_| found.is_none()) {
                     let around = Around { before, typed, after: after.strip_prefix(fence).unwrap_or(after) };
-                    (is_reached, found) = (true, offer_at(field, around));
+                    (is_reached, found) = (
+                        true,
+                        of_clients(&engine.project.agents, field, around).or_else(|| offer_at(field, around)),
+                    );
                 }
             });
         }
@@ -200,6 +204,34 @@ fn offer_at(field: &Field<'_, '_>, around: Around<'_>) -> Option<Offer> {
         Usage::Template(block) => in_template(scope?, block, around),
         _ => None,
     }
+}
+
+/// The names that the clients' configuration gives.
+fn of_clients(agents: &Agents, field: &Field<'_, '_>, around: Around<'_>) -> Option<Offer> {
+    let (detail, names): (_, fn(&Client) -> Vec<&String>) = match field.path {
+        ["datacenters"] => ("datacenter", |client| client.datacenter.value.iter().collect()),
+        ["nodePool"] => ("node pool", |client| client.node_pool.value.iter().collect()),
+        ["group", _, "volume", _, "source"] => {
+            ("host volume", |client| client.host_volumes.known.keys().collect())
+        }
+        _ if field.option == "hostNetwork" => {
+            ("host network", |client| client.host_networks.known.keys().collect())
+        }
+        _ => return None,
+    };
+    if let (["group", _, "volume", volume, _], Some(scope)) = (field.path, field.scopes.first()) {
+        let kind =
+            scope.group.volume().entries().find(|(name, _)| **name == *volume)?.1.inside().r#type().set();
+        kind.is_none_or(|kind| *kind == "host").then_some(())?;
+    }
+    let name = |text: &String| Name { text: text.clone(), detail: detail.into(), documentation: None };
+    let names = Vec::from_iter(agents.clients.iter().flat_map(names).map(name));
+    (around.before.is_empty() && !names.is_empty()).then_some(Offer {
+        names,
+        opening: "",
+        closing: "",
+        follows_dot: false,
+    })
 }
 
 fn in_template(scope: &Variables<'_>, block: Template<'_>, around: Around<'_>) -> Option<Offer> {

@@ -77,7 +77,7 @@ impl Cursor {
         }
         let range = follow_edit(span.range(), &self.source.text, &self.real.text)?;
         self.real.text.get(range.clone())?;
-        Some(Location { source: self.real.clone(), range })
+        Some(Location::new(self.real.clone(), range))
     }
 }
 

@@ -11,7 +11,7 @@ use super::{
     tree::{Operand, Term},
     types::{ITEM, LIST, STRINGS, Type},
     value::{Symbol, Value},
-    walk::Walk,
+    walk::{Reached, Walk},
 };
 
 /// A larger result is taken as symbolic, which also bounds how deeply values nest.
@@ -83,6 +83,10 @@ impl<'t> Walk<'_, 't> {
         let Some(signature) = signature(name).filter(|_| is_afforded) else {
             return Value::symbol(Type::Any, name);
         };
+        if self.inputs.watched.contains(&name) {
+            let argument = arguments.first().and_then(|first| first.value.exact()).map(str::to_owned);
+            self.outcome.calls.push(Reached { range: range.clone(), argument, is_certain: self.is_certain });
+        }
         let call = Call { name, range, signature, arguments: &arguments };
         let result = self.check(&call).and_then(|()| self.compute(&call));
         if library::is_json_with_quotes(&call) {

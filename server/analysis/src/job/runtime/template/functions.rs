@@ -11,6 +11,12 @@ pub(crate) fn exists(name: &str) -> bool {
     }
 }
 
+/// Whether it is Go's own, which no client can deny.
+pub(crate) fn is_of_go(name: &str) -> bool {
+    const OF_GO: usize = 19;
+    FUNCTIONS[..OF_GO].iter().any(|(known, _)| *known == name)
+}
+
 /// The functions that every client has, each with a sentence about it.
 pub(crate) fn all() -> impl Iterator<Item = (Cow<'static, str>, &'static str)> {
     const FROM_SPRIG: &str =

@@ -35,6 +35,18 @@ pub(crate) struct Inputs<'i> {
     pub(crate) writes: bool,
     /// The offset of a field, a variable or a dot whose type is wanted. Branches that cannot run are then walked too.
     pub(crate) probe: Option<usize>,
+    /// The functions whose calls are wanted.
+    pub(crate) watched: &'i [&'i str],
+}
+
+/// A call that the walk gets to.
+pub(crate) struct Reached {
+    /// Of the function's name.
+    pub(crate) range: Range<usize>,
+    /// The first one, if it is a known string.
+    pub(crate) argument: Option<String>,
+    /// Whether it runs whatever the cluster holds.
+    pub(crate) is_certain: bool,
 }
 
 #[derive(Default)]
@@ -46,6 +58,8 @@ pub(crate) struct Outcome {
     /// The actions that write a JSON object or list with strings in it.
     pub(crate) json: Vec<Range<usize>>,
     pub(crate) services: Vec<super::ServiceQuery>,
+    /// Those of the [watched](Inputs::watched) functions.
+    pub(crate) calls: Vec<Reached>,
     pub(crate) probed: Option<Probed>,
     pub(crate) steps: usize,
 }
