@@ -239,6 +239,17 @@ fn variables() {
 }
 
 #[test]
+fn terraform_may_attach_a_policy() {
+    let job = r#"renders { data = ''{{ with nomadVar "shared/db" }}{{ .a }}{{ end }}''; }"#;
+    let server = ("agent.hcl", "server { enabled = true } acl { enabled = true }");
+    for (id, wanted) in [(r#""web""#, ""), ("each.key", ""), (r#""db""#, "warning variable-needs-policy")] {
+        let policy =
+            format!("resource \"nomad_acl_policy\" \"a\" {{\n job_acl {{\n job_id = {id}\n }}\n}}\n");
+        check(&[server, ("infra/acl/main.tf", &policy)], &[(job, wanted)]);
+    }
+}
+
+#[test]
 fn files_merge_as_in_the_agent() {
     let json = r#"{ "client": [ { "enabled": true, "meta": null } ], "plugin": [ { "docker": [ { "config": [ { "allow_privileged": true } ] } ] } ] }"#;
     check(&[("agent.json", json)], &[("root", ""), (RAW_EXEC, NO_DRIVER)]);
@@ -252,7 +263,7 @@ fn files_merge_as_in_the_agent() {
 #[test]
 fn nixos_has_its_own_defaults() {
     let podman = r#"run "podman" { image = "docker.io/a:1"; }"#;
-    let profile = r#"imports = [ (modulesPath + "/profiles/qemu-guest.nix") ]; networking.hostName = "a"; services.openssh.enable = true;"#;
+    let profile = r#"imports = [ (modulesPath + "/profiles/qemu-guest.nix") ]; networking.hostName = "a"; services.openssh.enable = true; system.stateVersion = "25.05";"#;
     check_nixos(
         profile,
         &[],
@@ -298,6 +309,8 @@ fn what_cannot_be_read_is_unknown() {
     ] {
         check_nixos(more, &[], &[("root", ""), (far, "")]);
     }
+    let other = "services.nomad.settings.consul = if config.site.hasConsul then { ssl = true; } else null;";
+    check_nixos(other, &[], &[(far, UNPLACED)]);
     let written = r#"imports = [ inputs.a ]; services.nomad.settings.datacenter = "ams";"#;
     check_nixos(written, &[], &[(far, UNPLACED), (EXEC, "")]);
     check_nixos(
@@ -318,7 +331,18 @@ fn a_bad_file_names_its_cause_and_no_secret() {
         ("agent5.hcl", &deep),
     ];
     let report = fixture::report(&project("root", &files).replace("agents = [", r#"agents = ["gone.hcl", "#));
-    expect![].assert_eq(&describe(&report));
+    expect![[r#"
+        nix-nomad-ls.toml:1:11 `"gone.hcl"` error[bad-agent-file]: the agent's configuration `gone.hcl` does not exist
+        nix-nomad-ls.toml:1:23 `"agent1.hcl"` error[bad-agent-file]: the agent's configuration `agent1.hcl` does not parse: a string needs quotes (line 2)
+          agent1.hcl:2:11 ``: here
+        nix-nomad-ls.toml:1:37 `"agent2.json"` error[bad-agent-file]: the agent's configuration `agent2.json` does not parse: a string is not closed (line 1)
+          agent2.json:1:24 ``: here
+        nix-nomad-ls.toml:1:52 `"agent3.nix"` error[bad-agent-file]: the agent's configuration `agent3.nix` has a syntax error (line 1)
+          agent3.nix:1:49 ``: here
+        nix-nomad-ls.toml:1:66 `"agent4"` error[bad-agent-file]: the agent's configuration `agent4` has no `.hcl` or `.json` file, and no `default.nix`
+        nix-nomad-ls.toml:1:76 `"agent5.hcl"` error[bad-agent-file]: the agent's configuration `agent5.hcl` does not parse: blocks and lists are nested more than 64 deep (line 1)
+          agent5.hcl:1:69 ``: here
+    "#]].assert_eq(&describe(&report));
     assert!(report.findings.iter().flat_map(|it| &it.related).all(|(at, _)| at.is_private));
 }
 
@@ -329,7 +353,11 @@ fn a_finding_points_at_both_sides() {
         format!("{{ {NIXOS} services.nomad.settings.plugin.docker.config.allow_privileged = false; }}");
     let job = r#"root // where "node.class" "!=" "a""#;
     let report = fixture::report(&project(job, &[("agent1.hcl", &one), ("agent2.nix", &other)]));
-    expect![].assert_eq(&describe(&report));
+    expect![[r#"
+        job.nix:5:32 `true` error[denied-by-plugin]: no client that can take this group allows privileged containers; remove `privileged`, or set `allow_privileged = true` in the `config` of a client's `docker` plugin
+          agent2.nix:1:117 `allow_privileged`: the client `agent2.nix` does not allow it
+          job.nix:10:49 `"a"`: the client `agent1.hcl` would do, but this rules it out
+    "#]].assert_eq(&describe(&report));
 }
 
 #[test]

@@ -20,8 +20,17 @@ pub(crate) struct Agents {
     pub(crate) clients: Vec<Client>,
     /// Where an agent turns ACLs on.
     pub(crate) acl: Option<Span>,
+    pub(crate) grants: Grants,
     /// The Nix files that they are made of.
     pub(crate) modules: FxHashSet<FileId>,
+}
+
+/// The jobs to which the project attaches ACL policies of its own.
+#[derive(Debug, Default)]
+pub(crate) struct Grants {
+    /// By ID.
+    pub(crate) jobs: FxHashSet<String>,
+    pub(crate) may_cover_any: bool,
 }
 
 #[derive(Debug)]

@@ -2,6 +2,7 @@
 
 mod hcl;
 mod nixos;
+mod terraform;
 
 use nix::{EntryKind, Files, Span, eval::Eval};
 
@@ -38,6 +39,9 @@ pub(crate) fn read(ev: &Eval<'_>, project: &Project) -> (Agents, Vec<RawFinding>
             reader.report(&agent.path, fault).severity(Severity::Info);
         }
     }
+    if agents.acl.is_some() {
+        agents.grants = terraform::grants(vfs, project.root.path());
+    }
     agents.modules = ev.loaded().iter().map(|source| source.id).collect();
     (agents, findings)
 }
@@ -52,7 +56,10 @@ struct Reader<'r, 'a> {
 impl Reader<'_, '_> {
     /// What `nomad agent -config` reads at `path`, in its order.
     fn files(&mut self, path: &str) -> Vec<Setting> {
-        let Ok(entries) = self.vfs.read_dir(path) else { return vec![self.file(path)] };
+        let is_folder = self.vfs.kind(path) == Some(EntryKind::Directory);
+        let Some(Ok(entries)) = is_folder.then(|| self.vfs.read_dir(path)) else {
+            return vec![self.file(path)];
+        };
         let paths =
             entries.iter().filter(|(name, _)| is_configuration(name)).map(|(name, _)| join(path, name));
         let paths = Vec::from_iter(paths.filter(|path| self.vfs.kind(path) != Some(EntryKind::Directory)));

@@ -3,10 +3,13 @@
 let
   inherit (lib) mkOption types;
   option = type: default: mkOption { inherit type default; };
-  json = types.nullOr (types.oneOf [ types.bool types.int types.float types.str types.path (types.attrsOf json) (types.listOf json) ]);
+  json = types.nullOr (types.oneOf [ types.bool types.int types.float types.str types.path (types.lazyAttrsOf json) (types.listOf json) ]);
   override = option types.anything null;
 in
 {
+  # Otherwise `system` would be taken for a misspelling of `systemd`.
+  config._module.check = false;
+
   options = {
     services.nomad = {
       enable = option types.bool false;

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use nix::{
     Files, Source, Span,
-    eval::{Attr, Cause, Eval, HOLE, Kind, Res, Stop, Str, Thunk, Value},
+    eval::{Attr, Cause, Eval, HOLE, Kind, Res, Stop, Str, Thunk, Unknown, Value},
     modules::{Configuration, Setup, Unseen},
 };
 
@@ -36,7 +36,9 @@ impl<'a> Reader<'_, 'a> {
         let (ev, path) = (self.ev, self.ev.alloc_str(path));
         ev.reset_budget();
         if let Err(Stop::Failed(failure)) = ev.import(path, Span::NONE) {
-            self.report_at(failure.span, "does not evaluate");
+            // Nix's own message may quote a value.
+            let is_syntax = self.vfs.code(failure.span.file).is_some_and(|it| it.parse().error().is_some());
+            self.report_at(failure.span, if is_syntax { "has a syntax error" } else { "does not evaluate" });
         }
         let machine = Machine::of(ev, path);
         let nomad = |name| machine.option(&["services", "nomad", name]);
@@ -51,20 +53,23 @@ impl<'a> Reader<'_, 'a> {
         let is_open = machine.flag(&["allModulesAreRead"]).value.is_none();
         let settings = Setting { at: Span::NONE, data: data(ev, nomad("settings"), 0) };
         let mut files = Vec::from_iter(is_open.then_some(Setting::UNKNOWN).into_iter().chain([settings]));
-        let is_written = |stop: Stop<'a>| !matches!(stop, Stop::Unknown(why) if why.is_unwritten());
-        let mut has_more = false;
-        match nomad("extraSettingsPaths").and_then(|paths| ev.as_list(paths, Span::NONE)) {
-            Ok(paths) => {
+        let is_hidden = |name, why: Option<&Unknown<'a>>| {
+            let is_written =
+                machine.attribute(&["services", "nomad", name]).is_ok_and(|it| it.key.is_written());
+            (is_written || !is_open) && !why.is_some_and(Unknown::is_unwritten)
+        };
+        let mut has_more = match nomad("extraSettingsPaths").ok().and_then(Value::as_list) {
+            Some(paths) => {
                 paths.items.iter().for_each(|&path| files.extend(self.extra_settings(machine, path)));
-                has_more |= paths.open.is_some_and(|why| !why.is_unwritten());
+                paths.open.is_some() && is_hidden("extraSettingsPaths", paths.open)
             }
-            Err(stop) => has_more |= is_written(stop),
-        }
+            None => is_hidden("extraSettingsPaths", None),
+        };
         // Each credential is a further file of settings, which only the machine has.
-        has_more |= nomad("credentials").map_or_else(is_written, |all| {
-            all.as_attrs()
-                .is_none_or(|all| !all.entries.is_empty() || all.open.is_some_and(|why| !why.is_unwritten()))
-        });
+        has_more |= match nomad("credentials").ok().and_then(Value::as_attrs) {
+            Some(all) => !all.entries.is_empty() || all.open.is_some() && is_hidden("credentials", all.open),
+            None => is_hidden("credentials", None),
+        };
         has_more |= machine.service("ExecStart").map_or(!is_open, |command| !command.is_null());
         files.extend(has_more.then_some(Setting::UNKNOWN));
         Some((files, machine.host()))

@@ -71,6 +71,7 @@ rules! {
 
     /// With ACLs on, a task reads only the variables `nomad/jobs`, `nomad/jobs/<job>`, `nomad/jobs/<job>/<group>` and
     /// `nomad/jobs/<job>/<group>/<task>` of its namespace. Any other needs an ACL policy that is attached to the job.
+    /// A job to which a `nomad_acl_policy` in the project's Terraform files attaches one is not reported.
     VARIABLE_NEEDS_POLICY = "variable-needs-policy", Runtime, Warning, JobWithClient {
         bad: r#"group.app.task.server.templates = [ { destination = "local/a"; data = ''{{ with nomadVar "nomad/jobs/db" }}{{ .key }}{{ end }}''; } ];"#,
         good: r#"group.app.task.server.templates = [ { destination = "local/a"; data = ''{{ with nomadVar "nomad/jobs/web" }}{{ .key }}{{ end }}''; } ];"#,

@@ -20,6 +20,8 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>, acl: Span) -> Optio
     let reads = Some(reads(task)).filter(|reads| !reads.is_empty())?;
     let job = task.group.job;
     let names = [job.id().or_inherit(job.name()).set()?, task.group.name().set()?, task.name().set()?];
+    let grants = &cx.agents.grants;
+    (!grants.may_cover_any && !grants.jobs.contains(*names[0])).then_some(())?;
     let mut own = vec!["nomad/jobs".to_owned()];
     for name in names {
         own.push(format!("{}/{}", own.last()?, *name));
