@@ -165,7 +165,7 @@ fn report(input: &Input, errors: Vec<convert::Error>, here: &WorkingFolder) {
     let finding = |convert::Error { range, message }| Finding {
         code: "untranslatable".into(),
         severity: Severity::Error,
-        at: Location { source: input.source.clone(), range },
+        at: Location::new(input.source.clone(), range),
         message,
         related: Vec::new(),
         fixes: Vec::new(),

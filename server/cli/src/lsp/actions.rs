@@ -96,7 +96,7 @@ fn action(fix: &Fix, places: &mut Places<'_>) -> Option<CodeAction> {
 
 fn fix_all(session: &mut Session, path: String) -> Option<CodeAction> {
     let file = session.workspace.fix(std::slice::from_ref(&path)).files.remove(&*path)?;
-    let edit = |(range, text)| Edit { at: analysis::Location { source: file.before.clone(), range }, text };
+    let edit = |(range, text)| Edit { at: analysis::Location::new(file.before.clone(), range), text };
     let edits = Vec::from_iter(changed_lines(&file.before.text, &file.after).into_iter().map(edit));
     Some(CodeAction {
         title: "Apply all safe fixes".to_owned(),

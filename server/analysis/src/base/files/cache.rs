@@ -295,7 +295,7 @@ impl FileCache {
         }
         let (text, listing) = (self.texts.remove(&path), self.listings.remove(&path));
         let has_same_contents = match (text, listing) {
-            (_, Some((_, listing))) => listing == cached(&self.listings, &path, || self.disk.read_dir(&path)),
+            (_, Some((_, listing))) if kind(&now) != Some(EntryKind::Regular) => listing == cached(&self.listings, &path, || self.disk.read_dir(&path)),
             _ if kind(&now) != Some(EntryKind::Regular) || self.has_buffer(&path) => true,
             (Some((_, Ok(old))), _) => self.read(&path).is_ok_and(|new| new.text == old.text),
             _ => false,

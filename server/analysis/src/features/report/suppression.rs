@@ -202,7 +202,7 @@ pub(crate) enum CommentPlace {
 
 impl CommentPlace {
     /// For a comment that silences `finding`, which involves the text `at`.
-    pub(crate) fn of(finding: &Finding, Location { source, range }: &Location) -> Option<CommentPlace> {
+    pub(crate) fn of(finding: &Finding, Location { source, range, .. }: &Location) -> Option<CommentPlace> {
         let fits_in_comment = !finding.code.contains(|c: char| matches!(c, ',' | ']') || c.is_control());
         if finding.is_mandatory
             || finding.code == UNUSED_SUPPRESSION.code
@@ -230,6 +230,6 @@ impl CommentPlace {
             }
             CommentPlace::File => (0, format!("# {PREFIX} ignore-file[{codes}]{newline}")),
         };
-        Edit { at: Location { source: source.clone(), range: offset..offset }, text }
+        Edit { at: Location::new(source.clone(), offset..offset), text }
     }
 }
