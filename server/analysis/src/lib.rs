@@ -17,6 +17,11 @@ pub use base::{
     splice,
 };
 pub use features::{
+    describe::code as markdown_code,
+    diff::{
+        Cause, Certainty, Change, Diff, Effect, FieldChange, GroupEffect, JobDiff, Notice, Outcome, Shown,
+        Snapshot, UnlistedJobs,
+    },
     explain::explain,
     fixing::{Fixed, FixedFile},
     ide::{

@@ -36,6 +36,9 @@ pub(crate) enum Command {
     /// Print what each task of a job will see when it starts
     #[command(after_help = EXIT_STATUS)]
     Show(ShowArgs),
+    /// Print what the working tree changes in the jobs since a Git revision
+    #[command(after_help = EXIT_STATUS)]
+    Diff(DiffArgs),
     /// Print an HCL job, or a job in Nomad's JSON, as a nix-nomad module
     #[command(after_help = EXIT_STATUS)]
     Convert(ConvertArgs),
@@ -150,6 +153,34 @@ pub(crate) struct ShowArgs {
 pub(crate) enum ShowFormat {
     Text,
     Json,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct DiffArgs {
+    /// A commit, branch or tag; `main...` is the commit at which HEAD left main
+    #[arg(value_name = "REV", default_value = "HEAD")]
+    pub(crate) revision: String,
+    /// Compare only this configuration
+    #[arg(long, value_name = "NAME")]
+    pub(crate) configuration: Option<String>,
+    /// Compare only this job
+    #[arg(long, value_name = "NAME")]
+    pub(crate) job: Option<String>,
+    /// Exit with 1 if anything differs, or may
+    #[arg(long)]
+    pub(crate) exit_code: bool,
+    /// How to print the changes
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    pub(crate) output_format: DiffFormat,
+    #[command(flatten)]
+    pub(crate) evaluation: EvaluationArgs,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub(crate) enum DiffFormat {
+    Text,
+    Json,
+    Markdown,
 }
 
 #[derive(clap::Args)]

@@ -22,6 +22,7 @@ impl Disk for RealDisk {
             kind: kind_of(metadata.file_type()),
             target: target.map(|target| target.to_string_lossy().into_owned()),
             size: metadata.len(),
+            is_executable: is_executable(&metadata),
             modified: metadata.modified().ok(),
         })
     }
@@ -70,6 +71,16 @@ impl Disk for RealDisk {
     fn is_utf8(&self, path: &str) -> bool {
         system_path(path).to_str().is_some()
     }
+}
+
+#[cfg(unix)]
+fn is_executable(metadata: &fs::Metadata) -> bool {
+    metadata.is_file() && std::os::unix::fs::MetadataExt::mode(metadata) & 0o100 != 0
+}
+
+#[cfg(not(unix))]
+fn is_executable(_: &fs::Metadata) -> bool {
+    false
 }
 
 fn is_folder(entry: &ignore::DirEntry) -> bool {

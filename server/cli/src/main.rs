@@ -4,6 +4,7 @@ mod args;
 mod check;
 mod completions;
 mod convert;
+mod diff;
 mod disk;
 mod explain;
 mod fix;
@@ -13,6 +14,7 @@ mod lsp;
 mod output;
 mod paths;
 mod render;
+mod revision;
 mod show;
 mod stdin;
 mod terminal;
@@ -44,6 +46,7 @@ fn run() -> ExitCode {
         Command::Check(args) => check::run(&args),
         Command::Render(args) => render::run(args),
         Command::Show(args) => show::run(args),
+        Command::Diff(args) => diff::run(args),
         Command::Convert(args) => convert::run(args),
         Command::Explain { name } => explain::run(name.as_deref()),
         Command::Completions { shell } => completions::run(shell),

@@ -23,6 +23,11 @@ impl WorkingFolder {
         canonical(Path::new(".")).map(WorkingFolder).context("cannot find the working folder")
     }
 
+    /// For a server, whose own folder means nothing to the user.
+    pub(crate) fn at(folder: String) -> WorkingFolder {
+        WorkingFolder(folder)
+    }
+
     /// A workspace for resolved `paths`. It is never dropped, since exiting frees its memory faster.
     pub(crate) fn workspace(
         &self,
@@ -44,11 +49,7 @@ impl WorkingFolder {
             );
             workspace.set_settings_file(path);
         }
-        for [name, path] in args.override_input.as_chunks().0 {
-            // Nix takes a flake reference here.
-            let path = path.to_str().and_then(|path| path.strip_prefix("path:")).map_or(&**path, Path::new);
-            workspace.override_input(name.to_string_lossy().into_owned(), resolve(path)?);
-        }
+        overrides(args)?.into_iter().for_each(|(name, path)| workspace.override_input(name, path));
         args.nomad_version.inspect(|&version| workspace.set_nomad_version(version));
         Ok(ManuallyDrop::new(workspace))
     }
@@ -60,6 +61,16 @@ impl WorkingFolder {
         let way: PathBuf = from.skip(shared).map(|_| Component::ParentDir).chain(to.skip(shared)).collect();
         way.display().to_string()
     }
+}
+
+/// The names of the inputs that are overridden, each with its resolved path.
+pub(crate) fn overrides(args: &EvaluationArgs) -> anyhow::Result<Vec<(String, String)>> {
+    let pairs = args.override_input.as_chunks().0.iter().map(|[name, path]| {
+        // Nix takes a flake reference here.
+        let path = path.to_str().and_then(|path| path.strip_prefix("path:")).map_or(&**path, Path::new);
+        Ok((name.to_string_lossy().into_owned(), resolve(path)?))
+    });
+    pairs.collect()
 }
 
 /// The absolute path, without links, of a readable file or folder.

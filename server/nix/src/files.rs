@@ -223,6 +223,10 @@ pub trait Files {
     fn is_utf8(&self, _path: &str) -> bool {
         true
     }
+    /// The store keeps this of a file, beside its name and content.
+    fn is_executable(&self, _path: &str) -> bool {
+        false
+    }
 }
 
 /// A fixed set of files that are on no disk.

@@ -441,6 +441,12 @@ impl<'e, 'a> Checker<'e, 'a> {
         rules::from_problem(problem, &|file| self.project.vfs.code(file))
     }
 
+    /// What is wrong in the text of the files that were imported since the last call.
+    pub(crate) fn problems_of_imports(&self) -> Vec<RawFinding> {
+        let imported = self.ev.take_imported();
+        imported.iter().flat_map(|source| &source.lowered().problems).map(|it| self.finding(it)).collect()
+    }
+
     /// Only the first ones get advice from their file's text, which takes a search of it.
     fn findings(
         &self,

@@ -98,6 +98,10 @@ impl Files for EditedFiles {
         self.vfs.is_utf8(path)
     }
 
+    fn is_executable(&self, path: &str) -> bool {
+        self.vfs.is_executable(path)
+    }
+
     fn exists(&self, path: &str) -> Result<bool, FileError> {
         self.vfs.exists(path)
     }

@@ -41,7 +41,11 @@ pub(crate) use self::{
 };
 use self::{involved::FileUsers, live::Live, run::Results};
 use crate::{
-    base::{Cancel, Cancelled, RawFinding, files::Vfs},
+    base::{
+        Cancel, Cancelled, RawFinding,
+        files::Vfs,
+        parallel::{self, Shard},
+    },
     project::{Membership, Project},
 };
 
@@ -147,6 +151,26 @@ impl Engine {
         work: impl for<'a> FnOnce(&mut Evaluation<'_, 'a>) -> T,
     ) -> T {
         evaluation::with(&self.project, &self.cancel, edited, focus, work)
+    }
+
+    /// Like [`evaluate`](Self::evaluate) for [models](crate::job::model), with a heap for each share of the jobs.
+    pub(crate) fn evaluate_in_shards<T: Send>(
+        &self,
+        is_little_work: bool,
+        work: impl for<'a> Fn(&mut Evaluation<'_, 'a>, Shard) -> T + Sync,
+    ) -> Vec<T> {
+        let Engine { project, cancel, .. } = self;
+        let size = if is_little_work { 0 } else { run::size_of(project, self.results()) };
+        parallel::shards(size, |shard| {
+            evaluation::with(project, cancel, Vec::new(), Focus::Sources, |evaluation| {
+                work(evaluation, shard)
+            })
+        })
+    }
+
+    /// The syntax errors of the files that may make a configuration.
+    pub(crate) fn broken_callers(&self) -> Vec<RawFinding> {
+        run::syntax_errors_of_callers(&self.project)
     }
 
     fn file_users(&self) -> &FileUsers {

@@ -64,24 +64,15 @@ pub(super) fn check_all(
     previous: &[ConfigurationResult],
     cancel: &Cancel,
 ) -> Result<Results, Cancelled> {
-    let written_jobs = project.summaries().map(|(_, summary)| summary.least_jobs()).sum();
-    let size = previous.iter().map(|result| result.jobs.len()).sum::<usize>().max(written_jobs);
-    let mut all = gather(parallel::shards(size, |shard| {
+    let mut all = gather(parallel::shards(size_of(project, previous), |shard| {
         with_checker(project, cancel, |configurations, checker| {
             check_shard(checker, &configurations.specs, shard)
         })
     }))?;
     let callers = all.results.iter().filter(|_| all.is_flake).filter_map(|result| result.made_in).collect();
 
-    let broken_callers = project.broken_callers();
-    let syntax_errors = broken_callers.iter().flat_map(|source| {
-        source
-            .lowered()
-            .problems
-            .iter()
-            .map(|problem| rules::from_problem(problem, &|_| Some(source.clone())))
-    });
-    let mut findings: Vec<_> = syntax_errors.chain(all.wiring_failures).collect();
+    let mut findings = syntax_errors_of_callers(project);
+    findings.extend(all.wiring_failures);
     let reach = Reach::new(project, &all.results, !findings.is_empty());
     findings.extend(all.policy_mistakes.into_iter().chain(too_large(project)));
 
@@ -108,6 +99,21 @@ pub(super) fn check_all(
     };
     results.find_untracked(&project.vfs);
     Ok(results)
+}
+
+/// About how many jobs there are.
+pub(super) fn size_of(project: &Project, previous: &[ConfigurationResult]) -> usize {
+    let written_jobs = project.summaries().map(|(_, summary)| summary.least_jobs()).sum();
+    previous.iter().map(|result| result.jobs.len()).sum::<usize>().max(written_jobs)
+}
+
+pub(super) fn syntax_errors_of_callers(project: &Project) -> Vec<RawFinding> {
+    let broken_callers = project.broken_callers();
+    let errors = broken_callers.iter().flat_map(|source| {
+        let problems = source.lowered().problems.iter();
+        problems.map(|problem| rules::from_problem(problem, &|_| Some(source.clone())))
+    });
+    errors.collect()
 }
 
 fn too_large(project: &Project) -> impl Iterator<Item = RawFinding> {

@@ -164,7 +164,7 @@ pub(crate) fn key_type(kind: &KeyKind) -> String {
 }
 
 /// A user's text as a code span, whatever it holds.
-pub(crate) fn code(text: &str) -> String {
+pub fn code(text: &str) -> String {
     let text = text.replace(char::is_control, " ");
     let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0) + 1);
     let pad = if fence.len() > 1 { " " } else { "" };

@@ -1,6 +1,7 @@
 //! What the commands and the editor offer.
 
-mod describe;
+pub(crate) mod describe;
+pub(crate) mod diff;
 pub(crate) mod explain;
 pub(crate) mod fixing;
 pub(crate) mod ide;

@@ -83,13 +83,11 @@ pub(super) fn select<'a>(
 /// The error for those of `findings` and of the imported files that Nix would fail on, and for `obstacles`.
 pub(super) fn refusal(
     engine: &Engine,
-    Evaluation { ev, checker, .. }: &Evaluation<'_, '_>,
+    Evaluation { checker, .. }: &Evaluation<'_, '_>,
     mut findings: Vec<RawFinding>,
     obstacles: Option<Vec<RawFinding>>,
 ) -> Result<(), RenderError> {
-    let imported = ev.take_imported();
-    findings
-        .extend(imported.iter().flat_map(|source| &source.lowered().problems).map(|it| checker.finding(it)));
+    findings.extend(checker.problems_of_imports());
     findings.extend(engine.project.settings_findings());
     findings.retain(RawFinding::is_nix_error);
     if findings.is_empty() && obstacles.is_none() {

@@ -1,6 +1,7 @@
 //! The state that outlives one question: files, projects and their last results.
 
 mod changes;
+mod diff;
 mod fix;
 mod layout;
 mod models;

@@ -19,6 +19,7 @@ pub(super) struct Features {
     pub(super) show_document: bool,
     pub(super) configuration_requests: bool,
     pub(super) hint_refresh: bool,
+    pub(super) lens_refresh: bool,
 }
 
 impl Features {
@@ -50,6 +51,8 @@ impl Features {
                 .and_then(|window| window.show_document.as_ref())
                 .is_some_and(|show| show.support),
             configuration_requests: workspace.is_some_and(|workspace| workspace.configuration == Some(true)),
+            lens_refresh: workspace.and_then(|workspace| workspace.code_lens.as_ref()?.refresh_support)
+                == Some(true),
             hint_refresh: workspace.and_then(|workspace| workspace.inlay_hint.as_ref()?.refresh_support)
                 == Some(true),
         }
@@ -89,15 +92,14 @@ pub(super) fn of_server(features: Features) -> InitializeResult {
         })),
         hover_provider: Some(true.into()),
         inlay_hint_provider: Some(OneOf::Left(true)),
+        code_lens_provider: Some(CodeLensOptions { resolve_provider: None }),
         document_symbol_provider: Some(OneOf::Right(DocumentSymbolOptions {
             label: Some("Nomad jobs".to_owned()),
             work_done_progress_options: Default::default(),
         })),
         workspace_symbol_provider: Some(OneOf::Left(true)),
         execute_command_provider: Some(ExecuteCommandOptions {
-            commands: [commands::RENDER_JOB, commands::SHOW_JOB, commands::SHOW_TASK]
-                .map(String::from)
-                .into(),
+            commands: commands::ALL.map(String::from).into(),
             ..Default::default()
         }),
         workspace: Some(workspace()),

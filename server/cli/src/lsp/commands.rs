@@ -19,13 +19,19 @@ pub(super) const SHOW_JOB_ACTION: CodeActionKind = CodeActionKind::new("source.s
 pub(super) const SHOW_TASK: &str = "nix-nomad-ls.showTask";
 pub(super) const SHOW_TASK_ACTION: CodeActionKind = CodeActionKind::new("source.showTask.nix-nomad-ls");
 
+pub(super) const SHOW_DIFF: &str = "nix-nomad-ls.showDiff";
+
+pub(super) const ALL: [&str; 4] = [RENDER_JOB, SHOW_JOB, SHOW_TASK, SHOW_DIFF];
+
 const LONGEST_FILE_STEM: usize = 100;
 
 /// The one argument of each command.
 #[derive(Deserialize)]
 pub(super) struct Target {
-    uri: Url,
+    pub(super) uri: Url,
     position: Option<Position>,
+    /// A job's name, for the diff.
+    pub(super) job: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -38,7 +44,7 @@ impl Target {
     pub(super) fn of(
         ExecuteCommandParams { command, arguments, .. }: &ExecuteCommandParams,
     ) -> jsonrpc::Result<Target> {
-        if ![RENDER_JOB, SHOW_JOB, SHOW_TASK].contains(&&**command) {
+        if !ALL.contains(&&**command) {
             return Err(jsonrpc::Error::invalid_params(format!("There is no command `{command}`.")));
         }
         let usage = format!("`{command}` takes one argument, with a `uri` and an optional `position`.");
@@ -49,9 +55,9 @@ impl Target {
 
 /// A text for the editor to open.
 pub(super) struct Preview {
-    name: String,
-    extension: &'static str,
-    text: String,
+    pub(super) name: String,
+    pub(super) extension: &'static str,
+    pub(super) text: String,
 }
 
 impl From<Rendered> for Preview {
@@ -77,7 +83,10 @@ pub(super) fn show_task(session: &mut Session, target: Target) -> jsonrpc::Resul
     })
 }
 
-fn place(session: &Session, Target { uri, position }: Target) -> jsonrpc::Result<(String, Option<usize>)> {
+fn place(
+    session: &Session,
+    Target { uri, position, .. }: Target,
+) -> jsonrpc::Result<(String, Option<usize>)> {
     let path = convert::path(&uri).ok_or_else(|| failure("Save the file first."))?;
     let offset = position.and_then(|position| {
         let in_open_file =

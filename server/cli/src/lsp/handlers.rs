@@ -12,6 +12,7 @@ use tower_lsp::{Client, LanguageServer, jsonrpc::Result, lsp_types::*};
 use super::{
     actions,
     capabilities::{self, Features},
+    changes,
     commands::{self, Previews, Target},
     convert,
     lifetime::Lifetime,
@@ -162,6 +163,10 @@ impl LanguageServer for Handlers {
         self.queue.ask(requests::inlay_hints, params).await
     }
 
+    async fn code_lens(&self, params: CodeLensParams) -> Result<Option<Vec<CodeLens>>> {
+        self.queue.ask_when_idle(changes::lenses, params).await
+    }
+
     async fn document_symbol(&self, params: DocumentSymbolParams) -> Result<Option<DocumentSymbolResponse>> {
         self.queue.ask(symbols::of_document, params).await
     }
@@ -174,6 +179,7 @@ impl LanguageServer for Handlers {
         let target = Target::of(&params)?;
         let preview = match &*params.command {
             commands::SHOW_TASK => self.queue.ask(commands::show_task, target).await??,
+            commands::SHOW_DIFF => self.queue.ask(changes::show_diff, target).await??,
             commands::SHOW_JOB => self.queue.ask(commands::render_job, target).await??.into(),
             _ => return Ok(Some(json!(self.queue.ask(commands::render_job, target).await??))),
         };

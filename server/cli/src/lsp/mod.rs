@@ -5,6 +5,7 @@
 
 mod actions;
 mod capabilities;
+mod changes;
 mod commands;
 mod convert;
 mod diagnostics;

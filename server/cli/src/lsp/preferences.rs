@@ -9,11 +9,12 @@ pub(super) struct Preferences {
     /// Off for those whose Nix language server reports them too.
     pub(super) syntax_errors: bool,
     pub(super) inlay_hints: bool,
+    pub(super) code_lens: bool,
 }
 
 impl Default for Preferences {
     fn default() -> Preferences {
-        Preferences { syntax_errors: true, inlay_hints: true }
+        Preferences { syntax_errors: true, inlay_hints: true, code_lens: true }
     }
 }
 
@@ -23,6 +24,7 @@ impl Preferences {
         let section = settings.get(SECTION).unwrap_or(settings);
         Preferences {
             syntax_errors: section["syntaxErrors"].as_bool().unwrap_or(self.syntax_errors),
+            code_lens: section["codeLens"].as_bool().unwrap_or(self.code_lens),
             inlay_hints: section["inlayHints"].as_bool().unwrap_or(self.inlay_hints),
         }
     }

@@ -24,6 +24,9 @@ const WARM_UP_PAUSE: Duration = Duration::from_millis(5);
 
 type Task = Box<dyn FnOnce(&mut Session) + Send>;
 
+/// It says whether it is done, which it is not if it gave way to a task.
+pub(super) type IdleTask = Box<dyn FnMut(&mut Session, &Cancel) -> bool + Send>;
+
 #[derive(Clone)]
 pub(super) struct Queue {
     tasks: Sender<Task>,
@@ -36,10 +39,10 @@ impl Queue {
         let (tasks, receiver) = mpsc::channel();
         let queue = Queue { tasks, cancel: Cancel::default() };
         let cancel = queue.cancel.clone();
-        let progress = Progress::new(client.clone(), runtime);
+        let progress = Progress::new(client.clone(), runtime.clone());
         nix::limits::thread()
             .name("analysis".to_owned())
-            .spawn(move || work(Session::new(client, progress), &receiver, &cancel))
+            .spawn(move || work(Session::new(client, runtime, progress), &receiver, &cancel))
             .expect("the system refused to start a thread");
         queue
     }
@@ -75,6 +78,27 @@ impl Queue {
             replied.await.map_err(|_| jsonrpc::Error::internal_error())
         }
     }
+
+    /// Like [`ask`](Self::ask), for a request that nobody waits for. It comes after the diagnostics, gives way to any
+    /// message, and then starts again.
+    pub(super) fn ask_when_idle<P: Send + 'static, R: Send + 'static>(
+        &self,
+        answer: fn(&mut Session, &P) -> R,
+        params: P,
+    ) -> impl Future<Output = jsonrpc::Result<R>> {
+        let (reply, replied) = oneshot::channel();
+        let mut reply = Some(reply);
+        let task = move |session: &mut Session, cancel: &Cancel| {
+            if reply.take_if(|reply| reply.is_closed()).is_none() {
+                session.workspace.set_cancel(cancel.clone());
+                let answer = answer(session, &params);
+                _ = reply.take_if(|_| !cancel.is_set()).map(|reply| reply.send(answer));
+            }
+            reply.is_none()
+        };
+        self.push(|session| session.idle_tasks.push_back(Box::new(task)));
+        async { replied.await.map_err(|_| jsonrpc::Error::internal_error()) }
+    }
 }
 
 /// `$/cancelRequest` drops a request's future, and this with it.
@@ -95,6 +119,14 @@ fn work(mut session: Session, tasks: &Receiver<Task>, cancel: &Cancel) {
             Err(TryRecvError::Empty) if session.needs_check() => {
                 survive(|| session.check(cancel));
                 is_warm = false;
+                continue;
+            }
+            Err(TryRecvError::Empty) if !session.idle_tasks.is_empty() => {
+                if let Some(mut task) = session.idle_tasks.pop_front()
+                    && survive(|| task(&mut session, cancel)) == Some(false)
+                {
+                    session.idle_tasks.push_front(task);
+                }
                 continue;
             }
             Err(_) => tasks.recv_timeout(if is_warm { pause } else { WARM_UP_PAUSE }),

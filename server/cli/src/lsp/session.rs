@@ -1,21 +1,23 @@
 //! What the analysis thread knows of the editor: its folders, its open files and what changed in them.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, VecDeque},
     path::Path,
 };
 
 use analysis::{Cancel, Finding, Workspace};
 use nix::syntax::{self, Document};
+use tokio::runtime::Handle;
 use tower_lsp::{Client, lsp_types::*};
 
 use super::{
     capabilities::Features,
+    changes::{Baselines, Lenses},
     convert::{self, Places},
     diagnostics::Publisher,
     preferences::Preferences,
     progress::Progress,
-    queue::survive,
+    queue::{IdleTask, survive},
 };
 use crate::{disk::RealDisk, paths::without_links};
 
@@ -23,6 +25,10 @@ pub(super) struct Session {
     pub(super) workspace: Workspace,
     pub(super) features: Features,
     pub(super) preferences: Preferences,
+    pub(super) baselines: Baselines,
+    pub(super) lenses: Lenses,
+    /// The requests that wait until nothing else is to do.
+    pub(super) idle_tasks: VecDeque<IdleTask>,
     open: OpenFiles,
     /// The open files whose edits the workspace has not seen.
     edited: BTreeSet<String>,
@@ -54,11 +60,14 @@ pub(super) struct OpenFile {
 }
 
 impl Session {
-    pub(super) fn new(client: Client, progress: Progress) -> Session {
+    pub(super) fn new(client: Client, runtime: Handle, progress: Progress) -> Session {
         Session {
             workspace: Workspace::new(RealDisk),
             features: Features::default(),
             preferences: Preferences::default(),
+            baselines: Baselines::default(),
+            lenses: Lenses::new(client.clone(), runtime),
+            idle_tasks: VecDeque::new(),
             open: OpenFiles::new(),
             edited: BTreeSet::new(),
             folders: Vec::new(),
@@ -77,6 +86,9 @@ impl Session {
 
     pub(super) fn set_preferences(&mut self, preferences: Preferences) {
         self.needs_check |= preferences.syntax_errors != self.preferences.syntax_errors;
+        if preferences.code_lens != self.preferences.code_lens {
+            self.lenses.refresh(self.features);
+        }
         self.preferences = preferences;
     }
 
@@ -151,6 +163,8 @@ impl Session {
         let Some(path) = convert::path(uri) else { return };
         self.workspace.disk_changed(&path);
         self.reread_unless_watched(&path);
+        // It may be a helper of the jobs in other open files.
+        self.lenses.refresh(self.features);
         self.schedule_check();
     }
 
@@ -170,6 +184,9 @@ impl Session {
     /// Clients watch only their own folders, follow no link, and leave out what their settings exclude.
     pub(super) fn poll(&mut self) {
         self.needs_check |= self.workspace.poll();
+        if self.baselines.forget_outdated() {
+            self.lenses.refresh(self.features);
+        }
     }
 
     /// Forgets what was read of the project of `path`, if nobody reports its changes. Clients watch only their folders.

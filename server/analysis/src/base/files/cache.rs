@@ -34,8 +34,10 @@ pub(crate) struct FileCache {
     listings: ByPath<Listing>,
     /// The innermost one around each folder.
     repositories: ByPath<Option<Arc<dyn Repository>>>,
-    ids: ByPath<FileId>,
-    paths: RwLock<Vec<Arc<str>>>,
+    ids: Arc<ByPath<FileId>>,
+    paths: Arc<RwLock<Vec<Arc<str>>>>,
+    /// The cache of another version of the same files. It has the same IDs, so equal texts can be shared.
+    twin: Option<Arc<FileCache>>,
 }
 
 /// How the disk differs from what was seen of it.
@@ -50,9 +52,27 @@ pub(crate) enum DiskChange {
 
 impl FileCache {
     pub(crate) fn new(disk: Box<dyn Disk>) -> FileCache {
-        let (buffers, metadata, link_free, texts, listings, repositories, ids, paths) = Default::default();
+        let (buffers, metadata, link_free, texts, listings, repositories, ids, paths, twin) =
+            Default::default();
         let store = disk.store();
-        FileCache { disk, store, buffers, metadata, link_free, texts, listings, repositories, ids, paths }
+        FileCache {
+            disk,
+            store,
+            buffers,
+            metadata,
+            link_free,
+            texts,
+            listings,
+            repositories,
+            ids,
+            paths,
+            twin,
+        }
+    }
+
+    pub(crate) fn beside(twin: &Arc<FileCache>, disk: Box<dyn Disk>) -> FileCache {
+        let (ids, paths) = (twin.ids.clone(), twin.paths.clone());
+        FileCache { ids, paths, twin: Some(twin.clone()), ..FileCache::new(disk) }
     }
 
     /// See [`Disk::store`].
@@ -145,8 +165,11 @@ impl FileCache {
             Metadata { kind: EntryKind::Regular, .. } => self.disk.read(path),
             _ => Err(FileError::NotRegular),
         }?;
-        let (id, path) = self.intern(path);
-        Ok(Arc::new(Source::from_bytes(id, path, bytes)))
+        let known = self.twin.as_ref().and_then(|twin| twin.texts.get(path)?.clone().ok());
+        Ok(known.filter(|known| known.text.as_bytes() == bytes).unwrap_or_else(|| {
+            let (id, path) = self.intern(path);
+            Arc::new(Source::from_bytes(id, path, bytes))
+        }))
     }
 
     pub(crate) fn read_dir(&self, path: &str) -> Listing {

@@ -31,6 +31,7 @@ pub struct Metadata {
     /// A link's target, as written.
     pub target: Option<String>,
     pub size: u64,
+    pub is_executable: bool,
     pub modified: Option<SystemTime>,
 }
 

@@ -29,7 +29,7 @@ impl Disk for MemoryDisk {
         let files = self.files();
         let kind = files.kind(path).ok_or(FileError::NotFound)?;
         let size = files.read(path).map_or(0, |source| source.text.len() as u64);
-        Ok(Metadata { kind, target: None, size, modified: None })
+        Ok(Metadata { kind, target: None, size, is_executable: false, modified: None })
     }
 
     fn read(&self, path: &str) -> Result<Vec<u8>, FileError> {

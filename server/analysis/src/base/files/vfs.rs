@@ -248,6 +248,12 @@ impl Files for Vfs {
         self.cache.is_utf8(path)
     }
 
+    fn is_executable(&self, path: &str) -> bool {
+        self.resolve_for_use(path)
+            .and_then(|path| self.cache.metadata(&path))
+            .is_ok_and(|it| it.is_executable)
+    }
+
     fn exists(&self, path: &str) -> Result<bool, FileError> {
         match self.resolve_for_use(path) {
             Err(error @ FileError::Forbidden(_)) => Err(error),

@@ -25,7 +25,7 @@ impl PartialEq for Hole {
 }
 
 impl Hole {
-    pub(super) fn new(identity: Option<Identity>, why: &Unknown<'_>, span: Span) -> Hole {
+    pub(crate) fn new(identity: Option<Identity>, why: &Unknown<'_>, span: Span) -> Hole {
         Hole { identity, cause: why.to_string(), span: span.or(why.span) }
     }
 

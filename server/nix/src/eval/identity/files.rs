@@ -1,4 +1,4 @@
-//! The identity of a path: its name and its content, as in the store, wherever the checkout lies.
+//! The identity of a path: its name, its content and whether it is executable, as in the store, wherever the checkout lies.
 
 use super::{Identifier, Identity, Subject};
 use crate::{
@@ -14,7 +14,8 @@ impl<'a> Identifier<'_, 'a> {
             Err(FileError::IsDirectory) => this.folder(path),
             Err(_) => None,
         };
-        Identity::combine("file", [name, self.nested(|this| this.once(Subject::File(path), content))])
+        let kind = if self.ev.files.is_executable(path) { "program" } else { "file" };
+        Identity::combine(kind, [name, self.nested(|this| this.once(Subject::File(path), content))])
     }
 
     fn folder(&mut self, path: &str) -> Option<Identity> {
