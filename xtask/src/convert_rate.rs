@@ -150,6 +150,10 @@ impl Server {
         reply.map(drop).map_err(|refusal| anyhow!("cannot purge {}: {refusal}", job["ID"]))
     }
 
+    pub(crate) fn url(&self, path: &str) -> String {
+        self.0.url(path)
+    }
+
     pub(crate) fn job_url(&self, job: &Value, action: &str) -> String {
         let encoded = |key: &str| -> String {
             job[key].as_str().unwrap_or_default().bytes().map(|byte| format!("%{byte:02X}")).collect()

@@ -5,6 +5,7 @@ mod convert_rate;
 mod differential;
 mod git;
 mod nomad;
+mod plans;
 mod record_eval;
 mod record_jobs;
 mod record_templates;
@@ -32,6 +33,8 @@ enum Task {
     Views,
     /// Compare our verdicts on mutated jobs with those of Nix and Nomad.
     Differential(differential::Args),
+    /// Compare what `diff` says of random changes with the plans of Nomad's scheduler.
+    Plans(plans::Args),
     /// Count the HCL jobs for which Nomad plans no change once they are converted.
     ConvertRate(convert_rate::Args),
     /// Regenerate docs/rules.md from the declarations of the rules.
@@ -48,6 +51,7 @@ fn main() -> anyhow::Result<()> {
         Task::RecordTemplates => record_templates::run(),
         Task::Views => views::run(),
         Task::Differential(args) => differential::run(&args),
+        Task::Plans(args) => plans::run(&args),
         Task::Rules => rules::run(),
     }
 }

@@ -17,7 +17,7 @@ use crate::{convert_rate::Server, nomad::DEFAULT_ADDRESS};
 
 const TESTDATA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../testdata");
 
-const FLAKE: &str = r#"{
+pub(crate) const FLAKE: &str = r#"{
   inputs.nix-nomad.url = "github:tristanpemble/nix-nomad";
   outputs = { nix-nomad, ... }: {
     nomadConfigurations.default = nix-nomad.lib.nomadConfiguration { modules = [ ./job.nix ]; };
@@ -39,7 +39,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args) -> Result<()> {
     let server = Server::new(args.server)?;
-    stand_in_for_consul(&server, args)?;
+    stand_in_for_consul(&server, args.consul)?;
     let (mut lines, mut refused) = (String::new(), 0);
     for file in modules()? {
         let disk = MemoryDisk::default();
@@ -62,9 +62,8 @@ pub(crate) fn run(args: &Args) -> Result<()> {
 }
 
 /// The server writes a gateway's settings to Consul when it takes the job, and they must reach no real one.
-fn stand_in_for_consul(server: &Server, Args { server: nomad, consul }: &Args) -> Result<()> {
-    let agent =
-        server.send(minreq::get(format!("http://{nomad}/v1/agent/self")))?.map_err(anyhow::Error::msg)?;
+pub(crate) fn stand_in_for_consul(server: &Server, consul: SocketAddr) -> Result<()> {
+    let agent = server.send(minreq::get(server.url("agent/self")))?.map_err(anyhow::Error::msg)?;
     ensure!(
         consul.ip().is_loopback() && agent["config"]["Consuls"][0]["Addr"] == consul.to_string(),
         "start the server with `consul {{ address = \"{consul}\" }}`, which has to be a loopback address"

@@ -1,5 +1,6 @@
 //! Measures the real binary beside its peers, so that each ratio comes from one run. It needs Linux's `/proc`.
 
+mod changes;
 mod editor;
 mod requests;
 mod shapes;
@@ -7,7 +8,7 @@ mod workspace;
 
 use std::{
     fs,
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::{Command, Stdio},
     time::{Duration, Instant},
 };
@@ -31,13 +32,14 @@ pub(crate) struct Args {
     #[arg(long)]
     toolchain: Option<String>,
     /// Run only these parts.
-    #[arg(long, value_delimiter = ',', default_value = "check,growth,file,project,requests")]
+    #[arg(long, value_delimiter = ',', default_value = "check,diff,growth,file,project,requests")]
     only: Vec<Part>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Part {
     Check,
+    Diff,
     Growth,
     File,
     Project,
@@ -55,6 +57,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     println!("| Work | nix-nomad-ls | Compared with | Ratio |\n|---|---|---|---|");
     args.only.iter().try_for_each(|part| match part {
         Part::Check => check(binary, args.toolchain.as_deref()),
+        Part::Diff => changes::run(binary),
         Part::Growth => growth(binary),
         Part::File => one_file(binary, args.nil.as_deref()),
         Part::Project => project(binary),
@@ -107,6 +110,8 @@ fn growth(binary: &str) -> Result<()> {
 struct Run<'l> {
     line: &'l str,
     argument: PathBuf,
+    /// Where it runs, unless that is here.
+    folder: Option<&'l Path>,
     /// What it has to exit with.
     status: i32,
     /// The most memory that it has taken, in MiB.
@@ -115,12 +120,14 @@ struct Run<'l> {
 
 impl Run<'_> {
     fn new(line: &str, argument: PathBuf) -> Run<'_> {
-        Run { line, argument, status: 0, peak: 0.0 }
+        Run { line, argument, folder: None, status: 0, peak: 0.0 }
     }
 
     fn time(&mut self) -> Result<Duration> {
         let start = Instant::now();
-        let usage = command(self.line)?.arg(&self.argument).stdout(Stdio::null()).spawn()?.wait4()?;
+        let mut command = command(self.line)?;
+        command.current_dir(self.folder.unwrap_or(Path::new(".")));
+        let usage = command.arg(&self.argument).stdout(Stdio::null()).spawn()?.wait4()?;
         ensure!(usage.status.code() == Some(self.status), "`{}` ended with {}", self.line, usage.status);
         self.peak = self.peak.max(usage.rusage.maxrss as f64 / f64::from(1 << 20));
         Ok(start.elapsed())

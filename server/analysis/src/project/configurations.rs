@@ -121,6 +121,7 @@ impl<'e, 'a> Configurations<'e, 'a> {
             let is_modelled = |pkgs: &Value<'a>| pkgs.as_attrs().is_some_and(|it| it.get("lib").is_some());
             given.filter(is_modelled).map_or_else(|| ev.force(model(ev, "pkgs")), Ok)
         });
+        let pkgs = arguments.map_or(pkgs, |arguments| ev.argument_or_default(pkgs, arguments, "pkgs"));
         let flavor = Flavor::new(dialect, pin, self.project.settings.nomad_version);
         ConfigurationSpec {
             name: None,

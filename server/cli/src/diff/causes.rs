@@ -72,7 +72,8 @@ pub(super) fn lines(writer: &Writer<'_>, cause: &Cause<'_>) -> Vec<Line> {
     facts.extend(first.is_implied.then(|| "implied".to_owned()));
     facts.extend(first.at.as_ref().map(|at| writer.comparison.place(at)));
     let what = if first.is_order { "the order of " } else { "" };
-    let path = if is_single { &first.path } else { &first.option };
+    let has_one_path = cause.uses().all(|(_, field)| field.path == first.path);
+    let path = if has_one_path { &first.path } else { &first.option };
     let path = if path.is_empty() { "the whole job" } else { path };
     let mut lines = vec![Line::Heading(format!("{what}{path} ({})", facts.join(", ")))];
     for outcome in &cause.outcomes {

@@ -8,7 +8,7 @@ use super::{
     Comparison,
     causes::{self, Causes},
     sentences::{self, Markup, Writer},
-    text::{BARE, is_only_unseen},
+    text::BARE,
 };
 use crate::{output::count, terminal::printable};
 
@@ -42,7 +42,7 @@ pub(super) fn write(comparison: &Comparison<'_>) -> String {
         let title = if index == 0 { "\nIn several jobs:\n" } else { "" };
         page.add(&format!("{title}\n{}", block(&bare, std::slice::from_ref(cause))), MOST_BYTES * 3 / 4);
     }
-    let mut jobs = Vec::from_iter(diff.jobs.iter().filter(|job| !is_only_unseen(job)));
+    let mut jobs = Vec::from_iter(diff.jobs.iter().filter(|job| !job.is_only_in_doubt()));
     jobs.sort_by_key(|job| Reverse(sentences::gravest(job)));
     for job in jobs {
         let title = format!("{}: {}", html_code(&bare.name(job)), sentences::of_groups(job, html_code));
@@ -50,7 +50,10 @@ pub(super) fn write(comparison: &Comparison<'_>) -> String {
             [] if job.fields.is_empty() => {
                 format!("Groups: {}\n", writer.list(job.groups.iter().map(|group| group.group.clone())))
             }
-            [] => "It shares all its changes with other jobs.\n".to_owned(),
+            [] => format!(
+                "Changed as above: {}\n",
+                writer.list(job.fields.iter().map(|field| field.path.clone()))
+            ),
             causes => block(&bare, causes),
         };
         page.add(&format!("\n<details><summary>{title}</summary>\n\n{body}\n</details>\n"), MOST_BYTES);

@@ -46,15 +46,17 @@ impl Writer<'_> {
         let Comparison { diff, revision, commit, .. } = self.comparison;
         let mut since = (self.markup.code)(revision);
         since.extend((!revision.starts_with(commit)).then(|| format!(" ({commit})")));
-        if diff.jobs.is_empty() {
-            let seen = if diff.unlisted.is_empty() && !diff.fails() { "" } else { " that can be seen" };
-            return format!("No job{seen} has changed since {since}.");
-        }
-        let jobs = diff.jobs.iter().map(gravest);
-        let groups = diff.jobs.iter().flat_map(|job| &job.groups).map(|group| group.effect);
-        let mut summary = format!("Since {since}: {}.", tally(&Vec::from_iter(jobs), "job"));
-        let groups = Vec::from_iter(groups);
+        let (in_doubt, jobs): (Vec<_>, Vec<_>) = diff.jobs.iter().partition(|job| job.is_only_in_doubt());
+        let groups = Vec::from_iter(jobs.iter().flat_map(|job| &job.groups).map(|group| group.effect));
+        let is_complete = in_doubt.is_empty() && diff.unlisted.is_empty() && !diff.fails();
+        let mut summary = match jobs[..] {
+            [] if is_complete => format!("No job has changed since {since}."),
+            [] => format!("Since {since}: no change can be seen."),
+            _ => format!("Since {since}: {}.", tally(&Vec::from_iter(jobs.into_iter().map(gravest)), "job")),
+        };
         summary.extend((!groups.is_empty()).then(|| format!(" In all, {}.", tally(&groups, "group"))));
+        let doubt = || format!(" {} cannot be fully compared.", count(in_doubt.len(), "job"));
+        summary.extend((!in_doubt.is_empty()).then(doubt));
         summary
     }
 
@@ -81,7 +83,11 @@ impl Writer<'_> {
             }
         }
         notices.extend(unseen.into_iter().map(|(cause, jobs)| {
-            format!("Only Nix can tell whether {} changes more in: {}.", self.phrase(cause), self.list(jobs))
+            format!(
+                "Parts of {} cannot be compared, since they depend on {}.",
+                self.list(jobs),
+                self.phrase(cause)
+            )
         }));
         notices.extend(diff.unlisted.iter().map(|unlisted| {
             let within = unlisted.configuration.as_ref().map(|name| format!(" in {}", code(name)));

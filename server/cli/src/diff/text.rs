@@ -1,6 +1,6 @@
 //! A diff for a terminal or an editor.
 
-use analysis::{Cause, Certainty, JobDiff};
+use analysis::Cause;
 use anstyle::{AnsiColor, Style};
 
 use super::{
@@ -44,7 +44,7 @@ pub(crate) fn write(comparison: &Comparison<'_>, has_styles: bool) -> String {
         section(Some("In several jobs".to_owned()), styled(&causes.shared));
     }
     let title = |job| format!("{}: {}", bare.name(job), sentences::of_groups(job, str::to_owned));
-    let jobs = diff.jobs.iter().filter(|job| !is_only_unseen(job));
+    let jobs = diff.jobs.iter().filter(|job| !job.is_only_in_doubt());
     let (brief, full): (Vec<_>, Vec<_>) = jobs.partition(|job| causes.of_job(job).is_empty());
     full.into_iter().for_each(|job| section(Some(title(job)), styled(causes.of_job(job))));
     if !brief.is_empty() {
@@ -55,10 +55,4 @@ pub(crate) fn write(comparison: &Comparison<'_>, has_styles: bool) -> String {
         format!("{style}{}{style:#}\n", printable(&text))
     };
     lines.into_iter().map(line).collect()
-}
-
-/// Whether a notice already says all that is known of the job.
-pub(super) fn is_only_unseen(job: &JobDiff) -> bool {
-    job.change == analysis::Change::Changed
-        && job.fields.iter().all(|field| field.certainty == Certainty::Unseen)
 }

@@ -195,6 +195,13 @@ impl Diff {
     }
 }
 
+impl JobDiff {
+    /// Whether no change was seen, and none can be ruled out. Its notices or its fields say why.
+    pub fn is_only_in_doubt(&self) -> bool {
+        self.change == Change::Changed && self.fields.iter().all(|field| field.certainty == Certainty::Unseen)
+    }
+}
+
 fn sides<'s>(pair: &Pair<'s>) -> impl Iterator<Item = Side<'s>> + use<'s> {
     pair.old.into_iter().chain(pair.new)
 }

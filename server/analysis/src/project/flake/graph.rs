@@ -40,6 +40,8 @@ pub(super) struct Input {
     pub(super) tree: Option<StorePath>,
     /// `None` for one that changes with the files on disk, or that is not locked.
     pub(super) locked: Option<Reference>,
+    /// What is written, or else its name, if Nix has yet to lock and fetch it.
+    pending: Option<String>,
 }
 
 /// A node of the lock file that the flake at `owner` has.
@@ -85,9 +87,12 @@ impl Graph {
         let (mut paths, mut parts, mut next) = (vec![path.clone()], Vec::new(), 0);
         while let Some(path) = paths.get(next).cloned() {
             next += 1;
-            let locked = self.inputs.get(&path)?.locked.as_ref()?;
-            locked.nar_hash.as_ref().or(locked.rev.as_ref())?;
-            parts.push(Identity::of("locked", format!("{locked:?}")));
+            let Input { locked, pending, .. } = self.inputs.get(&path)?;
+            parts.push(match locked.as_ref().filter(|it| it.nar_hash.is_some() || it.rev.is_some()) {
+                Some(locked) => Identity::of("locked", format!("{locked:?}")),
+                // Nix would lock two flakes that ask for the same to the same.
+                None => Identity::of("pending", pending.as_ref()?),
+            });
             for (name, target) in self.inputs_of(&path).filter(|(_, target)| !target.is_empty()) {
                 let index = paths.iter().position(|path| *path == target).unwrap_or(paths.len());
                 paths.extend((index == paths.len()).then_some(target));
@@ -193,7 +198,9 @@ impl Builder<'_, '_> {
             folder: folder.as_deref(),
         };
         let is_flake = declared.map(|it| it.is_flake).or(locked.and_then(|it| it.node.flake)).unwrap_or(true);
-        let input = Input { role: origin.role(self.vfs), is_flake, tree, locked: fixed.cloned() };
+        let pending = (tree.is_none() && fixed.is_none())
+            .then(|| written.map_or(name.to_owned(), |written| format!("{written:?}")));
+        let input = Input { role: origin.role(self.vfs), is_flake, tree, locked: fixed.cloned(), pending };
         self.graph.inputs.insert(path.clone(), input);
         match &folder {
             Some(folder) if is_flake && fixed.is_none() => self.add_declared(&path, folder, locked),

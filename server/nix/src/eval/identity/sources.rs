@@ -40,6 +40,22 @@ impl<'a> Eval<'a> {
         })
     }
 
+    /// Says that `thunk` stands for the argument `name` of a call, or without that for a default that the flake's
+    /// inputs and the argument `system` decide.
+    pub fn argument_or_default(&self, thunk: Thunk<'a>, arguments: Thunk<'a>, name: &'a str) -> Thunk<'a> {
+        self.with_source(thunk, || {
+            ThunkSource::Merge(self.alloc(move |ev: &Eval<'a>| {
+                let arguments = ev.attrs(arguments).ok().filter(|arguments| arguments.open.is_none())?;
+                let given = |name| arguments.get(name).map(|argument| argument.value);
+                let default = || {
+                    let inputs = ev.with_source(thunk, || ThunkSource::Input(ev.all_inputs()));
+                    [inputs].into_iter().chain(given("system")).collect()
+                };
+                Some(given(name).map_or_else(default, |argument| vec![argument]))
+            }))
+        })
+    }
+
     /// The identity of all the flake's inputs together.
     pub(super) fn all_inputs(&self) -> Option<Identity> {
         let inputs = self.journal.sources.inputs.borrow();
