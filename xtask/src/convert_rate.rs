@@ -172,7 +172,7 @@ impl Server {
 }
 
 /// The paths of the outermost things that a plan's diff adds or deletes, and of the fields that it edits.
-fn list_changes(diff: &Value, path: &str, changes: &mut Vec<String>) {
+pub(crate) fn list_changes(diff: &Value, path: &str, changes: &mut Vec<String>) {
     let kinds = ["Fields", "Objects", "TaskGroups", "Tasks"];
     for part in
         kinds.iter().filter_map(|kind| diff[kind].as_array()).flatten().filter(|part| part["Type"] != "None")

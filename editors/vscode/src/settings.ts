@@ -25,6 +25,7 @@ export function serverSettings(): object {
     [SECTION]: {
       syntaxErrors: section.get("syntaxErrors", true),
       inlayHints: section.get("inlayHints", true),
+      codeLens: section.get("codeLens", true),
     },
   };
 }

@@ -59,6 +59,8 @@ enum Verdict {
     Agrees,
     /// The plan shows no difference, but the server stores one, and the scheduler does what `diff` says.
     BlindSpotOfPlan,
+    /// The server stores a new version in which neither finds a difference, as when a set is in another order.
+    OnlyNewVersion,
     /// The nodes do not fit the new job, and `diff` has said that allocations may move.
     DependsOnNodes,
     Disagrees,
@@ -75,11 +77,15 @@ fn compare(args: &Args, scheduler: &Scheduler) -> Result<()> {
     let (bases, mut rng): (Value, _) = (serde_json::from_str(BASES)?, Rng::with_seed(args.seed));
     let mut bases_by_kind = BTreeMap::<_, Vec<_>>::new();
     for (name, job) in bases.as_object().context("the bases are no object")? {
+        let job_as_is = rendered(job, name).with_context(|| format!("Nix rejects the base {name}"))?;
+        let plan =
+            scheduler.plan(&job_as_is, &job_as_is)?.with_context(|| format!("Nomad rejects {name}"))?;
+        ensure!(!plan.is_new_version, "Nomad sees a change in {name} as it is: {:?}", plan.paths);
         generate::kinds_of_block(job)
             .into_iter()
             .for_each(|kind| bases_by_kind.entry(kind).or_default().push(name));
     }
-    // These have most of the options, and so get more turns.
+    // Kinds take turns. These have most of the options, and so get more turns.
     let large = ["Job", "Resources", "Service", "Task", "TaskGroup"].repeat(4);
     let mut turns = bases_by_kind.keys().copied().chain(large).cycle();
     let (mut tally, mut recorded, mut ids) = (BTreeMap::<_, usize>::new(), String::new(), 0..);
@@ -94,7 +100,7 @@ fn compare(args: &Args, scheduler: &Scheduler) -> Result<()> {
             (change::predict(&case.change.sides(&bases)?)?, serde_json::to_string(&case)?);
         let verdict = judge(&prediction, &case.plan);
         if verdict != Verdict::Agrees {
-            println!("{verdict:?}: {line}, and diff says {:?}", prediction.effects);
+            println!("{verdict:?}: {line} at {:?}, and diff says {:?}", case.plan.paths, prediction.effects);
         }
         *tally.entry(verdict).or_default() += 1;
         recorded += &(line + "\n");
@@ -119,23 +125,24 @@ fn random_change(rng: &mut Rng, base: &str, job: &Value, kind: &str) -> Option<C
 
 fn ask(scheduler: &Scheduler, change: Change, bases: &Value, id: usize) -> Result<Option<Case>> {
     let sides = change.sides(bases)?;
-    let rendered = |job| {
-        let mut job = change::render(job).filter(|_| sides[0] != sides[1])?;
-        job["ID"] = format!("change-{id}").into();
-        Some(job)
-    };
-    let Some((after, before)) = rendered(&sides[1]).and_then(|after| Some((after, rendered(&sides[0])?)))
-    else {
-        return Ok(None);
-    };
+    let side = |index: usize| rendered(&sides[index], &id.to_string()).filter(|_| sides[0] != sides[1]);
+    let Some((after, before)) = side(1).and_then(|after| Some((after, side(0)?))) else { return Ok(None) };
     Ok(scheduler.plan(&before, &after)?.map(|plan| Case { change, plan }))
+}
+
+fn rendered(options: &Value, id: &str) -> Option<Value> {
+    let mut job = change::render(options)?;
+    job["ID"] = format!("change-{id}").into();
+    Some(job)
 }
 
 fn judge(Prediction { effects, notices }: &Prediction, plan: &Plan) -> Verdict {
     let restarts = plan.effects.values().any(|effect| effect == "destructive");
     match (effects.is_empty(), *effects == plan.effects) {
-        (true, _) if !plan.shows_difference && !restarts => Verdict::Agrees,
-        (_, true) if plan.shows_difference => Verdict::Agrees,
+        // The plan calls any `scaling` block edited, so the version says more.
+        (true, _) if !plan.is_new_version && !restarts => Verdict::Agrees,
+        (true, _) if !plan.shows_difference && !restarts => Verdict::OnlyNewVersion,
+        (_, true) if plan.shows_difference && plan.is_new_version => Verdict::Agrees,
         (_, true) if plan.is_new_version => Verdict::BlindSpotOfPlan,
         _ if !plan.fits && notices.contains(&Notice::MayMove) => Verdict::DependsOnNodes,
         _ => Verdict::Disagrees,

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::change::Effects;
-use crate::convert_rate::Server;
+use crate::convert_rate::{Server, list_changes};
 
 const NODES: u8 = 12;
 
@@ -21,6 +21,9 @@ pub(super) struct Plan {
     /// What the scheduler does to each group, whether or not the plan shows a difference.
     pub(super) effects: Effects,
     pub(super) shows_difference: bool,
+    /// Where it does.
+    #[serde(skip)]
+    pub(super) paths: Vec<String>,
     /// Whether the server takes the job for a new version.
     pub(super) is_new_version: bool,
     /// Whether the nodes can hold the new job.
@@ -71,7 +74,10 @@ impl Scheduler {
         {
             self.wait_for(&updated)?;
             let held = server.send(minreq::get(server.job_url(after, "")))?.map_err(anyhow::Error::msg)?;
+            let mut paths = Vec::new();
+            list_changes(&plan["Diff"], "", &mut paths);
             answer = Some(Plan {
+                paths,
                 effects: effects(&plan),
                 shows_difference: plan["Diff"]["Type"] != "None",
                 is_new_version: held["Version"] != 0,

@@ -2,6 +2,7 @@ mod calls;
 mod cases;
 mod changes;
 mod completion;
+mod diff;
 mod disagreements;
 mod examples;
 mod explain;

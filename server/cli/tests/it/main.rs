@@ -3,8 +3,10 @@
 mod bad_input;
 mod ci;
 mod cli;
+mod diff;
 mod logging;
 mod lsp_actions;
+mod lsp_changes;
 mod lsp_client;
 mod lsp_editing;
 mod lsp_features;

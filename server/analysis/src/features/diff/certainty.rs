@@ -36,6 +36,7 @@ pub(super) fn of_values(old: Option<&Node>, new: Option<&Node>) -> Option<Certai
 pub(super) fn of_holes(old: Option<&Hole>, new: Option<&Hole>) -> Option<Certainty> {
     match (old, new) {
         _ if old == new => None,
+        (Some(old), Some(new)) if old.is_digest && new.is_digest => Some(Certainty::Certain),
         (Some(old), Some(new)) if old.identity.or(new.identity).is_none() && old.cause == new.cause => {
             Some(Certainty::Unseen)
         }
@@ -51,7 +52,11 @@ fn of_texts(old: &Text, new: &Text) -> Certainty {
     }
     let has_same_holes = old.holes.len() == new.holes.len() && in_holes < Some(Certainty::Possible);
     let (old, new) = (old.text.chars(), new.text.chars());
-    if has_same_holes || part_ways(old.clone(), new.clone()) || part_ways(old.rev(), new.rev()) {
+    if has_same_holes
+        || in_holes == Some(Certainty::Certain)
+        || part_ways(old.clone(), new.clone())
+        || part_ways(old.rev(), new.rev())
+    {
         Certainty::Certain
     } else {
         Certainty::Possible

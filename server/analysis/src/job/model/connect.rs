@@ -143,7 +143,7 @@ fn add_task(group: &mut Node, service: &Node, kind: ProxyKind, name: &str) -> Op
     task.add("kind", task_kind.as_str());
     if group.each("task").any(|other| other.text("name") == Some(&usual_name)) {
         let cause = "a name that Nomad makes up at random".to_owned();
-        task.add("name", Value::Unknown(Hole { identity: None, cause, span: service.made_at }));
+        task.add("name", Value::Unknown(Hole::named(None, cause, service.made_at)));
     }
     overrides.map_or(Some(()), |overrides| override_task(&mut task, overrides))?;
     complete_task(&mut task, group.get("restart"));

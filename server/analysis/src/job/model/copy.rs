@@ -38,11 +38,7 @@ impl<'a> Copier<'_, '_, 'a> {
     fn copy(&mut self, thunk: Thunk<'a>, key: Span, depth: u32) -> Node {
         let made_at = self.ev.force(thunk).map_or(Span::NONE, |value| value.span).or(key);
         let value = if self.left == 0 || depth == 0 {
-            Value::Unknown(Hole {
-                identity: None,
-                cause: "a value that is too large".to_owned(),
-                span: made_at,
-            })
+            Value::Unknown(Hole::named(None, "a value that is too large", made_at))
         } else {
             self.left -= 1;
             self.value(thunk, key, depth - 1)

@@ -62,6 +62,7 @@ fn port_label(service: &str, index: usize, check: &Node) -> Value {
         identity: Identity::combine(&format!("check {index} of {service}"), [hashed.identity()]),
         cause: "Nomad's hash of the check".to_owned(),
         span: check.made_at,
+        is_digest: hashed.first_hole().is_none(),
     });
     Value::Text(label)
 }

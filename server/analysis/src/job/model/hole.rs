@@ -16,6 +16,8 @@ pub struct Hole {
     pub cause: String,
     /// The expression that asks for it.
     pub span: Span,
+    /// Whether it is a hash of known values, and so differs from one with another identity.
+    pub(crate) is_digest: bool,
 }
 
 impl PartialEq for Hole {
@@ -26,14 +28,18 @@ impl PartialEq for Hole {
 
 impl Hole {
     pub(crate) fn new(identity: Option<Identity>, why: &Unknown<'_>, span: Span) -> Hole {
-        Hole { identity, cause: why.to_string(), span: span.or(why.span) }
+        Hole::named(identity, why.to_string(), span.or(why.span))
+    }
+
+    pub(super) fn named(identity: Option<Identity>, cause: impl Into<String>, span: Span) -> Hole {
+        Hole { identity, cause: cause.into(), span, is_digest: false }
     }
 
     /// What Nomad works out from `inputs`, if one of them has a hole. `what` tells it from other such things.
     pub(super) fn derived(what: &str, inputs: &[&Node]) -> Option<Hole> {
         let first = inputs.iter().find_map(|input| input.first_hole())?;
         let identity = Identity::combine(what, inputs.iter().map(|input| input.identity()));
-        Some(Hole { identity, ..first.clone() })
+        Some(Hole { identity, is_digest: false, ..first.clone() })
     }
 
     /// What Nomad works out from all that `paths` lead to, if a part of that is unknown. `*` is every child.

@@ -62,11 +62,11 @@ fn add_for_vault(task: &mut Node) -> Option<()> {
     let name = format!("vault_{}", vault.text("cluster").filter(|cluster| !cluster.is_empty())?);
     if task.each("identities").all(|identity| identity.text("name") != Some(&name)) {
         let mut identity = vault.added_block([("name", name.as_str().into())]);
-        identity.open(Some(Hole {
-            identity: Some(Identity::of("default identity", &name)),
-            cause: "the servers' `default_identity`".to_owned(),
-            span: vault.made_at,
-        }));
+        identity.open(Some(Hole::named(
+            Some(Identity::of("default identity", &name)),
+            "the servers' `default_identity`",
+            vault.made_at,
+        )));
         task.append("identities", identity);
     }
     Some(())

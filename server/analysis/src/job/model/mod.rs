@@ -43,6 +43,7 @@ pub(crate) fn build<'a>(
     let schema = Schema::lenient(Dialect::Current);
     services::name_all(view, &mut job);
     transformers::apply(flavor, &mut job);
+    options::drop_ignored(flavor.schema.nomad_version(), &mut job);
     let defaults = options::Defaults::of(schema, &job);
     inheritance::apply(&defaults, &mut job);
     defaults.fill(schema.job(), &mut job);

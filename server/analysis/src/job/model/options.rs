@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use schema::{Block, Schema, Type};
+use schema::{Block, NomadVersion, Schema, Type};
 
 use super::{Hole, Node, Provenance, Value};
 use crate::job::{
@@ -68,6 +68,33 @@ pub(super) fn drop_unset(schema: &'static Schema, job: &mut Node) {
             }
         }
     });
+}
+
+/// Leaves out what the server passes over when it reads a job.
+pub(super) fn drop_ignored(nomad: NomadVersion, job: &mut Node) {
+    for group in job.each_mut("group") {
+        if nomad >= NomadVersion::new(1, 10) {
+            let replaced = ["maxClientDisconnect", "preventRescheduleOnLost", "stopAfterClientDisconnect"];
+            replaced.into_iter().for_each(|option| _ = group.take(option));
+        }
+        if let Some(volumes) = group.get_mut("volume").and_then(Node::entries_mut) {
+            volumes.retain(|_, it| it.is_open() || matches!(it.text("type"), None | Some("csi" | "host")));
+        }
+        for task in group.each_mut("task") {
+            if task.get("schedule").is_some_and(|schedule| schedule.value.is_zero()) {
+                task.take("schedule");
+            }
+            drop_mounts_without_volume(task);
+        }
+        let sidecars = group.each_mut("services").filter_map(|it| it.at_mut(&["connect", "sidecarTask"]));
+        sidecars.for_each(drop_mounts_without_volume);
+    }
+}
+
+fn drop_mounts_without_volume(task: &mut Node) {
+    if let Some(Node { value: Value::List { items, .. }, .. }) = task.get_mut("volumeMounts") {
+        items.retain(|mount| mount.is_open() || mount.get("volume").is_some());
+    }
 }
 
 /// Leaves out what the server does not store, and files each labelled block under its label.

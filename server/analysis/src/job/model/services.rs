@@ -68,10 +68,12 @@ fn rename(service: &mut Node, name: Option<Cow<'_, str>>, scope: &[Node]) {
 
 /// Without a hole among `inputs`, it is the cluster or unseen code that decides.
 fn unknown(what: &str, inputs: &[&Node]) -> Value {
-    Value::Unknown(Hole::derived(what, inputs).unwrap_or_else(|| Hole {
-        identity: None,
-        cause: "a name that Nomad fills in".to_owned(),
-        span: inputs.first().map_or(nix::Span::NONE, |input| input.made_at),
+    Value::Unknown(Hole::derived(what, inputs).unwrap_or_else(|| {
+        Hole::named(
+            None,
+            "a name that Nomad fills in",
+            inputs.first().map_or(nix::Span::NONE, |input| input.made_at),
+        )
     }))
 }
 

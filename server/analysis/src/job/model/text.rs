@@ -36,10 +36,7 @@ impl From<Hole> for Text {
 impl Text {
     /// A value that only exists at run time. `source` says where it comes from, as in "dynamic port http".
     pub(crate) fn placeholder(source: impl Into<String>) -> Text {
-        Text {
-            text: HOLE.into(),
-            holes: vec![Hole { identity: None, cause: source.into(), span: Span::NONE }],
-        }
+        Text { text: HOLE.into(), holes: vec![Hole::named(None, source, Span::NONE)] }
     }
 
     pub(crate) fn concat(parts: impl IntoIterator<Item = Text>) -> Text {

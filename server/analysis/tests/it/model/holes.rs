@@ -110,6 +110,7 @@ fn a_hole_changes_with_what_lies_behind_it_and_with_nothing_else() {
         ("pkgs.hello", ("overlays = [ ]", "overlays = [ (_: _: { }) ]"), true),
         ("pkgs.hello", ("unseen-1", "unseen-2"), false),
         ("hidden.a", ("inner-1", "inner-2"), true),
+        ("hidden.a", (r#""unseen": "unseen" }"#, r#""other": "unseen" }"#), true),
         ("config.size", ("size + 1", "size + 2"), true),
         (package, ("int one", "int two"), true),
         (package, ("  options.package", "\n\n  options.package"), false),
