@@ -4,7 +4,7 @@ mod change;
 mod generate;
 mod scheduler;
 
-use std::{collections::BTreeMap, fs, net::SocketAddr, path::PathBuf};
+use std::{collections::BTreeMap, fs::File, io::Write, net::SocketAddr, path::PathBuf};
 
 use analysis::Notice;
 use anyhow::{Context, Result, ensure};
@@ -80,7 +80,7 @@ fn compare(args: &Args, scheduler: &Scheduler) -> Result<()> {
         let job_as_is = rendered(job, name).with_context(|| format!("Nix rejects the base {name}"))?;
         let plan =
             scheduler.plan(&job_as_is, &job_as_is)?.with_context(|| format!("Nomad rejects {name}"))?;
-        ensure!(!plan.is_new_version, "Nomad sees a change in {name} as it is: {:?}", plan.paths);
+        ensure!(!plan.shows_difference, "Nomad sees a change in {name} as it is: {:?}", plan.paths);
         generate::kinds_of_block(job)
             .into_iter()
             .for_each(|kind| bases_by_kind.entry(kind).or_default().push(name));
@@ -88,7 +88,8 @@ fn compare(args: &Args, scheduler: &Scheduler) -> Result<()> {
     // Kinds take turns. These have most of the options, and so get more turns.
     let large = ["Job", "Resources", "Service", "Task", "TaskGroup"].repeat(4);
     let mut turns = bases_by_kind.keys().copied().chain(large).cycle();
-    let (mut tally, mut recorded, mut ids) = (BTreeMap::<_, usize>::new(), String::new(), 0..);
+    let (mut tally, mut ids) = (BTreeMap::<_, usize>::new(), 0..);
+    let mut record = args.record.as_ref().map(File::create).transpose()?;
     while tally.values().sum::<usize>() < args.count {
         let kind = turns.next().context("the bases have no block")?;
         let mut attempts = ids.by_ref().take(ATTEMPTS).map(|id| {
@@ -103,9 +104,8 @@ fn compare(args: &Args, scheduler: &Scheduler) -> Result<()> {
             println!("{verdict:?}: {line} at {:?}, and diff says {:?}", case.plan.paths, prediction.effects);
         }
         *tally.entry(verdict).or_default() += 1;
-        recorded += &(line + "\n");
+        record.iter_mut().try_for_each(|file| writeln!(file, "{line}"))?;
     }
-    args.record.iter().try_for_each(|file| fs::write(file, &recorded))?;
     println!("{} kinds of block: {tally:?}", bases_by_kind.len());
     ensure!(!tally.contains_key(&Verdict::Disagrees), "diff and the scheduler disagree");
     Ok(())
@@ -126,7 +126,8 @@ fn random_change(rng: &mut Rng, base: &str, job: &Value, kind: &str) -> Option<C
 fn ask(scheduler: &Scheduler, change: Change, bases: &Value, id: usize) -> Result<Option<Case>> {
     let sides = change.sides(bases)?;
     let side = |index: usize| rendered(&sides[index], &id.to_string()).filter(|_| sides[0] != sides[1]);
-    let Some((after, before)) = side(1).and_then(|after| Some((after, side(0)?))) else { return Ok(None) };
+    let Some(after) = side(1) else { return Ok(None) };
+    let Some(before) = scheduler.accepts(&after)?.then(|| side(0)).flatten() else { return Ok(None) };
     Ok(scheduler.plan(&before, &after)?.map(|plan| Case { change, plan }))
 }
 
@@ -139,10 +140,9 @@ fn rendered(options: &Value, id: &str) -> Option<Value> {
 fn judge(Prediction { effects, notices }: &Prediction, plan: &Plan) -> Verdict {
     let restarts = plan.effects.values().any(|effect| effect == "destructive");
     match (effects.is_empty(), *effects == plan.effects) {
-        // The plan calls any `scaling` block edited, so the version says more.
-        (true, _) if !plan.is_new_version && !restarts => Verdict::Agrees,
-        (true, _) if !plan.shows_difference && !restarts => Verdict::OnlyNewVersion,
-        (_, true) if plan.shows_difference && plan.is_new_version => Verdict::Agrees,
+        (true, _) if !plan.shows_difference && !restarts && plan.is_new_version => Verdict::OnlyNewVersion,
+        (true, _) if !plan.shows_difference && !restarts => Verdict::Agrees,
+        (_, true) if plan.shows_difference => Verdict::Agrees,
         (_, true) if plan.is_new_version => Verdict::BlindSpotOfPlan,
         _ if !plan.fits && notices.contains(&Notice::MayMove) => Verdict::DependsOnNodes,
         _ => Verdict::Disagrees,

@@ -56,19 +56,13 @@ impl Scheduler {
     /// `None` if the server refuses either job, or cannot place the first. They have to have an ID that is not in use.
     pub(super) fn plan(&self, before: &Value, after: &Value) -> Result<Option<Plan>> {
         let server = &self.0;
-        let plan = |job| {
-            server.send(
-                minreq::put(server.job_url(job, "/plan"))
-                    .with_body(json!({ "Job": job, "Diff": true }).to_string()),
-            )
-        };
-        if plan(after)?.is_err() || !plan(before)?.is_ok_and(|plan| plan["FailedTGAllocs"].is_null()) {
+        if !self.dry_run(before)?.is_ok_and(|plan| plan["FailedTGAllocs"].is_null()) {
             return Ok(None);
         }
         let Ok(registered) = server.register(before)? else { return Ok(None) };
         self.wait_for(&registered)?;
         let mut answer = None;
-        if let Ok(plan) = plan(after)?
+        if let Ok(plan) = self.dry_run(after)?
             && let Ok(updated) =
                 server.send(minreq::put(server.url("jobs")).with_body(json!({ "Job": after }).to_string()))?
         {
@@ -77,9 +71,9 @@ impl Scheduler {
             let mut paths = Vec::new();
             list_changes(&plan["Diff"], "", &mut paths);
             answer = Some(Plan {
-                paths,
                 effects: effects(&plan),
-                shows_difference: plan["Diff"]["Type"] != "None",
+                shows_difference: paths.len() > idle_scalings(&plan),
+                paths,
                 is_new_version: held["Version"] != 0,
                 fits: plan["FailedTGAllocs"].is_null(),
             });
@@ -87,6 +81,15 @@ impl Scheduler {
         // Stopping frees the nodes. Nomad 1.11 can crash on a purge.
         let stopped = server.send(minreq::delete(server.job_url(before, "")))?.map_err(anyhow::Error::msg)?;
         self.wait_for(&stopped).map(|()| answer)
+    }
+
+    pub(super) fn accepts(&self, job: &Value) -> Result<bool> {
+        Ok(self.dry_run(job)?.is_ok())
+    }
+
+    fn dry_run(&self, job: &Value) -> Result<Result<Value, String>> {
+        let body = json!({ "Job": job, "Diff": true }).to_string();
+        self.0.send(minreq::put(self.0.job_url(job, "/plan")).with_body(body))
     }
 
     fn wait_for(&self, reply: &Value) -> Result<()> {
@@ -103,6 +106,13 @@ impl Scheduler {
     fn get(&self, path: &str) -> Result<Value> {
         self.0.send(minreq::get(self.0.url(path)))?.map_err(anyhow::Error::msg)
     }
+}
+
+/// A plan calls every `scaling` block edited, even with nothing in it that differs.
+fn idle_scalings(plan: &Value) -> usize {
+    let groups = plan["Diff"]["TaskGroups"].as_array().into_iter().flatten();
+    let blocks = groups.filter_map(|group| group["Objects"].as_array()).flatten();
+    blocks.filter(|it| it["Name"] == "Scaling" && it["Fields"].is_null() && it["Objects"].is_null()).count()
 }
 
 fn effects(plan: &Value) -> Effects {

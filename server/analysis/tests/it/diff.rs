@@ -23,7 +23,9 @@ fn describe(old: &str, new: &str) -> String {
         for field in job.fields {
             let nix = |value: Option<Shown>| value.map_or("-".to_owned(), |value| value.nix);
             let (old, new, at) = (nix(field.old), nix(field.new), field.at.unwrap());
-            let at = at.text().lines().next().unwrap();
+            let rest = &at.source.text[at.range.start..];
+            let at =
+                if at.range.is_empty() { rest.split(';').next() } else { at.text().lines().next() }.unwrap();
             writeln!(
                 text,
                 "  {}: {old} -> {new}, {:?} {:?} at `{at}`",
@@ -66,6 +68,7 @@ fn another_way_to_write_a_job_is_no_change() {
 
 #[test]
 fn a_field_has_its_unit_and_the_place_that_decides_it() {
+    let tagged = |tag| format!(r#"meta.image = let tag = "v{tag}"; in "app:${{tag}}";"#);
     let templates = |names: &[&str]| {
         let templates = names.iter().map(|name| format!(r#"{{ destination = "{name}"; data = "x"; }}"#));
         format!("group.app.task.main.templates = [ {} ];", String::from_iter(templates))
@@ -74,6 +77,7 @@ fn a_field_has_its_unit_and_the_place_that_decides_it() {
         &[
             ("", "group.app.task.main.resources.memory = let more = 512; in more;"),
             ("group.app.task.main.killTimeout = 90000000000;", ""),
+            (&tagged("1"), &tagged("2")),
             (&templates(&["a", "b"]), &templates(&["c", "a", "b"])),
             (&templates(&["a", "b"]), &templates(&["b", "a"])),
             (
@@ -81,7 +85,18 @@ fn a_field_has_its_unit_and_the_place_that_decides_it() {
                 r#"group.app.task.main.config.args = [ "a" "b" ];"#,
             ),
         ],
-        expect![[""]],
+        expect![[r#"
+            web Changed app=Destructive [Downtime { group: "app" }]
+              group.app.task.main.resources.memory: 300 MiB -> 512 MiB, Certain Destructive at `512`
+            web Changed app=InPlace []
+              group.app.task.main.killTimeout: 90 * second -> 5 * second, Certain InPlace at `main`
+            web Changed app=Destructive [Downtime { group: "app" }]
+              group.app.task.main.templates[0]: - -> { data = "x"; destination = "c"; }, Certain Destructive at `{ destination = "c"; data = "x"; }`
+            web Changed app=Destructive [Downtime { group: "app" }]
+              group.app.task.main.templates: [ "a" "b" ] -> [ "b" "a" ], Certain Destructive at `[ { destination = "b"; data = "x"; }{ destination = "a"; data = "x"; } ]`
+            web Changed app=Destructive [Downtime { group: "app" }]
+              group.app.task.main.config.args: [ "a" ] -> [ "a" "b" ], Certain Destructive at `[ "a" "b" ]`
+        "#]],
     );
 }
 
@@ -106,7 +121,28 @@ fn what_a_reviewer_must_not_miss_has_a_notice() {
             (r#"type = "batch";"#, periodic),
             (r#"namespace = "a";"#, ""),
         ],
-        expect![[""]],
+        expect![[r#"
+            web Changed app=Destructive []
+              meta.a: - -> "1", Certain Destructive at `"1"`
+            web Changed app=Destructive []
+              meta.a: - -> "1", Certain Destructive at `"1"`
+            web Changed app=InPlace [Stops { group: "app" }]
+              group.app.count: 1 -> 0, Certain InPlace at `0`
+            web Changed app=InPlace [MayMove]
+              constraints[0]: - -> { attribute = "\${node.unique.name}"; operator = "="; value = "a"; }, Certain InPlace at `{ attribute = "\${node.unique.name}"; operator = "="; value = "a"; }`
+            web Changed app=Destructive [Downtime { group: "app" }, MayMove]
+              constraints[0].value: "a" -> "b", Certain Destructive at `"b"`
+            web Changed app=InPlace []
+              constraints[0]: { attribute = "\${node.unique.name}"; operator = "="; value = "a"; } -> -, Certain InPlace at `web`
+            web Changed app=Destructive [Downtime { group: "app" }, MayMove]
+              datacenters: [ "a" ] -> [ "b" ], Certain Destructive at `[ "b" ]`
+            web Changed app=InPlace [NextLaunch]
+              meta.a: - -> "1", Certain InPlace at `"1"`
+            web Changed app=Destructive [Refused]
+              periodic: - -> { crons = [ "@daily" ]; }, Certain Destructive at `periodic`
+            web Removed app=Removed [KeepsRunning { id: "web", namespace: Some("a"), region: None }]
+            web Added app=Added [Renamed { old: "web" }]
+        "#]],
     );
 }
 
@@ -125,7 +161,27 @@ fn an_unknown_value_is_never_taken_for_no_change() {
             ("meta = hidden.a;", "meta = hidden.b;"),
             ("group.app.services = hidden.a;", "group.app.services = hidden.b;"),
         ],
-        expect![[""]],
+        expect![[r#"
+            web Changed app=Unknown []
+              group.app.task.main.env.A: <hidden.a> -> <hidden.b>, Possible Unknown at `A`
+            web Changed app=Unknown []
+              group.app.task.main.env.A: "1" -> <hidden.a>, Possible Unknown at `A`
+            web Changed app=Destructive [Downtime { group: "app" }]
+              group.app.task.main.env.A: "<hidden.a>/one" -> "<hidden.b>/two", Certain Destructive at `"${hidden.b}/two"`
+            web Changed app=Unknown []
+              group.app.task.main.env.A: "<builtins.getEnv \"A\">" -> "<builtins.getEnv \"A\">", Unseen Unknown at `builtins.getEnv "A"`
+            web Changed app=InPlace []
+              priority: <hidden.a> -> <hidden.b>, Possible InPlace at `priority`
+            web Changed app=Unknown []
+              group.app.task.main.env: <hidden.a> -> <hidden.b>, Possible Unknown at `env`
+            web Changed app=InPlace more=Unknown []
+              group.more: <hidden.a> -> <hidden.b>, Possible Unknown at `more`
+            web Changed app=Unknown []
+              meta: <hidden.a> -> <hidden.b>, Possible Unknown at `meta`
+            web Changed app=Unknown []
+              group.app.constraints: <hidden.a> -> <hidden.b>, Possible InPlace at `hidden.b`
+              group.app.services: <hidden.a> -> <hidden.b>, Possible Unknown at `services`
+        "#]],
     );
 }
 
@@ -155,7 +211,15 @@ fn a_job_that_cannot_be_seen_is_neither_added_nor_removed() {
         (&working, &conditional),
         (&without_flake(&working), &without_flake(&broken)),
     ];
-    expect![[""]].assert_eq(&String::from_iter(changes.map(|(old, new)| describe(old, new))));
+    expect![[r#"
+        web Changed app=Unknown [Fails]
+        web Changed app=Unknown [FailedBefore]
+        web Changed app=Unknown [Fails]
+        web Changed app=Unknown [Fails]
+        web Changed app=Unknown [MayNotExist { depends_on: "the flake input `unseen` (not on disk: run `nix flake archive`, or pass `--override-input unseen PATH`)" }]
+        web Changed app=Unknown [MayNotExist { depends_on: "the flake input `unseen` (not on disk: run `nix flake archive`, or pass `--override-input unseen PATH`)" }]
+        web Changed app=Unknown [Fails]
+    "#]].assert_eq(&String::from_iter(changes.map(|(old, new)| describe(old, new))));
     assert!(diff_of(&working, &broken).fails() && !diff_of(&broken, &working).fails());
     assert_eq!(diff_of(&from_input, &from_input).unlisted.len(), 1);
 }

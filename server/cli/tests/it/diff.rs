@@ -63,8 +63,81 @@ fn each_format_tells_a_shared_cause_once() {
     edit(&folder, "site.conf", "80", "8080");
     edit(&folder, "default.nix", "web:1", "web:2");
     edit(&folder, "default.nix", "jobs.old", "jobs.new");
-    expect![[""]].assert_eq(&without_commit(&folder.run("diff").stdout));
-    expect![[""]].assert_eq(&without_commit(&folder.run("diff --output-format markdown").stdout));
+    expect![[r#"
+        Since `HEAD`: 2 jobs restart, 1 is removed, 1 is added. In all, 2 groups restart, 1 is removed, 1 is added.
+
+        ! `old` is removed here, but keeps running until `nomad job stop old`.
+
+        In several jobs
+          group.app.task.server.resources.memory (restarts, mk.nix:6)
+              256 MiB -> 512 MiB
+              in api, web
+          group.app.task.server.templates[0].data (restarts, mk.nix:7)
+              b
+              c
+            - listen 80;
+            + listen 8080;
+              d
+              in api, web
+
+        web: group app restarts
+          group.app.task.server.config.image (restarts, default.nix:1)
+              "web:1" -> "web:2"
+
+        api: group app restarts
+        new: added
+        old: removed
+    "#]].assert_eq(&without_commit(&folder.run("diff").stdout));
+    expect![[r#"
+        **Since `HEAD`: 2 jobs restart, 1 is removed, 1 is added. In all, 2 groups restart, 1 is removed, 1 is added.**
+
+        - `old` is removed here, but keeps running until `nomad job stop old`.
+
+        In several jobs:
+
+        ```diff
+        group.app.task.server.resources.memory (restarts, mk.nix:6)
+          256 MiB -> 512 MiB
+          in api, web
+        ```
+
+        ```diff
+        group.app.task.server.templates[0].data (restarts, mk.nix:7)
+          b
+          c
+        - listen 80;
+        + listen 8080;
+          d
+          in api, web
+        ```
+
+        <details><summary><code>old</code>: removed</summary>
+
+        Groups: `app`
+
+        </details>
+
+        <details><summary><code>api</code>: group <code>app</code> restarts</summary>
+
+        Changed as above: `group.app.task.server.resources.memory`, `group.app.task.server.templates[0].data`
+
+        </details>
+
+        <details><summary><code>web</code>: group <code>app</code> restarts</summary>
+
+        ```diff
+        group.app.task.server.config.image (restarts, default.nix:1)
+          "web:1" -> "web:2"
+        ```
+
+        </details>
+
+        <details><summary><code>new</code>: added</summary>
+
+        Groups: `app`
+
+        </details>
+    "#]].assert_eq(&without_commit(&folder.run("diff --output-format markdown").stdout));
     let json: Value =
         serde_json::from_str(&folder.run("diff --job api --output-format json").stdout).unwrap();
     let field = json!({
@@ -163,7 +236,7 @@ fn a_revision_has_its_own_settings_in_a_project_below_the_top() {
     edit(&folder, "ops/nix-nomad-ls.toml", "a.nix", "b.nix");
     edit(&folder, "other.nix", "nginx", "other");
     let run = run_in(&folder.path().join("ops"), "diff");
-    assert!(run.stdout.contains("1 job is removed, 1 is added") && !run.stdout.contains("other"), "{run:?}");
+    assert!(run.stdout.contains("1 job is removed, 1 is added") && !run.stdout.contains("other:"), "{run:?}");
 }
 
 #[cfg(unix)]

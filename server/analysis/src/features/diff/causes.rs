@@ -43,7 +43,7 @@ impl Diff {
             (Vec::new(), FxHashMap::default(), FxHashMap::default());
         let fields = self.jobs.iter().flat_map(|job| job.fields.iter().map(move |field| (job, field)));
         for (job, field) in fields.filter(|(_, field)| field.certainty > Certainty::Unseen) {
-            let place = field.at.as_ref().map(|at| (&at.source.path, at.range.clone()));
+            let place = field.at.as_ref().map(|at| (&at.source.path, at.range.start));
             let cause = *by_place.entry((place, &field.option)).or_insert_with(|| {
                 causes.push(Cause { outcomes: Vec::new() });
                 causes.len() - 1

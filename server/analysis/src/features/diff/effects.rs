@@ -138,6 +138,7 @@ fn restarts_for_service(difference: &Difference<'_>, path: &[&str]) -> bool {
         [] => true,
         _ if is_renamed || new.get("connect").is_none() => false,
         ["port" | "cluster" | "connect"] => true,
+        ["connect", "gateway", ..] if matches!(difference.part, Part::Order) => false,
         ["connect", "sidecarTask", "resources", "numa", ..] => false,
         ["connect", "native" | "gateway" | "sidecarTask", ..] => true,
         ["connect", "sidecarService"] | ["connect", "sidecarService", "port"] => true,

@@ -8,15 +8,22 @@ use super::compare::Shape;
 use crate::job::model::{Node, Value};
 
 /// The options whose order means nothing to Nomad.
-const UNORDERED: [&str; 11] = [
+const UNORDERED: [&str; 18] = [
     "affinities",
     "canaryTags",
     "checks",
+    "cipherSuites",
     "constraints",
     "crons",
     "datacenters",
+    "excludeInboundPorts",
+    "excludeOutboundCidrs",
+    "excludeOutboundPorts",
+    "excludeUids",
+    "hosts",
     "metaOptional",
     "metaRequired",
+    "remove",
     "services",
     "tags",
     "upstreams",
@@ -69,5 +76,7 @@ pub(super) fn is_reordered(pairs: &[Positions], shape: Shape) -> bool {
 }
 
 fn is_unordered(shape: Shape) -> bool {
-    shape.field.is_some_and(|field| UNORDERED.contains(&field.nix))
+    // A plan shows the order of a gateway's services.
+    let of_gateway = |block| matches!(block, "ConsulIngressListener" | "ConsulTerminatingConfigEntry");
+    shape.field.is_some_and(|field| UNORDERED.contains(&field.nix) && !of_gateway(field.block))
 }

@@ -11,7 +11,7 @@ use crate::{
     base::{Cancelled, Finding, RawFinding, files::Vfs, parallel::Shard},
     engine::{Engine, Evaluation},
     job::{
-        model::{self, Hole, Node, Provenance, Value},
+        model::{self, Hole, Node, Value},
         views::Job,
     },
     project::{ConfigurationSpec, Loader, Root},
@@ -186,7 +186,7 @@ fn list_all<'a>(
     for (position, flavor, entry, job) in checked.into_iter().take_while(|_| !ev.cancel.is_set()) {
         ev.reset_budget();
         let key = entry.key();
-        let whole = |value| Node { value, key, made_at: key, provenance: Provenance::Written };
+        let whole = |value| Node::written(value, key);
         let mut identifier = Identifier::new(ev);
         let model = match job.value.map(|value| Job::root(value, key, job.unknowns)) {
             Ok(Some(view)) => model::build(ev, &mut identifier, flavor, view),

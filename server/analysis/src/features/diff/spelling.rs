@@ -1,6 +1,10 @@
 //! Writes a difference as people and programs read it.
 
-use nix::spelling::{attribute, escape};
+use nix::{
+    Span,
+    eval::Str,
+    spelling::{attribute, escape},
+};
 use schema::{Duration, Type};
 use serde_json::Value as Json;
 
@@ -33,7 +37,9 @@ pub(super) fn field(difference: &Difference<'_>, effect: Effect, [before, now]: 
     };
     let made_at = match part {
         Part::Rest([_, hole]) => hole.map(|hole| hole.span),
-        _ => new.filter(|node| !is_default(node)).map(|node| node.made_at),
+        _ => new
+            .filter(|node| !is_default(node))
+            .map(|new| old.and_then(|old| first_change(old, new)).unwrap_or(new.made_at)),
     };
     let inside = match difference.names()[..] {
         ["group", _, "task", _, _, ..] => 4,
@@ -56,6 +62,16 @@ pub(super) fn field(difference: &Difference<'_>, effect: Effect, [before, now]: 
             .and_then(|span| now.locate(span))
             .or_else(|| now.locate(owner)),
     }
+}
+
+/// Where the first character that differs is written, in a string that is made of parts or read from a file.
+fn first_change(old: &Node, new: &Node) -> Option<Span> {
+    let (before, text) = (old.as_str()?, new.as_str()?);
+    let mut old_characters = before.chars();
+    let changed = text.char_indices().find(|&(_, character)| old_characters.next() != Some(character));
+    let (start, _) = changed.or(text.char_indices().next_back())?;
+    let span = Str { text, unknown: None, runs: &new.runs }.source_of(start..start + 1)?;
+    Some(Span { end: span.start, ..span }).filter(|span| span.is_own())
 }
 
 fn path(steps: &[Step<'_>], with_positions: bool) -> String {
@@ -83,7 +99,7 @@ fn whole(vfs: &Vfs, node: &Node, shape: Shape) -> Shown {
 /// A list of blocks, by their labels.
 fn order(vfs: &Vfs, list: &Node) -> Shown {
     let items = list.children().map(|block| lists::label(block).unwrap_or(block).clone()).collect();
-    whole(vfs, &Node { value: Value::List { items, rest: None }, ..*list }, Shape::ANY)
+    whole(vfs, &Node::written(Value::List { items, rest: None }, list.key), Shape::ANY)
 }
 
 fn rest(vfs: &Vfs, hole: &Hole) -> Shown {

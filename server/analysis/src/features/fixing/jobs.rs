@@ -6,7 +6,7 @@ use nix::{FileId, Source, Span, eval::Kind, modules::Detail};
 
 use crate::{
     engine::Engine,
-    job::model::{Node, Provenance, Value, copy_as_evaluated},
+    job::model::{Node, Value, copy_as_evaluated},
 };
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -30,7 +30,7 @@ pub(super) fn evaluate(engine: &Engine, edited: &[Arc<Source>]) -> Vec<Job> {
     engine.visit(&engine.all_jobs(), edited, |visit| {
         let (ev, key) = (visit.ev, visit.entry.key());
         let value = match visit.value.kind {
-            Kind::Null => Node { value: Value::Failed, key, made_at: key, provenance: Provenance::Written },
+            Kind::Null => Node::written(Value::Failed, key),
             _ => copy_as_evaluated(ev, visit.value, key),
         };
         let reports = ev.journal.take_reports().into_iter().filter(|report| !report.tentative);

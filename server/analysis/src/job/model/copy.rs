@@ -2,10 +2,10 @@
 
 use nix::{
     Span,
-    eval::{self, Attrs, Eval, Identifier, Kind, Piece, Stop, Thunk, Unknown},
+    eval::{self, Attrs, Eval, Identifier, Kind, Piece, Stop, Str, Thunk, Unknown},
 };
 
-use super::{Hole, Node, Provenance, Text, Value};
+use super::{Hole, Node, Text, Value};
 
 /// Options of no fixed type can hold cyclic values, so a job is only copied this deep, and up to this many values.
 const DEPTH: u32 = 48;
@@ -43,7 +43,16 @@ impl<'a> Copier<'_, '_, 'a> {
             self.left -= 1;
             self.value(thunk, key, depth - 1)
         };
-        Node { value, key, made_at, provenance: Provenance::Written }
+        let runs = match self.ev.force(thunk).map(|value| value.kind) {
+            Ok(Kind::Str(&Str { runs, unknown: None, .. })) if self.identifier.is_some() => runs,
+            _ => &[],
+        };
+        let is_plain = matches!(runs, [run] if made_at.contains(run.source));
+        Node {
+            made_at,
+            runs: if is_plain { Box::default() } else { runs.into() },
+            ..Node::written(value, key)
+        }
     }
 
     fn value(&mut self, thunk: Thunk<'a>, key: Span, depth: u32) -> Value {

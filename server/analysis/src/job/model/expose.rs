@@ -55,7 +55,7 @@ fn port_label(service: &str, index: usize, check: &Node) -> Value {
     let mut label = Text { text: format!("svc_{service}_ck_"), holes: Vec::new() };
     let mut hashed = check.clone();
     if let Some(options) = hashed.entries_mut() {
-        let is_hashed = |name: &str| !matches!(name, "checkRestart" | "initialStatus" | "task");
+        let is_hashed = |name: &str| !matches!(name, "advertise" | "checkRestart" | "initialStatus" | "task");
         options.retain(|name, option| is_hashed(name) && !option.value.is_zero());
     }
     label.push_hole(Hole {

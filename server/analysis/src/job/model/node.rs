@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use nix::Span;
+use nix::{Span, syntax::ir::Run};
 
 use super::{Hole, Text};
 use crate::job::defaults::Literal;
@@ -16,6 +16,8 @@ pub struct Node {
     /// The expression that made the value, which may be in a helper.
     pub made_at: Span,
     pub provenance: Provenance,
+    /// Where the parts of a known string are written, if it has several or comes from another file.
+    pub(crate) runs: Box<[Run]>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -114,6 +116,11 @@ impl From<Literal> for Value {
 }
 
 impl Node {
+    /// A value that is made where it is named.
+    pub(crate) fn written(value: Value, key: Span) -> Node {
+        Node { value, key, made_at: key, provenance: Provenance::Written, runs: Box::default() }
+    }
+
     /// An option of a block, or an entry of a set.
     pub fn get(&self, name: &str) -> Option<&Node> {
         if let Value::Set { entries, .. } = &self.value { entries.get(name) } else { None }
@@ -244,7 +251,7 @@ impl Node {
 
     /// A value that is not written, but that this one causes.
     pub(super) fn implies(&self, provenance: Provenance, value: impl Into<Value>) -> Node {
-        Node { value: value.into(), key: self.key, made_at: self.made_at.or(self.key), provenance }
+        Node { made_at: self.made_at.or(self.key), provenance, ..Node::written(value.into(), self.key) }
     }
 
     /// A block that the server adds on account of this value.
