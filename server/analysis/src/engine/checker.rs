@@ -262,9 +262,10 @@ impl<'e, 'a> Checker<'e, 'a> {
         let is_of_policy = |finding: &RawFinding| finding.is_mandatory || finding.is_of_policy();
         result.findings.extend(findings.into_iter().filter(is_of_policy));
         for entry in &entries.known {
-            let (Some(checked), Ok(job)) =
-                (self.check_job(spec.flavor, self.policies, entry, None)?, result.find_job(entry.name))
-            else {
+            let (Some(checked), Ok(job)) = (
+                self.check_job(spec.flavor, rules::check, self.policies, entry, None)?,
+                result.find_job(entry.name),
+            ) else {
                 continue;
             };
             result.jobs[job].findings.extend(checked.findings.into_iter().filter(is_of_policy));
@@ -314,7 +315,7 @@ impl<'e, 'a> Checker<'e, 'a> {
         evidence: Option<&mut Evidence>,
     ) -> Result<Option<JobResult>, Cancelled> {
         let Some(CheckedJob { findings, unknowns, .. }) =
-            self.check_job(spec.flavor, self.policies_of(spec), entry, evidence)?
+            self.check_job(spec.flavor, rules::check, self.policies_of(spec), entry, evidence)?
         else {
             return Ok(None);
         };
@@ -337,12 +338,22 @@ impl<'e, 'a> Checker<'e, 'a> {
 
     /// The job, or `None` if no definition of it applies.
     pub(crate) fn job(&self, flavor: Flavor, entry: &Entry<'a>) -> Result<Option<CheckedJob<'a>>, Cancelled> {
-        self.check_job(flavor, Policies::default(), entry, None)
+        self.check_job(flavor, rules::check, Policies::default(), entry, None)
+    }
+
+    /// Like [`job`](Self::job), without the findings that only Nomad would have.
+    pub(crate) fn job_in_nix(
+        &self,
+        flavor: Flavor,
+        entry: &Entry<'a>,
+    ) -> Result<Option<CheckedJob<'a>>, Cancelled> {
+        self.check_job(flavor, rules::check_for_nix, Policies::default(), entry, None)
     }
 
     fn check_job(
         &self,
         flavor: Flavor,
+        check: rules::Check,
         policies: Policies<'a>,
         entry: &Entry<'a>,
         evidence: Option<&mut Evidence>,
@@ -361,7 +372,7 @@ impl<'e, 'a> Checker<'e, 'a> {
                 if let Some(job) = value.ok().and_then(|value| Job::root(value, entry.key(), unknowns)) {
                     let mut cx =
                         Cx::new(ev, &self.project.vfs, flavor, &self.project.settings, &mut findings);
-                    rules::check(&mut cx, job);
+                    check(&mut cx, job);
                     undecided = policies.check(&mut cx, job);
                 } else {
                     let failure = ev.unknown(nix::eval::Cause::EarlierFailure, entry.key());

@@ -120,7 +120,6 @@ enum RuleGroup {
 }
 
 pub(crate) fn check<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
-    type Check = for<'a> fn(&mut Cx<'_, 'a>, Job<'a>);
     let groups: [(RuleGroup, Check); 10] = [
         (RuleGroup::Transformers, transformers::check),
         (RuleGroup::Strategies, strategies::check),
@@ -147,6 +146,15 @@ pub(crate) fn check<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
         cx.push(from_limit(Limit::Reads, job.origin().key));
     }
 }
+
+/// Only the rules on which Nix itself would fail.
+pub(crate) fn check_for_nix<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
+    (cx.budget, cx.group) = (Some(job.node().budget()), RuleGroup::Transformers);
+    transformers::check(cx, job);
+    cx.apply_precedence(job.origin().key);
+}
+
+pub(crate) type Check = for<'a> fn(&mut Cx<'_, 'a>, Job<'a>);
 
 /// Runs the rules that hold for any option, on each one that is written.
 fn check_options<'a>(cx: &mut Cx<'_, 'a>, block: &'static schema::Block, node: Node<'a>) {

@@ -162,7 +162,7 @@ impl<'m> Walk<'m> {
         // Other lists, such as a command's arguments, read better whole.
         if !shape.is_list_of_blocks() {
             let inside = &self.found[known..];
-            let is_seen = inside.iter().any(|difference| !matches!(difference.part, Part::Rest(_)));
+            let is_seen = inside.iter().any(|difference| matches!(difference.part, Part::Whole));
             if let Some(certainty) = inside.iter().map(|it| it.certainty).max().filter(|_| is_seen) {
                 self.found.truncate(known);
                 self.note(old, new, shape, Part::Whole, certainty);

@@ -72,11 +72,11 @@ pub(super) fn align(old: &[Node], new: &[Node], shape: Shape) -> Vec<Positions> 
 }
 
 pub(super) fn is_reordered(pairs: &[Positions], shape: Shape) -> bool {
-    !is_unordered(shape) && !pairs.iter().filter_map(|&[before, now]| now.and(before)).is_sorted()
+    // Inside `connect`, a plan shows any other order as an edit.
+    let counts = !is_unordered(shape) || shape.field.is_some_and(|field| field.block.starts_with("Consul"));
+    counts && !pairs.iter().filter_map(|&[before, now]| now.and(before)).is_sorted()
 }
 
 fn is_unordered(shape: Shape) -> bool {
-    // A plan shows the order of a gateway's services.
-    let of_gateway = |block| matches!(block, "ConsulIngressListener" | "ConsulTerminatingConfigEntry");
-    shape.field.is_some_and(|field| UNORDERED.contains(&field.nix) && !of_gateway(field.block))
+    shape.field.is_some_and(|field| UNORDERED.contains(&field.nix))
 }

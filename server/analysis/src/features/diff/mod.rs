@@ -30,7 +30,7 @@ use super::{
     report::Report,
     selection::{RenderError, Selection},
 };
-use crate::base::{Finding, Location};
+use crate::base::{Finding, Location, parallel};
 
 #[derive(Debug, Default)]
 pub struct Diff {
@@ -100,7 +100,7 @@ pub struct FieldChange {
     pub certainty: Certainty,
     /// What is out of sight, if the change is not certain.
     pub depends_on: Option<String>,
-    /// Whether only the order of a list's blocks is meant. The values then have their labels.
+    /// Whether only the order of a list is meant. Its blocks then stand in the values by their labels.
     pub is_order: bool,
     /// Whether Nomad adds it on account of something that is written.
     pub is_implied: bool,
@@ -147,8 +147,10 @@ impl Diff {
         let configurations =
             BTreeSet::from_iter(pairs.iter().flat_map(sides).map(|side| side.configuration)).len();
         let mut diff = Diff { compared: wanted.len(), configurations, ..Diff::default() };
-        for (pair, renamed) in &wanted {
-            let Some(mut job) = job::diff(**pair, [old, new], least) else { continue };
+        let mut jobs = Vec::from_iter(wanted.iter().map(|(pair, renamed)| (**pair, renamed, None)));
+        parallel::for_each(&mut jobs, |(pair, _, job)| *job = job::diff(*pair, [old, new], least));
+        for (_, renamed, job) in jobs {
+            let Some(mut job) = job else { continue };
             job.notices.extend(renamed.clone().filter(|_| job.change == Change::Added));
             diff.jobs.push(job);
         }

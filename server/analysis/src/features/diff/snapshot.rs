@@ -162,7 +162,8 @@ fn list_all<'a>(
         for (index, entry) in entries.known.iter().enumerate() {
             let is_wanted = (scope == Scope::File || shard.has(position + index))
                 && file.is_none_or(|file| entry.defs.iter().any(|def| def.key.file == file));
-            let Some(mut job) = is_wanted.then(|| checker.job(spec.flavor, entry)).transpose()?.flatten()
+            let Some(mut job) =
+                is_wanted.then(|| checker.job_in_nix(spec.flavor, entry)).transpose()?.flatten()
             else {
                 continue;
             };
