@@ -91,6 +91,8 @@ fn a_field_has_its_unit_and_the_place_that_decides_it() {
             web Changed app=InPlace []
               group.app.task.main.killTimeout: 90 * second -> 5 * second, Certain InPlace at `main`
             web Changed app=Destructive [Downtime { group: "app" }]
+              meta.image: "app:v1" -> "app:v2", Certain Destructive at `2"`
+            web Changed app=Destructive [Downtime { group: "app" }]
               group.app.task.main.templates[0]: - -> { data = "x"; destination = "c"; }, Certain Destructive at `{ destination = "c"; data = "x"; }`
             web Changed app=Destructive [Downtime { group: "app" }]
               group.app.task.main.templates: [ "a" "b" ] -> [ "b" "a" ], Certain Destructive at `[ { destination = "b"; data = "x"; }{ destination = "a"; data = "x"; } ]`

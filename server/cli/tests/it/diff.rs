@@ -72,7 +72,7 @@ fn each_format_tells_a_shared_cause_once() {
           group.app.task.server.resources.memory (restarts, mk.nix:6)
               256 MiB -> 512 MiB
               in api, web
-          group.app.task.server.templates[0].data (restarts, mk.nix:7)
+          group.app.task.server.templates[0].data (restarts, site.conf:4)
               b
               c
             - listen 80;
@@ -102,7 +102,7 @@ fn each_format_tells_a_shared_cause_once() {
         ```
 
         ```diff
-        group.app.task.server.templates[0].data (restarts, mk.nix:7)
+        group.app.task.server.templates[0].data (restarts, site.conf:4)
           b
           c
         - listen 80;
