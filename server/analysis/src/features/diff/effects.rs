@@ -45,9 +45,8 @@ impl Group<'_> {
             ["periodic" | "parameterized"] => !matches!(difference.part, Part::Rest(_)),
             ["meta", ref key @ ..] | ["group", _, "meta", ref key @ ..] => return self.meta(None, key),
             ["group", _, "task", task, "meta", ref key @ ..] => return self.meta(Some(task), key),
-            ["group", _, "consul", ref option @ ..] => return consul(self.sides.map(Some), option),
-            ["group", _, "task", task, "consul", ref option @ ..] => {
-                return consul(self.sides.map(|group| group.at(&["task", task])), option);
+            ["group", _, "consul", ref rest @ ..] | ["group", _, "task", _, "consul", ref rest @ ..] => {
+                restarts_for_consul(difference, rest)
             }
             ["datacenters" | "nodePool" | "constraints", ..]
             | ["group", _, "constraints", ..]
@@ -146,12 +145,10 @@ fn restarts_for_service(difference: &Difference<'_>, path: &[&str]) -> bool {
     }
 }
 
-/// The cluster and the partition only count if both sides have the block.
-fn consul(owners: [Option<&Node>; 2], option: &[&str]) -> Option<Certainty> {
-    let blocks = owners.map(|owner| owner?.get("consul"));
-    if !option.is_empty() || blocks.iter().flatten().any(|block| block.is_open()) {
-        return Some(Certainty::Certain);
+/// The cluster and the partition only count if both sides have the block. The namespace only does in Nomad Enterprise.
+fn restarts_for_consul(difference: &Difference<'_>, path: &[&str]) -> bool {
+    match path {
+        [] => difference.certainty < Certainty::Certain,
+        [option, ..] => matches!(*option, "cluster" | "partition"),
     }
-    let [old, new] = blocks.map(|block| block?.get("namespace"));
-    compare::values(old, new)
 }
