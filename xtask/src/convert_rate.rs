@@ -150,6 +150,10 @@ impl Server {
         reply.map(drop).map_err(|refusal| anyhow!("cannot purge {}: {refusal}", job["ID"]))
     }
 
+    pub(crate) fn url(&self, path: &str) -> String {
+        self.0.url(path)
+    }
+
     pub(crate) fn job_url(&self, job: &Value, action: &str) -> String {
         let encoded = |key: &str| -> String {
             job[key].as_str().unwrap_or_default().bytes().map(|byte| format!("%{byte:02X}")).collect()
@@ -168,7 +172,7 @@ impl Server {
 }
 
 /// The paths of the outermost things that a plan's diff adds or deletes, and of the fields that it edits.
-fn list_changes(diff: &Value, path: &str, changes: &mut Vec<String>) {
+pub(crate) fn list_changes(diff: &Value, path: &str, changes: &mut Vec<String>) {
     let kinds = ["Fields", "Objects", "TaskGroups", "Tasks"];
     for part in
         kinds.iter().filter_map(|kind| diff[kind].as_array()).flatten().filter(|part| part["Type"] != "None")

@@ -270,9 +270,10 @@ impl<'e, 'a> Checker<'e, 'a> {
         let is_of_policy = |finding: &RawFinding| finding.is_mandatory || finding.is_of_policy();
         result.findings.extend(findings.into_iter().filter(is_of_policy));
         for entry in &entries.known {
-            let (Some(checked), Ok(job)) =
-                (self.check_job(spec.flavor, self.policies, entry, None)?, result.find_job(entry.name))
-            else {
+            let (Some(checked), Ok(job)) = (
+                self.check_job(spec.flavor, rules::check, self.policies, entry, None)?,
+                result.find_job(entry.name),
+            ) else {
                 continue;
             };
             result.jobs[job].findings.extend(checked.findings.into_iter().filter(is_of_policy));
@@ -321,8 +322,9 @@ impl<'e, 'a> Checker<'e, 'a> {
         entry: &Entry<'a>,
         evidence: Option<&mut Evidence>,
     ) -> Result<Option<JobResult>, Cancelled> {
-        let (checked, marks) =
-            self.ev.apart(|| self.check_job(spec.flavor, self.policies_of(spec), entry, evidence));
+        let (checked, marks) = self
+            .ev
+            .apart(|| self.check_job(spec.flavor, rules::check, self.policies_of(spec), entry, evidence));
         let Some(CheckedJob { value, findings, unknowns, condition }) = checked? else {
             // An edit of what it read may bring the job about.
             self.ev.add_marks(marks);
@@ -386,12 +388,22 @@ impl<'e, 'a> Checker<'e, 'a> {
 
     /// The job, or `None` if no definition of it applies.
     pub(crate) fn job(&self, flavor: Flavor, entry: &Entry<'a>) -> Result<Option<CheckedJob<'a>>, Cancelled> {
-        self.check_job(flavor, Policies::default(), entry, None)
+        self.check_job(flavor, rules::check, Policies::default(), entry, None)
+    }
+
+    /// Like [`job`](Self::job), without the findings that only Nomad would have.
+    pub(crate) fn job_in_nix(
+        &self,
+        flavor: Flavor,
+        entry: &Entry<'a>,
+    ) -> Result<Option<CheckedJob<'a>>, Cancelled> {
+        self.check_job(flavor, rules::check_for_nix, Policies::default(), entry, None)
     }
 
     fn check_job(
         &self,
         flavor: Flavor,
+        check: rules::Check,
         policies: Policies<'a>,
         entry: &Entry<'a>,
         evidence: Option<&mut Evidence>,
@@ -416,7 +428,7 @@ impl<'e, 'a> Checker<'e, 'a> {
                         &self.project.agents,
                         &mut findings,
                     );
-                    rules::check(&mut cx, job);
+                    check(&mut cx, job);
                     undecided = policies.check(&mut cx, job);
                 } else {
                     let failure = ev.unknown(nix::eval::Cause::EarlierFailure, entry.key());
@@ -494,6 +506,12 @@ impl<'e, 'a> Checker<'e, 'a> {
 
     pub(crate) fn finding(&self, problem: &nix::Problem) -> RawFinding {
         rules::from_problem(problem, &|file| self.project.vfs.code(file))
+    }
+
+    /// What is wrong in the text of the files that were imported since the last call.
+    pub(crate) fn problems_of_imports(&self) -> Vec<RawFinding> {
+        let imported = self.ev.take_imported();
+        imported.iter().flat_map(|source| &source.lowered().problems).map(|it| self.finding(it)).collect()
     }
 
     /// Only the first ones get advice from their file's text, which takes a search of it.

@@ -130,6 +130,7 @@ impl<'e, 'a> Configurations<'e, 'a> {
             let is_modelled = |pkgs: &Value<'a>| pkgs.as_attrs().is_some_and(|it| it.get("lib").is_some());
             given.filter(is_modelled).map_or_else(|| ev.force(model(ev, "pkgs")), Ok)
         });
+        let pkgs = arguments.map_or(pkgs, |arguments| ev.argument_or_default(pkgs, arguments, "pkgs"));
         let version = self.project.settings.nomad_version;
         let fork =
             library.fork.and_then(|it| it.flavor(dialect).zip(it.additions(ev, dialect, arguments, pkgs)));

@@ -3,6 +3,7 @@ mod cases;
 mod changes;
 mod clients;
 mod completion;
+mod diff;
 mod disagreements;
 mod examples;
 mod explain;

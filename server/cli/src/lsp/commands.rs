@@ -20,15 +20,21 @@ pub(super) const SHOW_JOB_ACTION: CodeActionKind = CodeActionKind::new("source.s
 pub(super) const SHOW_TASK: &str = "nix-nomad-ls.showTask";
 pub(super) const SHOW_TASK_ACTION: CodeActionKind = CodeActionKind::new("source.showTask.nix-nomad-ls");
 
+pub(super) const SHOW_DIFF: &str = "nix-nomad-ls.showDiff";
+
+pub(super) const ALL: [&str; 4] = [RENDER_JOB, SHOW_JOB, SHOW_TASK, SHOW_DIFF];
+
 const LONGEST_FILE_STEM: usize = 100;
 
 /// The one argument of each command.
 #[derive(Deserialize)]
 pub(super) struct Target {
-    uri: Url,
+    pub(super) uri: Url,
     position: Option<Position>,
     /// For the JSON of a job that several have.
     configuration: Option<String>,
+    /// A job's name, for the diff.
+    pub(super) job: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -44,7 +50,7 @@ impl Target {
     pub(super) fn of(
         ExecuteCommandParams { command, arguments, .. }: &ExecuteCommandParams,
     ) -> jsonrpc::Result<Target> {
-        if ![RENDER_JOB, SHOW_JOB, SHOW_TASK].contains(&&**command) {
+        if !ALL.contains(&&**command) {
             return Err(jsonrpc::Error::invalid_params(format!("There is no command `{command}`.")));
         }
         let usage = format!("`{command}` takes one argument, with a `uri` and an optional `position`.");
@@ -55,9 +61,9 @@ impl Target {
 
 /// A text for the editor to open.
 pub(super) struct Preview {
-    name: String,
-    extension: &'static str,
-    text: String,
+    pub(super) name: String,
+    pub(super) extension: &'static str,
+    pub(super) text: String,
 }
 
 impl From<Rendered> for Preview {

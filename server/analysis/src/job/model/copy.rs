@@ -2,10 +2,10 @@
 
 use nix::{
     Span,
-    eval::{self, Attrs, Eval, Identifier, Kind, Piece, Stop, Thunk, Unknown},
+    eval::{self, Attrs, Eval, Identifier, Kind, Piece, Stop, Str, Thunk, Unknown},
 };
 
-use super::{Hole, Node, Provenance, Text, Value};
+use super::{Hole, Node, Text, Value};
 
 /// Options of no fixed type can hold cyclic values, so a job is only copied this deep, and up to this many values.
 const DEPTH: u32 = 48;
@@ -38,16 +38,21 @@ impl<'a> Copier<'_, '_, 'a> {
     fn copy(&mut self, thunk: Thunk<'a>, key: Span, depth: u32) -> Node {
         let made_at = self.ev.force(thunk).map_or(Span::NONE, |value| value.span).or(key);
         let value = if self.left == 0 || depth == 0 {
-            Value::Unknown(Hole {
-                identity: None,
-                cause: "a value that is too large".to_owned(),
-                span: made_at,
-            })
+            Value::Unknown(Hole::named(None, "a value that is too large", made_at))
         } else {
             self.left -= 1;
             self.value(thunk, key, depth - 1)
         };
-        Node { value, key, made_at, provenance: Provenance::Written }
+        let runs = match self.ev.force(thunk).map(|value| value.kind) {
+            Ok(Kind::Str(&Str { runs, unknown: None, .. })) if self.identifier.is_some() => runs,
+            _ => &[],
+        };
+        let is_plain = matches!(runs, [run] if made_at.contains(run.source));
+        Node {
+            made_at,
+            runs: if is_plain { Box::default() } else { runs.into() },
+            ..Node::written(value, key)
+        }
     }
 
     fn value(&mut self, thunk: Thunk<'a>, key: Span, depth: u32) -> Value {

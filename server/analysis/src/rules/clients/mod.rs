@@ -212,7 +212,7 @@ fn suggestion<'n>(name: &str, known: impl Iterator<Item = &'n str>) -> String {
 }
 
 /// Whether `text` fits a pattern in which `*` stands for anything.
-fn matches_glob(pattern: &str, text: &str) -> bool {
+pub(super) fn matches_glob(pattern: &str, text: &str) -> bool {
     let Some((start, rest)) = pattern.split_once('*') else { return pattern == text };
     let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
     let inner = text.strip_prefix(start).and_then(|text| text.strip_suffix(end));

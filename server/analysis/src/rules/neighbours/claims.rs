@@ -6,7 +6,7 @@ use super::{Around, Key, Member};
 use crate::{
     base::{RawFinding, Severity},
     job::footprint::{Claims, Footprint, Nodes},
-    rules::{registry::rules, strategies::deployment::SECOND_VOLUME_WRITER},
+    rules::{clients::matches_glob, registry::rules, strategies::deployment::SECOND_VOLUME_WRITER},
 };
 
 rules! {
@@ -120,7 +120,7 @@ fn shared_nodes(
     let (ours, theirs): (&Nodes, &Nodes) =
         (own.nodes.as_ref()?, other.nodes.as_ref().filter(|_| other.is_system)?);
     let (our_places, their_places) = (job.datacenters.as_ref()?, other_job.datacenters.as_ref()?);
-    let is_covered = |place: &String| their_places.iter().any(|pattern| covers(pattern, place));
+    let is_covered = |place: &String| their_places.iter().any(|pattern| matches_glob(pattern, place));
     if theirs.has_pool_of(ours) && theirs.asks_no_more_than(ours) && our_places.iter().all(is_covered) {
         return Some("on every node that can take this one");
     }
@@ -131,23 +131,13 @@ fn shared_nodes(
     meet.then_some("on some of the same nodes")
 }
 
-/// Whether each datacenter that `place` stands for matches `pattern`.
-fn covers(pattern: &str, place: &str) -> bool {
-    match pattern.split_once('*') {
-        Some((start, end)) if !end.contains('*') => {
-            place.strip_prefix(start).is_some_and(|it| it.ends_with(end))
-        }
-        _ => pattern == place,
-    }
-}
-
 pub(super) fn share_a_datacenter(job: &Footprint, other: &Footprint) -> bool {
     let mut pairs = job
         .datacenters
         .iter()
         .flatten()
         .flat_map(|a| other.datacenters.iter().flatten().map(move |b| (a, b)));
-    pairs.any(|(a, b)| covers(a, b) || covers(b, a))
+    pairs.any(|(a, b)| matches_glob(a, b) || matches_glob(b, a))
 }
 
 fn volume(around: &Around<'_>, own: &Claims, index: usize) -> Option<RawFinding> {

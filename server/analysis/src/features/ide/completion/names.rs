@@ -23,8 +23,8 @@ use crate::{
         },
     },
     job::{
-        footprint::Via,
         client::{Agents, Client},
+        footprint::Via,
         runtime::{self, Phase, Variables, catalog, template},
         views::Template,
     },
@@ -182,8 +182,12 @@ fn offer(
                 if let Some((before, after)) = field.text.split_once(&needle).filter(|_| found.is_none()) {
                     let around =
                         Around { before, typed, untyped, after: after.strip_prefix(fence).unwrap_or(after) };
-                    (is_reached, found) =
-                        (true, of_clients(&engine.project.agents, field, around).or_else(|| offer_at(field, around, &Configuration::of(visit).neighbours(engine))));
+                    (is_reached, found) = (
+                        true,
+                        of_clients(&engine.project.agents, field, around).or_else(|| {
+                            offer_at(field, around, &Configuration::of(visit).neighbours(engine))
+                        }),
+                    );
                 }
             });
         }
