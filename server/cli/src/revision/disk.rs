@@ -198,6 +198,17 @@ impl Repository for Committed {
         if tree.entries.contains_key(path) { GitStatus::Tracked } else { working.status(path, is_folder) }
     }
 
+    fn hcl_files(&self) -> Vec<String> {
+        let files = self.disk.0.tree.entries.iter().filter(|(path, entry)| {
+            matches!(entry, Entry::Blob(_))
+                && analysis::is_hcl(path)
+                && Path::new(path).starts_with(&self.folder)
+        });
+        let mut files = Vec::from_iter(files.map(|(path, _)| path.clone()));
+        files.sort();
+        files
+    }
+
     fn is_outdated(&self) -> bool {
         false
     }

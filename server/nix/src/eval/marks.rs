@@ -88,9 +88,11 @@ fn outer_sets(source: &Source) -> Vec<(&Bindings, usize)> {
     sets
 }
 
+type SourceTest = fn(&Source) -> bool;
+
 #[derive(Default)]
 pub(super) struct Marking {
-    is_helper: Cell<Option<fn(&Source) -> bool>>,
+    is_helper: Cell<Option<SourceTest>>,
     /// The position of the first mark of each outer set.
     firsts: RefCell<FxHashMap<*const Bindings, usize>>,
     /// Those of all that has been forced.

@@ -271,7 +271,7 @@ fn of_clients(agents: &Agents, field: &Field<'_, '_>, around: Around<'_>) -> Opt
         names,
         opening: "",
         closing: "",
-        follows_dot: false,
+        part: Part::Whole,
     })
 }
 

@@ -241,7 +241,7 @@ fn on_values(walk: &Walk<'_, '_>, function: &str, values: &[&Value]) -> Option<V
         ("sprig_empty", [value]) => Value::Bool(!value.truth()?),
         ("sprig_ternary", [yes, no, condition]) => Value::clone(if condition.truth()? { yes } else { no }),
         ("sprig_list" | "sprig_tuple", _) => Value::List(values.iter().copied().cloned().collect(), LIST),
-        ("sprig_dict", _) if values.len() % 2 == 0 && !walk.changes_maps => {
+        ("sprig_dict", _) if values.len().is_multiple_of(2) && !walk.changes_maps => {
             let entries = values.chunks(2).map(|pair| Some((pair[0].exact()?.to_owned(), pair[1].clone())));
             Value::Map(Rc::new(entries.collect::<Option<_>>()?), MAP)
         }

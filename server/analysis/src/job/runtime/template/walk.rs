@@ -25,12 +25,14 @@ const MOST_MISTAKES: usize = 20;
 /// A longer count is taken as symbolic.
 pub(super) const MOST_ROUNDS: i64 = 1_000;
 
+type Environment<'e> = dyn Fn(&str) -> Option<Text> + 'e;
+
 #[derive(Default, Clone, Copy)]
 pub(crate) struct Inputs<'i> {
     /// Those of the template's text.
     pub(crate) holes: &'i [Hole],
     /// Without it, every variable of the task is symbolic.
-    pub(crate) env: Option<&'i dyn Fn(&str) -> Option<Text>>,
+    pub(crate) env: Option<&'i Environment<'i>>,
     /// Whether the output is wanted.
     pub(crate) writes: bool,
     /// The offset of a field, a variable or a dot whose type is wanted. Branches that cannot run are then walked too.
