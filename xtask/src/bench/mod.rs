@@ -1,6 +1,7 @@
 //! Measures the real binary beside its peers, so that each ratio comes from one run. It needs Linux's `/proc`.
 
 mod changes;
+mod cluster;
 mod editor;
 mod requests;
 mod shapes;
@@ -32,7 +33,7 @@ pub(crate) struct Args {
     #[arg(long)]
     toolchain: Option<String>,
     /// Run only these parts.
-    #[arg(long, value_delimiter = ',', default_value = "check,diff,growth,file,project,requests")]
+    #[arg(long, value_delimiter = ',', default_value = "check,diff,cluster,growth,file,project,requests")]
     only: Vec<Part>,
 }
 
@@ -40,6 +41,7 @@ pub(crate) struct Args {
 enum Part {
     Check,
     Diff,
+    Cluster,
     Growth,
     File,
     Project,
@@ -58,6 +60,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     args.only.iter().try_for_each(|part| match part {
         Part::Check => check(binary, args.toolchain.as_deref()),
         Part::Diff => changes::run(binary),
+        Part::Cluster => cluster::run(binary),
         Part::Growth => growth(binary),
         Part::File => one_file(binary, args.nil.as_deref()),
         Part::Project => project(binary),

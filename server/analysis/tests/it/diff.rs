@@ -38,7 +38,9 @@ fn describe(old: &str, new: &str) -> String {
 }
 
 fn web(options: &str) -> String {
-    format!("{{ hidden, lib, ... }}: {{ jobs.web = lib.mkMerge [ {{ {TASK} }} {{ {options} }} ]; }}{FLAKE}")
+    // As with a locked input, the set is known and what is in it is not.
+    let flake = FLAKE.replace("hidden = unseen", "hidden = unseen // { }");
+    format!("{{ hidden, lib, ... }}: {{ jobs.web = lib.mkMerge [ {{ {TASK} }} {{ {options} }} ]; }}{flake}")
 }
 
 #[track_caller]
@@ -218,8 +220,8 @@ fn a_job_that_cannot_be_seen_is_neither_added_nor_removed() {
         web Changed app=Unknown [FailedBefore]
         web Changed app=Unknown [Fails]
         web Changed app=Unknown [Fails]
-        web Changed app=Unknown [MayNotExist { depends_on: "the flake input `unseen` (not on disk: run `nix flake archive`, or pass `--override-input unseen PATH`)" }]
-        web Changed app=Unknown [MayNotExist { depends_on: "the flake input `unseen` (not on disk: run `nix flake archive`, or pass `--override-input unseen PATH`)" }]
+        web Changed app=Unknown [MayNotExist { depends_on: "the flake input `unseen`" }]
+        web Changed app=Unknown [MayNotExist { depends_on: "the flake input `unseen`" }]
         web Changed app=Unknown [Fails]
     "#]].assert_eq(&String::from_iter(changes.map(|(old, new)| describe(old, new))));
     assert!(diff_of(&working, &broken).fails() && !diff_of(&broken, &working).fails());

@@ -149,7 +149,7 @@ fn the_json_of_the_job_at_the_cursor() {
     expect![[r#"
         This file bears on several jobs. Put the cursor in the text of one.
         Job `web` has no JSON to show: `leader` takes `true` or `false`, but this is the integer `1` (job.nix:5)
-        Job `web` has no JSON to show: the JSON depends on the flake input `unseen`, which only Nix can work out (flake.nix:6)
+        Job `web` has no JSON to show: the JSON depends on the flake input `unseen`, which is not on disk; run `nix flake archive`, or pass `--override-input unseen PATH` (flake.nix:6)
         This file cannot be read as Nix. Fix its syntax first.
         This file defines no nix-nomad job."#]].assert_eq(&refused.map(|project| rendered(&project)).join("\n"));
 }

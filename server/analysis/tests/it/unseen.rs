@@ -100,10 +100,11 @@ const ADDITIONS: &[(&str, &str)] = &[
 
 /// An addition makes Nomad pass over their bad value, by switching rescheduling off or by putting another network first.
 /// That overrides it, which an unseen module is assumed not to do.
-const OVERRIDDEN: [&str; 3] = [
+const OVERRIDDEN: [&str; 4] = [
     "reschedule-function-unknown.nix",
     "runtime-network-hostname-exec.nix",
     "runtime-network-mode-unknown.nix",
+    "tracker-hostname-with-raw-exec.nix",
 ];
 
 #[test]

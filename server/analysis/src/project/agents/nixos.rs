@@ -110,12 +110,11 @@ impl<'a> Reader<'_, 'a> {
         match file.kind {
             Kind::Path(path) => self.vfs.resolve(path).is_ok().then(|| self.files(path)),
             // Any other string is a path on the machine.
-            Kind::Str(path) => (path.text.starts_with('/')
-                && !path.text.contains(HOLE)
+            Kind::Str(path) if !path.text.contains(HOLE) => (path.text.starts_with('/')
                 && self.vfs.kind(path.text).is_some())
             .then(|| self.files(path.text)),
             _ => {
-                let text = ev.force(file.as_attrs()?.get("__text")?.value).ok()?;
+                let text = ev.force(ev.built_text(file, Span::NONE).ok()??).ok()?;
                 Some(vec![self.embedded(ev.as_str(text, Span::NONE).ok()?)])
             }
         }

@@ -75,6 +75,7 @@ impl<'a> InputValue<'a> {
             (Role::Other, None) => None,
         };
         let cause = if known.is_some() { Cause::Input(self.name) } else { Cause::AbsentInput(self.name) };
+        // Without a lock, not even its kind of tree is known.
         if known.is_none() && self.source_info.is_empty() {
             return Err(Stop::Unknown(ev.unknown(cause, Span::NONE)));
         }

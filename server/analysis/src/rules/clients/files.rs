@@ -48,6 +48,7 @@ pub(super) fn is_store_path(text: At<Partial<'_>>) -> bool {
         _ if inside(text.text(), STORE).is_some() => true,
         // A file that is copied to the store keeps its own path here.
         Some(Cause::StorePath) => rest.is_some() || text.text().starts_with('/'),
+        Some(Cause::Built(_)) => rest.is_some(),
         Some(Cause::Outside(what)) => rest.is_some() && PACKAGE_SETS.contains(&what),
         _ => false,
     }

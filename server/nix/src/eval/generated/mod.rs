@@ -59,7 +59,7 @@ impl<'a> Eval<'a> {
     }
 
     /// The text of the file that `path` names, if a [`built_path`](Self::built_path) holds it.
-    pub(super) fn built_text(&self, path: Value<'a>, span: Span) -> Res<'a, Option<Thunk<'a>>> {
+    pub fn built_text(&self, path: Value<'a>, span: Span) -> Res<'a, Option<Thunk<'a>>> {
         if matches!(path.kind, Kind::Path(_)) {
             return Ok(None);
         }

@@ -31,13 +31,18 @@ struct Plan(BTreeMap<FileId, (Arc<Source>, Edits)>);
 
 /// Works out [`Engine::dialect_move`], unless that is known. The results must be up to date.
 pub(crate) fn prepare(engine: &Engine) -> Result<(), Cancelled> {
-    if engine.dialect_move.get().is_none() {
-        let planned = plan(engine);
-        if engine.cancel.is_set() {
-            return Err(Cancelled);
-        }
-        _ = engine.dialect_move.set(planned.unwrap_or_default());
+    if engine.dialect_move.get().is_some() {
+        return Ok(());
     }
+    let signs = signs(engine);
+    let is_called_for = (!signs.is_empty() || engine.may_load_legacy_files())
+        && engine.project.settings.dialect != Some(Dialect::Legacy)
+        && engine.vfs().broken_buffers().is_empty();
+    let planned = is_called_for.then(|| plan(engine, signs)).flatten();
+    if is_called_for && engine.cancel.is_set() {
+        return Err(Cancelled);
+    }
+    _ = engine.dialect_move.set(planned.unwrap_or_default());
     Ok(())
 }
 
@@ -69,15 +74,7 @@ pub(crate) fn is_move<At>(fix: &Fix<At>) -> bool {
     fix.title == TITLE
 }
 
-fn plan(engine: &Engine) -> Option<DialectMove> {
-    let signs = signs(engine);
-    let is_called_for = !signs.is_empty() || engine.may_load_legacy_files();
-    if !is_called_for
-        || engine.project.settings.dialect == Some(Dialect::Legacy)
-        || !engine.vfs().broken_buffers().is_empty()
-    {
-        return None;
-    }
+fn plan(engine: &Engine, signs: FxHashSet<Span>) -> Option<DialectMove> {
     let survey = jobs::survey(engine)?;
     let (mut forward, mut backward, mut obstacles) = (Plan::default(), Plan::default(), Vec::new());
     let mut needs = call::Needs::default();
