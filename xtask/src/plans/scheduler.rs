@@ -72,7 +72,7 @@ impl Scheduler {
             list_changes(&plan["Diff"], "", &mut paths);
             answer = Some(Plan {
                 effects: effects(&plan),
-                shows_difference: paths.len() > idle_scalings(&plan),
+                shows_difference: names_a_difference(&plan["Diff"]),
                 paths,
                 is_new_version: held["Version"] != 0,
                 fits: plan["FailedTGAllocs"].is_null(),
@@ -108,11 +108,12 @@ impl Scheduler {
     }
 }
 
-/// A plan calls every `scaling` block edited, even with nothing in it that differs.
-fn idle_scalings(plan: &Value) -> usize {
-    let groups = plan["Diff"]["TaskGroups"].as_array().into_iter().flatten();
-    let blocks = groups.filter_map(|group| group["Objects"].as_array()).flatten();
-    blocks.filter(|it| it["Name"] == "Scaling" && it["Fields"].is_null() && it["Objects"].is_null()).count()
+/// A plan also calls a block edited in which it finds nothing, as it does every `scaling`.
+fn names_a_difference(diff: &Value) -> bool {
+    let parts = |kind| diff[kind].as_array().into_iter().flatten();
+    matches!(diff["Type"].as_str(), Some("Added" | "Deleted"))
+        || parts("Fields").any(|field| field["Type"] != "None")
+        || ["Objects", "TaskGroups", "Tasks"].into_iter().flat_map(parts).any(names_a_difference)
 }
 
 fn effects(plan: &Value) -> Effects {

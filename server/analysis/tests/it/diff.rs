@@ -223,7 +223,8 @@ fn a_job_that_cannot_be_seen_is_neither_added_nor_removed() {
         web Changed app=Unknown [MayNotExist { depends_on: "the flake input `unseen`" }]
         web Changed app=Unknown [MayNotExist { depends_on: "the flake input `unseen`" }]
         web Changed app=Unknown [Fails]
-    "#]].assert_eq(&String::from_iter(changes.map(|(old, new)| describe(old, new))));
+    "#]]
+    .assert_eq(&String::from_iter(changes.map(|(old, new)| describe(old, new))));
     assert!(diff_of(&working, &broken).fails() && !diff_of(&broken, &working).fails());
     assert_eq!(diff_of(&from_input, &from_input).unlisted.len(), 1);
 }
