@@ -18,7 +18,12 @@ pub(super) fn run(binary: &str) -> Result<()> {
         let workspace = Workspace::generate(Style::Helpers, jobs, 1)?;
         // The port's label is then one job's own, and not also the helper's.
         let (file, kit) = (workspace.job_file(5), workspace.path("kit.nix"));
-        fs::write(&kit, fs::read_to_string(&kit)?.replace(r#" ports = [ "http" ];"#, ""))?;
+        let with_ports = fs::read_to_string(&kit)?
+            .replace(r#"ports = [ "http" ];"#, "inherit ports;")
+            .replace("{ image, ", r#"{ image, ports ? [ "http" ], "#);
+        fs::write(&kit, with_ports)?;
+        let own = fs::read_to_string(&file)?.replace("memory = ", r#"ports = [ "http" ]; memory = "#);
+        fs::write(&file, own)?;
         Ok((Editor::ready(binary, &workspace.path(""), &file)?, workspace))
     };
     let mut servers = [open(10_000)?, open(100)?];
