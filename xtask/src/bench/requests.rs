@@ -23,7 +23,7 @@ pub(super) fn run(binary: &str) -> Result<()> {
             .replace("{ image, ", r#"{ image, ports ? [ "http" ], "#);
         fs::write(&kit, with_ports)?;
         let own = fs::read_to_string(&file)?.replace("memory = ", r#"ports = [ "http" ]; memory = "#);
-        fs::write(&file, own)?;
+        fs::write(&file, own.replace("http", "html"))?;
         Ok((Editor::ready(binary, &workspace.path(""), &file)?, workspace))
     };
     let mut servers = [open(10_000)?, open(100)?];
