@@ -39,7 +39,7 @@ fn describe(old: &str, new: &str) -> String {
 
 fn web(options: &str) -> String {
     // As with a locked input, the set is known and what is in it is not.
-    let flake = FLAKE.replace("hidden = unseen", "hidden = unseen // { }");
+    let flake = FLAKE.replace("unseen", "nixpkgs");
     format!("{{ hidden, lib, ... }}: {{ jobs.web = lib.mkMerge [ {{ {TASK} }} {{ {options} }} ]; }}{flake}")
 }
 
