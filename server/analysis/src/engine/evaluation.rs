@@ -41,6 +41,15 @@ pub(super) fn with<T>(
     work(&mut Evaluation { ev: &ev, configurations, checker: Checker::new(&ev, project) })
 }
 
+/// Like [`with`], for a check of the files as they are.
+pub(super) fn plain<T>(
+    project: &Project,
+    cancel: &Cancel,
+    work: impl for<'a> FnOnce(&mut Evaluation<'_, 'a>) -> T,
+) -> T {
+    with(project, cancel, Vec::new(), Focus::File, work)
+}
+
 /// Reads the project's agents, in a heap of their own.
 pub(super) fn agents(project: &Project, cancel: &Cancel) -> (Agents, Vec<RawFinding>) {
     if project.settings.agents.is_empty() {

@@ -9,7 +9,7 @@ use nix::{
 };
 use rustc_hash::FxHashSet;
 
-use super::{ConfigurationResult, Engine, Evaluation, Focus, evaluation, recheck::shift};
+use super::{ConfigurationResult, Engine, Evaluation, evaluation, recheck::shift};
 use crate::{
     base::{RawFinding, change::Change},
     project::FileSummary,
@@ -46,26 +46,20 @@ impl Engine {
         tracing::debug!(jobs = count, "reached by a helper");
         // The kept heap has the old text.
         live.take();
-        evaluation::with(
-            project,
-            cancel,
-            Vec::new(),
-            Focus::File,
-            |Evaluation { configurations, checker, .. }| {
-                checker.load_policies(&configurations.specs);
-                for (result, reached) in users.into_iter().zip(&reached) {
-                    let spec = result.spec_among(configurations).filter(|spec| !spec.is_guess)?;
-                    let part = checker
-                        .check(&spec, &results.reach.files, &|_, job| reached.contains(job.name))
-                        .ok()??;
-                    take_in(result, part, reached, file, &change)?;
-                    result.in_text.remove(&file);
-                    result.commented.remove(&file);
-                    checker.check_text(&new, result);
-                }
-                checker.take_used_as_values().is_subset(&results.used_as_values).then_some(())
-            },
-        )?;
+        evaluation::plain(project, cancel, |Evaluation { configurations, checker, .. }| {
+            checker.load_policies(&configurations.specs);
+            for (result, reached) in users.into_iter().zip(&reached) {
+                let spec = result.spec_among(configurations).filter(|spec| !spec.is_guess)?;
+                let part = checker
+                    .check(&spec, &results.reach.files, &|_, job| reached.contains(job.name))
+                    .ok()??;
+                take_in(result, part, reached, file, &change)?;
+                result.in_text.remove(&file);
+                result.commented.remove(&file);
+                checker.check_text(&new, result);
+            }
+            checker.take_used_as_values().is_subset(&results.used_as_values).then_some(())
+        })?;
         results.find_untracked(&project.vfs);
         (!cancel.is_set()).then_some(())
     }

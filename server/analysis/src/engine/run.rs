@@ -6,7 +6,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use nix::{FileError, FileId, Source, modules::Entry};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Checker, ConfigurationResult, Evaluation, Focus, evaluation, reach::Reach};
+use super::{Checker, ConfigurationResult, Evaluation, evaluation, reach::Reach};
 use crate::{
     base::{
         Cancel, Cancelled, RawFinding,
@@ -124,20 +124,15 @@ fn hcl_jobs(project: &Project, cancel: &Cancel) -> Result<Vec<Footprint>, Cancel
     if paths.is_empty() {
         return Ok(Vec::new());
     }
-    let shares = parallel::shards(paths.len(), |shard| {
-        evaluation::with(
-            project,
-            cancel,
-            Vec::new(),
-            Focus::File,
-            |Evaluation { configurations, checker, .. }| {
+    let shares =
+        parallel::shards(paths.len(), |shard| {
+            evaluation::plain(project, cancel, |Evaluation { configurations, checker, .. }| {
                 let own = paths.iter().enumerate().filter(|(index, _)| shard.has(*index));
                 Vec::from_iter(own.filter_map(|(index, path)| {
                     Some((index, checker.footprint_of_hcl(configurations, path)?))
                 }))
-            },
-        )
-    });
+            })
+        });
     let by_position = BTreeMap::from_iter(shares.into_iter().flatten());
     if cancel.is_set() { Err(Cancelled) } else { Ok(by_position.into_values().collect()) }
 }
@@ -236,28 +231,22 @@ fn with_checker(
         &mut Checker<'_, 'a>,
     ) -> Result<Vec<ConfigurationResult>, Cancelled>,
 ) -> Result<Share, Cancelled> {
-    evaluation::with(
-        project,
-        cancel,
-        Vec::new(),
-        Focus::File,
-        |Evaluation { configurations, checker, .. }| {
-            let policy_mistakes = checker.load_policies(&configurations.specs);
-            let results = work(configurations, checker)?;
-            // Discovery gives up quietly on a cancellation, so getting here proves nothing.
-            if cancel.is_set() {
-                return Err(Cancelled);
-            }
-            Ok(Share {
-                results,
-                policy_mistakes,
-                used_as_values: checker.take_used_as_values().into_iter().collect(),
-                policy_names: checker.policy_names(),
-                wiring_failures: configurations.wiring_failures(),
-                is_flake: configurations.is_flake(),
-            })
-        },
-    )
+    evaluation::plain(project, cancel, |Evaluation { configurations, checker, .. }| {
+        let policy_mistakes = checker.load_policies(&configurations.specs);
+        let results = work(configurations, checker)?;
+        // Discovery gives up quietly on a cancellation, so getting here proves nothing.
+        if cancel.is_set() {
+            return Err(Cancelled);
+        }
+        Ok(Share {
+            results,
+            policy_mistakes,
+            used_as_values: checker.take_used_as_values().into_iter().collect(),
+            policy_names: checker.policy_names(),
+            wiring_failures: configurations.wiring_failures(),
+            is_flake: configurations.is_flake(),
+        })
+    })
 }
 
 fn check_shard<'a>(

@@ -16,7 +16,7 @@ mod unclosed;
 
 pub use document::{Document, Encoding, Position, line_start, offset_of, position_of};
 pub(crate) use lower::lower;
-pub use names::{binder, keys_of};
+pub use names::{binder, inherited_from, keys_of};
 pub use parse::{Parse, SyntaxError};
 pub use rnix::{SyntaxKind, SyntaxNode, SyntaxToken, tokenize};
 pub use tokens::Token;

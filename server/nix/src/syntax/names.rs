@@ -8,6 +8,11 @@ pub fn keys_of(binding: &SyntaxNode) -> impl Iterator<Item = SyntaxNode> + use<>
     path.into_iter().flat_map(|path| path.children())
 }
 
+/// The `set` of `inherit (set) …`.
+pub fn inherited_from(inherit: &SyntaxNode) -> Option<SyntaxNode> {
+    inherit.first_child().filter(|from| from.kind() == NODE_INHERIT_FROM)?.first_child()
+}
+
 /// The function, binding or `inherit` that gives `name` its value at `at`.
 pub fn binder(at: &SyntaxNode, name: &str) -> Option<SyntaxNode> {
     let is_name = |node: SyntaxNode| node.text() == name;

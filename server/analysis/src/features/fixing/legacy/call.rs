@@ -2,13 +2,13 @@
 
 use nix::{
     Source,
-    syntax::{SyntaxKind::*, SyntaxNode, binder, keys_of},
+    syntax::{SyntaxKind::*, SyntaxNode, binder, inherited_from, keys_of},
 };
 use rowan::TextRange;
 
 use super::{
     module::selectable,
-    text::{self, Edits, inherited, inherited_from, is_named, is_tight, name_of, without_parentheses},
+    text::{self, Edits, inherited, is_named, is_tight, name_of, without_parentheses},
 };
 use crate::project::OutdatedCall;
 

@@ -5,7 +5,7 @@ use nix::{
     eval::Eval,
     syntax::{
         SyntaxKind::*,
-        SyntaxNode, binder,
+        SyntaxNode, binder, inherited_from,
         ir::{Binding, Bound, Expr, ExprKind, Operator},
         keys_of,
     },
@@ -13,7 +13,7 @@ use nix::{
 use rowan::TextRange;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::text::{self, Edits, binder_at, inherited, inherited_from, is_named, is_variable, name_of};
+use super::text::{self, Edits, binder_at, inherited, is_named, is_variable, name_of};
 
 const IMPORT: &str = "nix-nomad.hcl.importModule";
 const IMPORTER: &str = "path: variables: nix-nomad.hcl.importModule { inherit nomad path variables; }";

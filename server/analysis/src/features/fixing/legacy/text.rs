@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, ops::Range};
 
 use nix::{
     Source, Span,
-    syntax::{SyntaxKind::*, SyntaxNode, SyntaxToken, binder},
+    syntax::{SyntaxKind::*, SyntaxNode, SyntaxToken, binder, inherited_from},
 };
 use rowan::TextRange;
 
@@ -126,11 +126,6 @@ pub(super) fn is_named(node: &SyntaxNode, name: &str) -> bool {
 
 pub(super) fn inherited(inherit: &SyntaxNode) -> impl Iterator<Item = SyntaxNode> + use<> {
     inherit.children().filter(|child| child.kind() != NODE_INHERIT_FROM)
-}
-
-/// The `x` of `inherit (x)`.
-pub(super) fn inherited_from(inherit: &SyntaxNode) -> Option<SyntaxNode> {
-    inherit.first_child().filter(|child| child.kind() == NODE_INHERIT_FROM)?.first_child()
 }
 
 /// Whether `node` reads a variable, as an expression or in a plain `inherit`.

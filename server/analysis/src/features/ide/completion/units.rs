@@ -4,7 +4,7 @@ use std::{ops::ControlFlow, sync::Arc};
 
 use nix::{
     Source, Span,
-    syntax::{SyntaxKind, SyntaxNode, binder},
+    syntax::{SyntaxKind, SyntaxNode, binder, inherited_from},
 };
 use schema::{Dialect, TIME_UNITS, Type};
 
@@ -26,10 +26,7 @@ const EXAMPLES: [(i64, &str); 4] = [(30, "second"), (5, "minute"), (1, "hour"), 
 pub(super) fn attributes(engine: &Engine, source: &Arc<Source>, marker: Span) -> Option<Vec<Completion>> {
     let parent = node_at(source, marker)?.parent()?;
     let set = match parent.kind() {
-        SyntaxKind::NODE_INHERIT => {
-            let from = parent.first_child().filter(|from| from.kind() == SyntaxKind::NODE_INHERIT_FROM)?;
-            name_of(&from.first_child()?)
-        }
+        SyntaxKind::NODE_INHERIT => name_of(&inherited_from(&parent)?),
         _ => {
             let select = parent.parent().filter(|select| select.kind() == SyntaxKind::NODE_SELECT)?;
             let before = source.text.get(select.text_range().start().into()..marker.start as usize)?;

@@ -1,6 +1,6 @@
 //! Follows a name back to a parameter of a function, through selections, `let`, `inherit` and `with`.
 
-use nix::syntax::{SyntaxKind::*, SyntaxNode, binder, keys_of};
+use nix::syntax::{SyntaxKind::*, SyntaxNode, binder, inherited_from, keys_of};
 
 use crate::features::ide::cursor::syntax::name_of;
 
@@ -33,7 +33,7 @@ pub(super) fn owners(node: &SyntaxNode) -> Vec<Path> {
                 select.first_child().and_then(|set| of(&set, MOST_STEPS)).map(|set| set.join(before)),
             )
         }
-        (NODE_INHERIT, _) => Vec::from_iter(source_of(&parent).and_then(|set| of(&set, MOST_STEPS))),
+        (NODE_INHERIT, _) => Vec::from_iter(inherited_from(&parent).and_then(|set| of(&set, MOST_STEPS))),
         (NODE_ATTRPATH | NODE_IDENT_PARAM | NODE_PAT_BIND, _) => Vec::new(),
         _ => opened_by_with(node, MOST_STEPS).collect(),
     }
@@ -43,7 +43,7 @@ pub(super) fn owners(node: &SyntaxNode) -> Vec<Path> {
 pub(super) fn meanings(node: &SyntaxNode) -> Vec<Path> {
     let is_variable = node.parent().is_some_and(|parent| match parent.kind() {
         NODE_ATTRPATH | NODE_PAT_ENTRY | NODE_IDENT_PARAM | NODE_PAT_BIND => false,
-        NODE_INHERIT => source_of(&parent).is_none(),
+        NODE_INHERIT => inherited_from(&parent).is_none(),
         _ => true,
     });
     match is_variable && binder_of(node).is_some() {
@@ -91,7 +91,7 @@ fn variable(node: &SyntaxNode, steps: u32) -> Option<Path> {
             let is_formal = formals.any(|formal| formal.first_child().is_some_and(|it| name_of(&it) == name));
             Some(Path { function: binder, names: Vec::from_iter(is_formal.then_some(name)) })
         }
-        NODE_INHERIT => match source_of(&binder) {
+        NODE_INHERIT => match inherited_from(&binder) {
             Some(set) => Some(of(&set, steps)?.join([name])),
             None => of(&binder.children().find(|it| name_of(it) == name)?, steps),
         },
@@ -106,11 +106,6 @@ fn binder_of(node: &SyntaxNode) -> Option<SyntaxNode> {
         None => node.clone(),
     };
     binder(&scope, &name_of(node))
-}
-
-/// The `set` of `inherit (set) …`.
-fn source_of(inherit: &SyntaxNode) -> Option<SyntaxNode> {
-    inherit.first_child().filter(|from| from.kind() == NODE_INHERIT_FROM)?.first_child()
 }
 
 fn opened_by_with(node: &SyntaxNode, steps: u32) -> impl Iterator<Item = Path> {
