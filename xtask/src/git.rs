@@ -33,7 +33,7 @@ impl Repository<'_> {
         self.git(&["show", &format!("{release}:{path}")])
     }
 
-    fn git(&self, args: &[&str]) -> Result<String> {
+    pub(crate) fn git(&self, args: &[&str]) -> Result<String> {
         let output =
             Command::new("git").arg("-C").arg(self.0).args(args).output().context("cannot run git")?;
         ensure!(

@@ -1,13 +1,12 @@
 //! Measures `diff` beside `check`.
 
-use std::{fs, process::Command};
-
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::{
     Run, STYLES, in_turns, row,
     workspace::{Style, Workspace},
 };
+use crate::git::Repository;
 
 pub(super) fn run(binary: &str) -> Result<()> {
     for (style, name) in STYLES {
@@ -16,15 +15,14 @@ pub(super) fn run(binary: &str) -> Result<()> {
         for words in
             ["init -q", "add -A", "-c user.name=bench -c user.email=bench@example.com commit -qm jobs"]
         {
-            let status = Command::new("git").current_dir(&folder).args(words.split(' ')).status()?;
-            ensure!(status.success(), "`git {words}` failed");
+            Repository(&folder).git(&Vec::from_iter(words.split(' ')))?;
         }
-        let one_job = ("one job changed", workspace.job_file(0), ":1.0", ":1.1");
-        let all_jobs = ("all changed by the helper", workspace.path("kit.nix"), "cpu = 200", "cpu = 250");
+        let one_job = ("one job changed", "jobs/0.nix", ":1.0", ":1.1");
+        let all_jobs = ("all changed by the helper", "kit.nix", "cpu = 200", "cpu = 250");
         for (work, file, old, new) in
             [one_job].into_iter().chain((style == Style::Helpers).then_some(all_jobs))
         {
-            fs::write(&file, fs::read_to_string(&file)?.replace(old, new))?;
+            workspace.replace(file, old, new)?;
             let lines = [format!("{binary} diff --exit-code"), format!("{binary} check")];
             let in_folder =
                 |line, argument: &str| Run { folder: Some(&folder), ..Run::new(line, argument.into()) };

@@ -40,14 +40,16 @@ fn cluster(count: usize) -> Result<Workspace> {
 fn linked_jobs(count: usize) -> Result<Workspace> {
     let workspace = Workspace::generate(Style::Literal, count, 1)?;
     for index in 0..count {
-        let (file, next) = (workspace.job_file(index), (index + 1) % count);
+        let (file, next) = (format!("jobs/{index}.nix"), (index + 1) % count);
         let tag = format!("traefik.http.routers.r{index}.rule=Host(`r{index}.example.com`)");
         let lookup = format!(r#"{{{{ range nomadService "app-{next}-0" }}}}{{{{ .Address }}}}{{{{ end }}}}"#);
-        let text = fs::read_to_string(&file)?
-            .replace("port.http.to = 8080", &format!("port.http.static = {}", 2_000 + index))
-            .replace("provider = ", &format!(r#"tags = [ "traefik.enable=true" "{tag}" ]; provider = "#))
-            .replace("listen = ", &format!("{lookup} listen = "));
-        fs::write(file, text)?;
+        workspace.replace(&file, "port.http.to = 8080", &format!("port.http.static = {}", 2_000 + index))?;
+        workspace.replace(
+            &file,
+            "provider = ",
+            &format!(r#"tags = [ "traefik.enable=true" "{tag}" ]; provider = "#),
+        )?;
+        workspace.replace(&file, "listen = ", &format!("{lookup} listen = "))?;
     }
     Ok(workspace)
 }

@@ -17,14 +17,11 @@ pub(super) fn run(binary: &str) -> Result<()> {
     let open = |jobs| -> Result<_> {
         let workspace = Workspace::generate(Style::Helpers, jobs, 1)?;
         // The port's label is then one job's own, and not also the helper's.
-        let (file, kit) = (workspace.job_file(5), workspace.path("kit.nix"));
-        let with_ports = fs::read_to_string(&kit)?
-            .replace(r#"ports = [ "http" ];"#, "inherit ports;")
-            .replace("{ image, ", r#"{ image, ports ? [ "http" ], "#);
-        fs::write(&kit, with_ports)?;
-        let own = fs::read_to_string(&file)?.replace("memory = ", r#"ports = [ "http" ]; memory = "#);
-        fs::write(&file, own.replace("http", "html"))?;
-        Ok((Editor::ready(binary, &workspace.path(""), &file)?, workspace))
+        workspace.replace("kit.nix", r#"ports = [ "http" ];"#, "inherit ports;")?;
+        workspace.replace("kit.nix", "{ image, ", r#"{ image, ports ? [ "http" ], "#)?;
+        workspace.replace("jobs/5.nix", "memory = ", r#"ports = [ "http" ]; memory = "#)?;
+        workspace.replace("jobs/5.nix", "http", "html")?;
+        Ok((Editor::ready(binary, &workspace.path(""), &workspace.job_file(5))?, workspace))
     };
     let mut servers = [open(10_000)?, open(100)?];
     let mut compare = |work: &str, measure: Measure<'_>| -> Result<()> {

@@ -14,8 +14,8 @@ pub(super) fn unloaded_files(listed: usize, unloaded: usize, has_unseen_module: 
         fs::rename(workspace.job_file(index), workspace.path(&format!("parked/{index}.nix")))?;
     }
     if has_unseen_module {
-        replace(&workspace, "flake.nix", "./default.nix", "./default.nix platform.nomadModules.default")?;
-        replace(&workspace, "flake.nix", "nix-nomad, ", "nix-nomad, platform, ")?;
+        workspace.replace("flake.nix", "./default.nix", "./default.nix platform.nomadModules.default")?;
+        workspace.replace("flake.nix", "nix-nomad, ", "nix-nomad, platform, ")?;
     }
     Ok(workspace)
 }
@@ -24,7 +24,7 @@ pub(super) fn unloaded_files(listed: usize, unloaded: usize, has_unseen_module: 
 pub(super) fn faults(jobs: usize) -> Result<Workspace> {
     let workspace = Workspace::generate(Style::Literal, 1, jobs)?;
     let faults = [("killTimeout", "kill_timeout"), ("\"4\"", "4"), ("port = \"http\"", "port = \"htp\"")];
-    faults.iter().try_for_each(|(right, wrong)| replace(&workspace, "jobs/0.nix", right, wrong))?;
+    faults.iter().try_for_each(|(right, wrong)| workspace.replace("jobs/0.nix", right, wrong))?;
     Ok(workspace)
 }
 
@@ -38,12 +38,6 @@ pub(super) fn configurations(count: usize) -> Result<Workspace> {
     };
     let only =
         "nomadConfigurations.default = nix-nomad.lib.nomadConfiguration { modules = [ ./default.nix ]; };";
-    replace(&workspace, "flake.nix", only, &(0..count).map(call).collect::<String>())?;
+    workspace.replace("flake.nix", only, &(0..count).map(call).collect::<String>())?;
     Ok(workspace)
-}
-
-fn replace(workspace: &Workspace, file: &str, old: &str, new: &str) -> Result<()> {
-    let text = fs::read_to_string(workspace.path(file))?;
-    anyhow::ensure!(text.contains(old), "{file} has no `{old}`");
-    Ok(fs::write(workspace.path(file), text.replace(old, new))?)
 }

@@ -2,7 +2,7 @@
 
 use std::{fs, path::PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use tempfile::TempDir;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -164,6 +164,13 @@ impl Workspace {
             fs::write(workspace.job_file(file), text)?;
         }
         Ok(workspace)
+    }
+
+    /// Fails if `file` has no `old`, since another project would then be measured.
+    pub(super) fn replace(&self, file: &str, old: &str, new: &str) -> Result<()> {
+        let text = fs::read_to_string(self.path(file))?;
+        ensure!(text.contains(old), "{file} has no `{old}`");
+        Ok(fs::write(self.path(file), text.replace(old, new))?)
     }
 
     pub(super) fn path(&self, name: &str) -> PathBuf {

@@ -114,19 +114,19 @@ fn no_link_or_setting_of_the_repository_leads_out_of_it() {
 #[test]
 fn what_the_command_line_or_its_settings_name_is_read() {
     let checkout =
-        Checkout::with(&[("web.nix", &job("web", "jobs.web.priority = import ../shared/n.nix;"))], &[]);
+        Checkout::with(&[("web.nix", &job("web", "jobs.web.priority = import ../beside/n.nix;"))], &[]);
     let policy = r#"{ no = { level = "advisory"; check = _: [ { assertion = false; message = import ./text.nix; } ]; }; }"#;
-    fs::create_dir(checkout.path("../shared")).unwrap();
+    fs::create_dir(checkout.path("../beside")).unwrap();
     for (name, text) in [
         ("n.nix", "true"),
         ("s.toml", "policies = [\"p.nix\"]"),
         ("p.nix", policy),
         ("text.nix", "\"refused\""),
     ] {
-        fs::write(checkout.path(&format!("../shared/{name}")), text).unwrap();
+        fs::write(checkout.path(&format!("../beside/{name}")), text).unwrap();
     }
-    assert_eq!([".", ". ../shared"].map(|paths| checkout.run(&format!("check {paths}")).status), [0, 1]);
-    assert!(checkout.run("check --config ../shared/s.toml").stdout.contains("warning[policy/no]: refused"));
+    assert_eq!([".", ". ../beside"].map(|paths| checkout.run(&format!("check {paths}")).status), [0, 1]);
+    assert!(checkout.run("check --config ../beside/s.toml").stdout.contains("warning[policy/no]: refused"));
 }
 
 #[test]
