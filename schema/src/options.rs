@@ -207,8 +207,9 @@ impl Schema {
 
 impl Block {
     pub fn field(&self, nix: &str) -> Option<&Field> {
-        // A block is small, and lengths rule out most of its names without reading them.
-        self.fields.iter().find(|field| field.nix == nix)
+        // A block is small, and lengths and first bytes rule out most of its names.
+        let is_alike = |name: &str| name.len() == nix.len() && name.bytes().next() == nix.bytes().next();
+        self.fields.iter().find(|field| is_alike(field.nix) && field.nix == nix)
     }
 
     pub fn is_labelled(&self) -> bool {

@@ -12,7 +12,7 @@ const HEAD: &str = "\
 
 use nix::eval::Value;
 
-use super::{Duration, view::{FromNode, Many, Node, Opt, View, views}};
+use super::{Accessor, Duration, Node, view::{FromNode, Many, Opt, View, views}};
 
 views! {
 ";

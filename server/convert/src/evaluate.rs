@@ -144,9 +144,10 @@ impl<'a> Reader<'_, 'a> {
         // Copying costs memory, and shared values are copied once for each use.
         self.ev.charge(8);
         self.ev.step(Span::NONE)?;
-        Ok(match self.ev.force(thunk)?.kind {
+        let value = self.ev.force(thunk)?;
+        Ok(match value.kind {
             Kind::Null => Data::Null,
-            Kind::Bool(value) => Data::Bool(value),
+            Kind::False | Kind::True => Data::Bool(value.is_true()),
             Kind::Int(value) => Data::Int(value),
             Kind::Float(value) => Data::Float(value),
             Kind::Str(string) => {

@@ -148,10 +148,12 @@ impl Source {
 
     pub fn lowered(&self) -> &Lowered {
         self.lowered.get_or_init(|| match self.parse.get() {
-            Some(parse) => syntax::lower(self, parse),
-            None if self.text.len() > LARGE_BYTES => syntax::lower(self, self.parse()),
-            // Most files are only evaluated, so their tree is not kept.
-            None => syntax::lower(self, &Parse::new(&self.text)),
+            Some(parse) => syntax::lower_tree(self, parse),
+            None if self.text.len() > LARGE_BYTES => syntax::lower_tree(self, self.parse()),
+            // Most files are only evaluated, so they need no tree.
+            None => {
+                syntax::lower_text(self).unwrap_or_else(|| syntax::lower_tree(self, &Parse::new(&self.text)))
+            }
         })
     }
 
@@ -282,11 +284,14 @@ impl Files for MemoryFiles {
 /// Resolves `.`, `..` and repeated slashes in an absolute path by its text alone, as Nix does.
 pub fn normalize_path(path: &str) -> String {
     let mut normal = String::with_capacity(path.len());
-    for part in path.split('/') {
+    for part in path.split(['/']) {
         match part {
             "" | "." => {}
             ".." => normal.truncate(normal.rfind('/').unwrap_or(0)),
-            name => normal.extend(["/", name]),
+            name => {
+                normal.push('/');
+                normal.push_str(name);
+            }
         }
     }
     if normal.is_empty() { "/".to_owned() } else { normal }

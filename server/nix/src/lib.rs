@@ -6,7 +6,7 @@ pub mod eval;
 mod files;
 pub mod limits;
 pub mod modules;
-mod names;
+pub mod names;
 mod problem;
 pub mod spelling;
 pub mod syntax;

@@ -53,6 +53,7 @@ impl Budget {
 
 /// A bound that evaluation or the rules ran into.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[repr(usize)]
 pub enum Limit {
     Depth,
     Steps,

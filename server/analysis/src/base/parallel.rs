@@ -45,6 +45,10 @@ pub(crate) fn shards<T: Send>(size: usize, work: impl Fn(Shard) -> T + Sync) -> 
 
 /// Under a cap on address space, the stacks would take what the values need.
 fn has_room_for(threads: usize) -> bool {
+    #[cfg(unix)]
+    if rustix::process::getrlimit(rustix::process::Resource::As).current.is_none() {
+        return true;
+    }
     let mut probe = Vec::<u8>::new();
     let has_room = probe
         .try_reserve_exact(threads.saturating_mul(nix::limits::STACK_BYTES + nix::limits::HEAP_BYTES))

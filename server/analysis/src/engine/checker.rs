@@ -419,7 +419,7 @@ impl<'e, 'a> Checker<'e, 'a> {
         match read {
             Ok(failures) => {
                 findings.extend(self.findings(failures.into_iter().map(Failure::to_problem)));
-                if let Some(job) = value.ok().and_then(|value| Job::root(value, entry.key(), unknowns)) {
+                if let Some(job) = value.ok().and_then(|value| Job::root(ev, value, entry.key(), unknowns)) {
                     let mut cx = Cx::new(
                         ev,
                         &self.project.vfs,

@@ -86,7 +86,7 @@ impl<'e, 'a> Visit<'e, 'a> {
     pub(crate) fn job(&self) -> Option<Job<'a>> {
         let (unknowns, key) = (self.ev.alloc(Unknowns::default()), self.entry.key());
         job::read(self.ev, self.flavor.schema, Ok(self.value), key, unknowns).ok()?;
-        Job::root(self.value, key, unknowns)
+        Job::root(self.ev, self.value, key, unknowns)
     }
 
     /// The options of this job whose name or value is written at the place. Each is given once.

@@ -8,6 +8,7 @@ pub(crate) mod effective;
 pub(crate) mod footprint;
 mod json;
 pub(crate) mod model;
+mod node;
 mod read;
 pub(crate) mod runtime;
 mod time;
@@ -19,7 +20,8 @@ pub(crate) mod views;
 
 pub(crate) use budget::ReadBudget;
 pub(crate) use json::to_json;
+pub(crate) use node::{Accessor, Node};
 pub(crate) use read::read;
 pub(crate) use schema::Duration;
 pub(crate) use time::time;
-pub(crate) use view::{At, FromNode, Many, Node, Opt, Origin, Partial, Unknowns, View};
+pub(crate) use view::{At, FromNode, Many, Opt, Origin, Partial, Unknowns, View};

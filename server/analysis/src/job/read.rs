@@ -3,7 +3,7 @@
 use nix::{
     Fault, Span,
     eval::{Attrs, Cause, Eval, Failure, Kind, Res, Stop, Str, Unknown, Value},
-    limits,
+    limits, names,
 };
 use schema::{Field, Schema, Type};
 
@@ -75,7 +75,7 @@ impl<'a> Reader<'_, 'a> {
                 let mut options = attrs.entries.iter();
                 for field in &self.schema.block(*id).fields {
                     if let Some(attr) = options
-                        .find(|attr| attr.name == field.nix)
+                        .find(|attr| names::are_equal(attr.name, field.nix))
                         .filter(|attr| !attr.value.is_same(ev.null()) && is_emitted(ev, attrs, field))
                     {
                         self.read(ev.force(attr.value), &field.ty, attr.key.or(span))?;

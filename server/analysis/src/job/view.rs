@@ -10,13 +10,13 @@ use std::{cell::Cell, fmt, marker::PhantomData, ops::Deref};
 
 use nix::{
     Span,
-    eval::{HOLE, Kind, Res, Stop, Str, Thunk, Unknown, Value},
+    eval::{Eval, HOLE, Kind, Str, Unknown, Value},
     spelling,
 };
 
 use super::{
-    Duration, ReadBudget,
-    defaults::{self, Applies, Context, Scalar},
+    Accessor, Duration, Node, ReadBudget,
+    defaults::{Applies, Context, Scalar},
     effective::JobType,
 };
 
@@ -29,6 +29,7 @@ pub(crate) struct Unknowns<'a> {
 }
 
 impl<'a> Unknowns<'a> {
+    #[cold]
     pub(crate) fn note(&self, why: &'a Unknown<'a>, reached: Span) {
         let slot =
             self.unknowns.iter().find(|slot| slot.get().is_none_or(|(other, _)| other.span == why.span));
@@ -97,149 +98,10 @@ macro_rules! display_plainly {
 }
 display_plainly!(i64, bool, Duration);
 
-/// Any place in a job. Rules use it as it is for what has no fixed type, such as a driver's `config`.
-#[derive(Clone, Copy)]
-pub(crate) struct Node<'a> {
-    /// `None` when it was never forced.
-    result: Option<Res<'a>>,
-    pub(crate) origin: Origin,
-    /// The option's or the entry's name; empty in a list.
-    pub(crate) name: &'a str,
-    unknowns: &'a Unknowns<'a>,
-}
-
 impl<'a> Node<'a> {
-    pub(super) fn root(value: Value<'a>, key: Span, unknowns: &'a Unknowns<'a>) -> Node<'a> {
-        Node {
-            result: Some(Ok(value)),
-            origin: Origin { key, value: value.span.or(key) },
-            name: "",
-            unknowns,
-        }
-    }
-
-    /// The value, if it is known. It is null for what is not set.
-    pub(crate) fn value(self) -> Option<Value<'a>> {
-        self.known(self.result?)
-    }
-
-    /// Like [`value`](Self::value), but an unknown one leaves the job complete.
-    pub(crate) fn peek(self) -> Option<Value<'a>> {
-        self.result?.ok()
-    }
-
-    /// The result, if there is one. An unknown one makes the job incomplete.
-    pub(crate) fn known<T>(self, result: Res<'a, T>) -> Option<T> {
-        if let Err(Stop::Unknown(why)) = result {
-            self.unknowns.note(why, self.origin.key);
-        }
-        result.ok()
-    }
-
-    /// The node, which is not set if only an unseen module could set it.
-    pub(crate) fn as_written(self) -> Node<'a> {
-        match self.result {
-            Some(Err(Stop::Unknown(why))) if why.is_unwritten() => {
-                Node { result: Some(Ok(Value::NULL)), ..self }
-            }
-            _ => self,
-        }
-    }
-
-    /// The unseen module that may set this option, or add to this list or set.
-    pub(crate) fn unseen_module(self) -> Option<&'a Unknown<'a>> {
-        let why = match self.result? {
-            Err(Stop::Unknown(why)) => why,
-            Ok(Value { kind: Kind::List(list), .. }) => list.open?,
-            Ok(Value { kind: Kind::Attrs(attrs), .. }) => attrs.open?,
-            _ => return None,
-        };
-        why.is_unwritten().then_some(why)
-    }
-
-    pub(crate) fn budget(self) -> &'a ReadBudget {
-        &self.unknowns.budget
-    }
-
-    #[inline]
-    fn child(self, name: &'a str, key: Span, thunk: Thunk<'a>) -> Node<'a> {
-        self.budget().pay(1);
-        let result = thunk.peek();
-        let made_at = result.and_then(Result::ok).map_or(Span::NONE, |value| value.span);
-        let key = if name.is_empty() { made_at.or(key) } else { key }.or(self.origin.key);
-        Node { result, origin: Origin { key, value: made_at.or(key) }, name, ..self }
-    }
-
-    /// The attribute `name`. It is not set if this node is not set, or is no set.
-    pub(crate) fn get(self, name: &'a str) -> Node<'a> {
-        let like =
-            |result| Node { result, origin: Origin { value: self.origin.key, ..self.origin }, name, ..self };
-        match self.result.map(|result| {
-            result.and_then(|value| value.as_attrs().map_or(Ok(None), |attrs| attrs.lookup(name)))
-        }) {
-            Some(Ok(Some(attr))) => self.child(name, attr.winning_key(), attr.value),
-            Some(Ok(None)) => like(Some(Ok(Value::NULL))),
-            Some(Err(stop)) => like(Some(Err(stop))),
-            None => like(None),
-        }
-    }
-
-    /// Like [`get`](Self::get), for a block. The schema says which options it has, so a missing one is not set.
-    #[inline]
-    pub(crate) fn option(self, name: &'static str) -> Node<'a> {
-        let attrs = match self.result {
-            Some(Ok(value)) => value.as_attrs(),
-            _ => return self.get(name),
-        };
-        match attrs.and_then(|attrs| attrs.get(name)) {
-            Some(attr) => self.child(name, attr.winning_key(), attr.value),
-            None => Node {
-                result: Some(Ok(Value::NULL)),
-                origin: Origin { value: self.origin.key, ..self.origin },
-                name,
-                ..self
-            },
-        }
-    }
-
-    /// The known elements of a list, or attributes of a set.
-    pub(crate) fn children(self) -> impl Iterator<Item = Node<'a>> + Clone + use<'a> {
-        let value = self.value();
-        let items = value.and_then(Value::as_list).map_or(&[][..], |list| list.items);
-        let entries = value.and_then(Value::as_attrs).map_or(&[][..], |attrs| attrs.entries);
-        let items = items.iter().map(move |&item| self.child("", item.span(), item));
-        let entries = entries.iter().map(move |attr| self.child(attr.name, attr.winning_key(), attr.value));
-        items.chain(entries).take_while(move |_| !self.budget().is_spent())
-    }
-
-    /// The attributes of a set that are known to be set.
-    pub(crate) fn written_children(self) -> impl Iterator<Item = Node<'a>> + use<'a> {
-        let entries = self.value().and_then(Value::as_attrs).map_or(&[][..], |attrs| attrs.entries);
-        let is_set =
-            |thunk: Thunk<'a>| thunk.peek().is_some_and(|result| result.is_ok_and(|value| !value.is_null()));
-        entries
-            .iter()
-            .filter(move |attr| is_set(attr.value))
-            .map(move |attr| self.child(attr.name, attr.winning_key(), attr.value))
-    }
-
-    /// `Some` if there can be no more [`children`](Self::children) than the known ones.
-    pub(crate) fn closed(self) -> Option<()> {
-        match self.value()?.kind {
-            Kind::List(list) => self.known(list.closed()).map(drop),
-            Kind::Attrs(attrs) => self.known(attrs.closed()).map(drop),
-            _ => Some(()),
-        }
-    }
-
-    /// Like [`closed`](Self::closed), apart from what an unseen module may add.
-    pub(crate) fn closed_as_written(self) -> Option<()> {
-        if self.unseen_module().is_some() { Some(()) } else { self.closed() }
-    }
-
     /// The node taken as a `T`. If it is something else, it acts as an unknown one does.
     pub(crate) fn as_opt<T>(self) -> Opt<'a, T> {
-        Opt(self, "", PhantomData)
+        Opt(self, None, PhantomData)
     }
 
     pub(crate) fn as_many<T>(self) -> Many<'a, T> {
@@ -262,7 +124,7 @@ macro_rules! from_kind {
     )*};
 }
 from_kind! {
-    bool: _, Kind::Bool(value) => Some(value);
+    bool: _, kind @ (Kind::False | Kind::True) => Some(matches!(kind, Kind::True));
     i64: _, Kind::Int(value) => Some(value);
     Duration: _, Kind::Int(value) => Some(Duration(value));
     &'a str: node, Kind::Str(string) => node.known(afford(node, string)?.exact());
@@ -306,9 +168,9 @@ impl<'a> At<Partial<'a>> {
     }
 }
 
-/// An option that holds one value: set, not set, or unknown. It knows its block's name if a view gave it.
+/// An option that holds one value: set, not set, or unknown. It has an accessor if a view gave it.
 #[derive(Clone, Copy)]
-pub(crate) struct Opt<'a, T>(Node<'a>, &'static str, PhantomData<T>);
+pub(crate) struct Opt<'a, T>(Node<'a>, Option<&'static Accessor>, PhantomData<T>);
 
 impl<'a, T: FromNode<'a>> Opt<'a, T> {
     /// `None` if it is unknown, `Some(None)` if it is not set.
@@ -317,7 +179,7 @@ impl<'a, T: FromNode<'a>> Opt<'a, T> {
         if value.is_null() {
             return Some(None);
         }
-        Some(Some(At { value: T::from_node(self.0, value)?, origin: self.0.origin, is_default: false }))
+        Some(Some(At { value: T::from_node(self.0, value)?, origin: self.0.origin(), is_default: false }))
     }
 
     /// The value, if it is set and known.
@@ -327,7 +189,7 @@ impl<'a, T: FromNode<'a>> Opt<'a, T> {
 
     /// The value, or `default` if it is not set.
     pub(crate) fn or(self, default: T) -> Option<At<T>> {
-        Some(self.known()?.unwrap_or(At { value: default, origin: self.0.origin, is_default: true }))
+        Some(self.known()?.unwrap_or(At { value: default, origin: self.0.origin(), is_default: true }))
     }
 
     /// See [`Node::as_written`].
@@ -341,6 +203,11 @@ impl<'a, T: FromNode<'a>> Opt<'a, T> {
         let is_left_out = |option: Self| option.as_written().is_set() == Some(false);
         let inherits = is_left_out(self) && (!is_left_out(outer) || outer.0.unseen_module().is_some());
         if inherits { outer } else { self }
+    }
+
+    /// Whether it is known not to be set. An unknown one leaves the job complete.
+    pub(crate) fn is_unset(self) -> bool {
+        self.0.peek().is_some_and(Value::is_null)
     }
 
     pub(crate) fn is_set(self) -> Option<bool> {
@@ -368,11 +235,11 @@ impl<'a, T: FromNode<'a> + Scalar> Opt<'a, T> {
         if written.is_some_and(|written| written.value != T::ZERO) {
             return written;
         }
-        let Some(row) = defaults::of(self.1, self.0.name) else { return self.or(T::ZERO) };
+        let Some(row) = self.1.and_then(Accessor::default) else { return self.or(T::ZERO) };
         if written.is_some() && row.applies == Applies::IfUnset {
             return written;
         }
-        Some(At { value: T::from_literal(row.value(context)?)?, origin: self.0.origin, is_default: true })
+        Some(At { value: T::from_literal(row.value(context)?)?, origin: self.0.origin(), is_default: true })
     }
 }
 
@@ -415,13 +282,19 @@ impl<'a, T: FromNode<'a>> Many<'a, T> {
         self.0.children().map(|node| node.as_opt().set()).collect()
     }
 
+    /// Whether [`all_written`](Self::all_written) gives the elements.
+    pub(crate) fn are_all_known_as_written(self) -> bool {
+        self.0.closed_as_written().is_some()
+            && self.0.children().all(|node| node.as_opt::<T>().set().is_some())
+    }
+
     /// The known attributes of a set: each one's name, which is written at its key, and its value.
     pub(crate) fn entries(self) -> impl Iterator<Item = (At<&'a str>, Opt<'a, T>)> + Clone + use<'a, T> {
         self.0.children().map(|node| {
             (
                 At {
                     value: node.name,
-                    origin: Origin { value: node.origin.key, ..node.origin },
+                    origin: Origin { value: node.origin().key, ..node.origin() },
                     is_default: false,
                 },
                 node.as_opt(),
@@ -440,7 +313,11 @@ impl<'a, T: FromNode<'a>> Many<'a, T> {
 
     /// Like [`is_empty`](Self::is_empty), apart from what an unseen module may add.
     pub(crate) fn is_empty_as_written(self) -> Option<bool> {
-        if self.iter().next().is_some() { Some(false) } else { self.all_written().map(|all| all.is_empty()) }
+        if self.iter().next().is_some() {
+            Some(false)
+        } else {
+            self.are_all_known_as_written().then_some(true)
+        }
     }
 
     pub(crate) fn node(self) -> Node<'a> {
@@ -463,7 +340,7 @@ pub(crate) trait View<'a>: Copy {
 
     /// Where the block is written, or the nearest one around it that is.
     fn origin(self) -> Origin {
-        self.node().origin
+        self.node().origin()
     }
 }
 
@@ -489,7 +366,8 @@ macro_rules! views {
 
         impl<'a> $block<'a> {
             $(pub(crate) fn $accessor(self) -> $holder<'a, $ty> {
-                $holder::in_block(self.0.option($name), Self::BLOCK)
+                static ACCESSOR: Accessor = Accessor::new(stringify!($block), $name);
+                $holder::by_accessor(self.0.access(&ACCESSOR), &ACCESSOR)
             })*
         }
 
@@ -510,20 +388,25 @@ impl<'a, T> From<Node<'a>> for Opt<'a, T> {
 }
 
 impl<'a, T> Opt<'a, T> {
-    pub(super) fn in_block(node: Node<'a>, block: &'static str) -> Self {
-        Opt(node, block, PhantomData)
+    pub(super) fn by_accessor(node: Node<'a>, accessor: &'static Accessor) -> Self {
+        Opt(node, Some(accessor), PhantomData)
     }
 }
 
 impl<'a, T> Many<'a, T> {
-    pub(super) fn in_block(node: Node<'a>, _: &'static str) -> Self {
+    pub(super) fn by_accessor(node: Node<'a>, _: &'static Accessor) -> Self {
         node.as_many()
     }
 }
 
 impl<'a> super::views::Job<'a> {
     /// The view of a job whose name is written at `key`.
-    pub(crate) fn root(value: Value<'a>, key: Span, unknowns: &'a Unknowns<'a>) -> Option<Self> {
-        FromNode::from_node(Node::root(value, key, unknowns), value)
+    pub(crate) fn root(
+        ev: &Eval<'a>,
+        value: Value<'a>,
+        key: Span,
+        unknowns: &'a Unknowns<'a>,
+    ) -> Option<Self> {
+        FromNode::from_node(Node::root(ev.ready(value), key, unknowns), value)
     }
 }

@@ -2,7 +2,7 @@
 
 use nix::eval::Value;
 
-use super::{Duration, view::{FromNode, Many, Node, Opt, View, views}};
+use super::{Accessor, Duration, Node, view::{FromNode, Many, Opt, View, views}};
 
 views! {
     Job {

@@ -60,7 +60,8 @@ fn thunk<'a>(ev: &Eval<'a>, node: &Node, file: FileId) -> Thunk<'a> {
     let kind = match &node.data {
         Data::Unknown => return ev.stopped(ev.outside(UNKNOWN, span)),
         Data::Null => Kind::Null,
-        Data::Bool(value) => Kind::Bool(*value),
+        Data::Bool(false) => Kind::False,
+        Data::Bool(true) => Kind::True,
         Data::Int(value) => Kind::Int(*value),
         Data::Float(value) => Kind::Float(*value),
         Data::Str(text) => ev.new_string(text).kind,

@@ -24,7 +24,7 @@ pub(super) fn check_option<'a>(cx: &mut Cx<'_, 'a>, block: Node<'a>, field: &Fie
     let fix = replacement(cx, block, field, option).filter(|_| !is_locked_out);
     let update = if is_locked_out { " (update nix-nomad first)" } else { "" };
     let message = format!("`{}` is deprecated; {advice}{update}", field.nix);
-    cx.report_unless_rejected(&DEPRECATED_OPTION, option.origin, message).fix(fix).link =
+    cx.report_unless_rejected(&DEPRECATED_OPTION, option.origin(), message).fix(fix).link =
         field.doc().map(schema::Doc::url);
 }
 
@@ -49,9 +49,10 @@ fn has_option(schema: &'static Schema, block: &str, path: &str) -> bool {
 }
 
 fn replacement<'a>(cx: &Cx<'_, 'a>, block: Node<'a>, field: &Field, option: Node<'a>) -> Option<Fix<Span>> {
-    let key = cx.key(option.origin.key)?;
+    let key = cx.key(option.origin().key)?;
     let is_free = |path: &&'static str| {
-        path.split('.').fold(block, Node::option).as_opt::<Node<'a>>().is_set() == Some(false)
+        path.split('.').fold(block, |block, name| block.option(name)).as_opt::<Node<'a>>().is_set()
+            == Some(false)
     };
     let successor = || successor(field).filter(is_free);
     let fix = match field.nix {

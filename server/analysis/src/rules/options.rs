@@ -307,7 +307,7 @@ fn wrong_type(
             "remove the quotes".to_owned()
         }
         (Type::Str, Kind::Int(_) | Kind::Float(_)) => format!("write `\"{literal}\"`, or use `toString`"),
-        (Type::Str, Kind::Bool(_)) => format!("write `\"{literal}\"`, or use `lib.boolToString`"),
+        (Type::Str, Kind::False | Kind::True) => format!("write `\"{literal}\"`, or use `lib.boolToString`"),
         (Type::Str, Kind::Path(_)) if field.block == "Template" => {
             "to put a file of the project in the job, write `data = builtins.readFile ./file;`".to_owned()
         }

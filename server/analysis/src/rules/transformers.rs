@@ -85,7 +85,7 @@ fn cron_and_crons<'a>(cx: &mut Cx<'_, 'a>, periodic: PeriodicConfig<'a>) -> Opti
             cron.origin,
             "`cron` and `crons` cannot both be set; move this schedule into `crons`",
         )
-        .related(crons.origin.key, "`crons` is set here");
+        .related(crons.origin().key, "`crons` is set here");
     }
     Some(())
 }
@@ -132,7 +132,7 @@ fn default_identities<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>) -> Option<()> {
     for other in defaults {
         let message =
             "the task already has a default identity; merge the two, or give this one another `name`";
-        cx.report(&TWO_DEFAULT_IDENTITIES, other.name().node().origin, message)
+        cx.report(&TWO_DEFAULT_IDENTITIES, other.name().node().origin(), message)
             .related(first.origin.key, "the first one");
     }
     Some(())

@@ -37,18 +37,17 @@ impl<'a> Attrs<'a> {
     /// The attribute, if it is among the known ones.
     #[inline]
     pub fn get(&self, name: &str) -> Option<&'a Attr<'a>> {
+        self.position(name).map(|index| &self.entries[index])
+    }
+
+    /// The index of `name` in `entries`.
+    #[inline]
+    pub fn position(&self, name: &str) -> Option<usize> {
         // In a set the size of a block, lengths rule out nearly every name without reading it.
         if self.entries.len() <= 40 {
-            let starts_alike = |attr: &Attr<'a>| attr.name.as_bytes().first() == name.as_bytes().first();
-            return self
-                .entries
-                .iter()
-                .find(|attr| attr.name.len() == name.len() && starts_alike(attr) && attr.name == name);
+            return self.entries.iter().position(|attr| names::are_equal(attr.name, name));
         }
-        self.entries
-            .binary_search_by(|attr| names::compare(attr.name, name))
-            .ok()
-            .map(|index| &self.entries[index])
+        self.entries.binary_search_by(|attr| names::compare(attr.name, name)).ok()
     }
 
     /// The attribute, or `None` only if it is certainly absent.
@@ -82,7 +81,7 @@ impl<'a> Eval<'a> {
         entries: impl IntoIterator<Item = Attr<'a>>,
         open: Option<&'a Unknown<'a>>,
     ) -> Value<'a> {
-        let mut entries = bumpalo::collections::Vec::from_iter_in(entries, self.bump());
+        let mut entries = self.collect(entries);
         if !entries.is_sorted_by(|a, b| names::compare(a.name, b.name).is_lt()) {
             entries.sort_by(|a, b| names::compare(a.name, b.name));
             entries.dedup_by_key(|attr| attr.name);

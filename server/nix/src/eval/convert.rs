@@ -77,7 +77,7 @@ impl<'a> Eval<'a> {
 
     pub fn bool(&self, thunk: Thunk<'a>) -> Res<'a, bool> {
         let value = self.force(thunk)?;
-        if let Kind::Bool(holds) = value.kind {
+        if let Some(holds) = value.as_bool() {
             Ok(holds)
         } else {
             Err(self.expected("`true` or `false`", value, thunk.span()))
@@ -140,8 +140,8 @@ impl<'a> Eval<'a> {
                 };
                 self.nested(span, || self.coerce_into(into, inner, coercion, span))
             }
-            Kind::Null | Kind::Bool(false) if everything => Ok(()),
-            Kind::Bool(true) if everything => into.push_text("1", span),
+            Kind::Null | Kind::False if everything => Ok(()),
+            Kind::True if everything => into.push_text("1", span),
             Kind::Int(number) if everything => into.push_text(&number.to_string(), value.span.or(span)),
             Kind::Float(number) if everything => into.push_text(&format!("{number:.6}"), value.span.or(span)),
             Kind::List(&List { open: Some(why), .. }) if everything => into.push_hole(why, span),
@@ -164,7 +164,7 @@ impl<'a> Eval<'a> {
     fn not_a_string(&self, value: Value<'a>, span: Span) -> Stop<'a> {
         let advice = match value.kind {
             Kind::Int(_) | Kind::Float(_) => "; convert it with `toString`",
-            Kind::Bool(_) => "; convert it with `lib.boolToString`",
+            Kind::False | Kind::True => "; convert it with `lib.boolToString`",
             Kind::List(_) => "; join it with `lib.concatStringsSep`",
             Kind::Attrs(_) => "; pick one of its attributes, or convert it with `builtins.toJSON`",
             Kind::Lambda(..) | Kind::Native(_) => "; it lacks an argument",

@@ -86,7 +86,7 @@ impl<'a> Eval<'a> {
 
     pub(super) fn condition(&self, expr: &'a Expr, env: &'a Env<'a>) -> Res<'a, bool> {
         let value = self.eval(expr, env)?;
-        if let Kind::Bool(holds) = value.kind {
+        if let Some(holds) = value.as_bool() {
             Ok(holds)
         } else {
             Err(self.expected("`true` or `false`", value, expr.span))

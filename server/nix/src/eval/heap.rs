@@ -22,11 +22,20 @@ use crate::{
 };
 
 /// Owns all that one run builds. Nothing in `bump` has a destructor, so cycles cannot leak.
-#[derive(Default)]
 pub struct Heap {
     bump: Bump,
     sources: FrozenVec<Arc<Source>>,
     problems: FrozenVec<Box<Problem>>,
+}
+
+/// Growing up to this would leave a chunk in each of the allocator's size classes. Only what is used takes memory.
+const FIRST_CHUNK_BYTES: usize = 1 << 20;
+
+impl Default for Heap {
+    fn default() -> Heap {
+        let (sources, problems) = Default::default();
+        Heap { bump: Bump::with_capacity(FIRST_CHUNK_BYTES), sources, problems }
+    }
 }
 
 impl Heap {
@@ -280,7 +289,7 @@ impl<'a> Eval<'a> {
     }
 
     pub fn alloc_slice<T: Copy>(&self, items: impl IntoIterator<Item = T>) -> &'a [T] {
-        let items = bumpalo::collections::Vec::from_iter_in(items, &self.heap.bump).into_bump_slice();
+        let items = self.collect(items).into_bump_slice();
         self.charge(items.len() / 8);
         items
     }
@@ -288,7 +297,15 @@ impl<'a> Eval<'a> {
     /// Like [`alloc_slice`](Self::alloc_slice), for things that hold cells.
     pub fn alloc_all<T>(&self, items: impl IntoIterator<Item = T>) -> &'a [T] {
         const { assert!(!std::mem::needs_drop::<T>()) };
-        bumpalo::collections::Vec::from_iter_in(items, &self.heap.bump).into_bump_slice()
+        self.collect(items).into_bump_slice()
+    }
+
+    #[inline]
+    pub(super) fn collect<T>(&self, items: impl IntoIterator<Item = T>) -> bumpalo::collections::Vec<'a, T> {
+        let items = items.into_iter();
+        let mut all = bumpalo::collections::Vec::with_capacity_in(items.size_hint().0, self.bump());
+        items.for_each(|item| all.push(item));
+        all
     }
 
     /// Keeps `source` alive for as long as values may point into it.

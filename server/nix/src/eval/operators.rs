@@ -141,7 +141,7 @@ impl<'a> Eval<'a> {
     pub fn equal(&self, left: Value<'a>, right: Value<'a>) -> Res<'a, bool> {
         Ok(match (left.kind, right.kind) {
             (Kind::Null, Kind::Null) => true,
-            (Kind::Bool(x), Kind::Bool(y)) => x == y,
+            (Kind::False, Kind::False) | (Kind::True, Kind::True) => true,
             (Kind::Int(x), Kind::Int(y)) => x == y,
             (Kind::Float(x), Kind::Float(y)) => x == y,
             (Kind::Int(x), Kind::Float(y)) | (Kind::Float(y), Kind::Int(x)) => x as f64 == y,

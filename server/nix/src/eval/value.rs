@@ -14,10 +14,14 @@ pub struct Value<'a> {
     pub span: Span,
 }
 
+/// Every part of it, and of a [`Stop`], is a whole word. A `bool` or a small tag would have each result copied in
+/// pieces that overlap, which the processor is slow to read back.
 #[derive(Clone, Copy)]
+#[repr(usize)]
 pub enum Kind<'a> {
     Null,
-    Bool(bool),
+    False,
+    True,
     Int(i64),
     Float(f64),
     Str(&'a Str<'a>),
@@ -43,6 +47,7 @@ impl<'a> List<'a> {
 }
 
 #[derive(Clone, Copy)]
+#[repr(usize)]
 pub enum Stop<'a> {
     /// Nix would have a value here, but it depends on something out of sight.
     Unknown(&'a Unknown<'a>),
@@ -189,7 +194,7 @@ impl<'a> From<Kind<'a>> for Value<'a> {
 
 impl From<bool> for Value<'_> {
     fn from(value: bool) -> Self {
-        Kind::Bool(value).into()
+        if value { Kind::True } else { Kind::False }.into()
     }
 }
 
@@ -209,6 +214,14 @@ impl<'a> Value<'a> {
 
     pub fn is_null(self) -> bool {
         matches!(self.kind, Kind::Null)
+    }
+
+    pub fn as_bool(self) -> Option<bool> {
+        matches!(self.kind, Kind::False | Kind::True).then_some(self.is_true())
+    }
+
+    pub fn is_true(self) -> bool {
+        matches!(self.kind, Kind::True)
     }
 
     pub fn as_attrs(self) -> Option<&'a Attrs<'a>> {
@@ -236,7 +249,7 @@ impl<'a> Value<'a> {
     pub(crate) fn type_name(self) -> &'static str {
         match self.kind {
             Kind::Null => "null",
-            Kind::Bool(_) => "bool",
+            Kind::False | Kind::True => "bool",
             Kind::Int(_) => "int",
             Kind::Float(_) => "float",
             Kind::Str(_) => "string",
@@ -251,7 +264,8 @@ impl<'a> Value<'a> {
     pub fn literal(self) -> Option<String> {
         Some(match self.kind {
             Kind::Null => "null".to_owned(),
-            Kind::Bool(value) => value.to_string(),
+            Kind::False => "false".to_owned(),
+            Kind::True => "true".to_owned(),
             Kind::Int(value) => value.to_string(),
             Kind::Float(value) => format!("{value:?}"),
             Kind::Str(string) => spelling::quote_short(&string.text.replace(super::HOLE, "…")),
@@ -265,7 +279,7 @@ impl fmt::Display for Value<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let noun = match self.kind {
             Kind::Null => "",
-            Kind::Bool(_) => "the Boolean ",
+            Kind::False | Kind::True => "the Boolean ",
             Kind::Int(_) => "the integer ",
             Kind::Float(_) => "the float ",
             Kind::Str(_) => "the string ",

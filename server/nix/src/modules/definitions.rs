@@ -1,5 +1,7 @@
 //! Definitions, and the properties around them: `mkIf`, `mkMerge`, priorities and order.
 
+use smallvec::SmallVec;
+
 use super::{Detail, place::Cx};
 use crate::{
     Fault, Problem, Span,
@@ -93,7 +95,7 @@ impl<'a> Selection<'a> {
 struct Discharge<'e, 'a> {
     ev: &'e Eval<'a>,
     cx: Cx<'a>,
-    found: Vec<(i64, Def<'a>)>,
+    found: SmallVec<[(i64, Def<'a>); 4]>,
     unknown: Option<&'a Unknown<'a>>,
 }
 
@@ -123,7 +125,7 @@ pub(super) fn select<'a>(
 
     // A definition that may lose may never be forced, as in `mkDefault (throw "set this")`.
     let cx = Cx { tentative: cx.tentative || contested.is_some(), ..cx };
-    let mut winners = Vec::with_capacity(found.len());
+    let mut winners = SmallVec::<[_; 4]>::new();
     for &(_, def) in found.iter().filter(|(other, _)| *other <= priority) {
         // A default that probably loses is left unforced, as Nix would leave it.
         if contested.is_some() && default.is_some_and(|default| default.value.is_same(def.value)) {
@@ -216,6 +218,8 @@ pub(super) struct Zipped<'a> {
 /// A set of definitions, and the unknown condition under which it applies.
 pub(super) type DefSet<'a> = (Attrs<'a>, Option<&'a Unknown<'a>>);
 
+type DefSets<'a> = SmallVec<[DefSet<'a>; 2]>;
+
 impl<'a> Zipped<'a> {
     pub(super) fn new(ev: &Eval<'a>, sets: &[DefSet<'a>]) -> Zipped<'a> {
         let all = sets
@@ -236,13 +240,13 @@ impl<'a> Zipped<'a> {
 
     /// Like [`new`](Self::new), but for a module's `config`, where properties around a set apply to each attribute.
     pub(super) fn pushed_down(ev: &Eval<'a>, cx: Cx<'a>, defs: &[Def<'a>]) -> Res<'a, Zipped<'a>> {
-        let mut sets = Vec::with_capacity(defs.len());
+        let mut sets = DefSets::with_capacity(defs.len());
         defs.iter().try_for_each(|&def| push_down(ev, cx, def, &mut sets))?;
         Ok(Zipped::new(ev, &sets))
     }
 
     pub(super) fn by_name(self) -> impl Iterator<Item = &'a [Def<'a>]> {
-        self.defs.chunk_by(|a, b| a.name == b.name)
+        self.defs.chunk_by(|a, b| names::are_equal(a.name, b.name))
     }
 
     pub(super) fn named(self, name: &str) -> &'a [Def<'a>] {
@@ -261,14 +265,14 @@ impl<'a> Zipped<'a> {
     }
 }
 
-fn push_down<'a>(ev: &Eval<'a>, cx: Cx<'a>, def: Def<'a>, sets: &mut Vec<DefSet<'a>>) -> Res<'a, ()> {
+fn push_down<'a>(ev: &Eval<'a>, cx: Cx<'a>, def: Def<'a>, sets: &mut DefSets<'a>) -> Res<'a, ()> {
     if let Err(stop) = ev.nested(def.key, || try_push_down(ev, cx, def, sets)) {
         sets.push((Attrs { entries: &[], open: Some(cx.of(&def).recover(ev, stop, def.span())?) }, None));
     }
     Ok(())
 }
 
-fn try_push_down<'a>(ev: &Eval<'a>, cx: Cx<'a>, def: Def<'a>, sets: &mut Vec<DefSet<'a>>) -> Res<'a, ()> {
+fn try_push_down<'a>(ev: &Eval<'a>, cx: Cx<'a>, def: Def<'a>, sets: &mut DefSets<'a>) -> Res<'a, ()> {
     let value = match ev.force_keeping_branches(def.value) {
         Err(Stop::Unknown(&Unknown { cause: Cause::Branch(why, branches), .. })) => {
             return branches

@@ -1,5 +1,7 @@
 //! One evaluation of a list of modules: a whole configuration, or one value of a submodule type.
 
+use smallvec::SmallVec;
+
 use super::{
     BuiltinType, Declaration, Declared, Def, Level, Type,
     collect::{Collected, collect},
@@ -142,21 +144,30 @@ impl<'a> Instance<'a> {
     /// What a module that is `function` is called with.
     pub(super) fn arguments(&'a self, ev: &Eval<'a>, function: Value<'a>) -> Res<'a, Thunk<'a>> {
         let special = self.ty.special_args(ev)?;
-        let options = ev.lazy(move |ev| super::reflection::options(ev, self));
-        let standard = [
-            Attr::new("config", ev.lazy(move |ev| self.config_argument(ev))),
-            Attr::new("lib", ev.lazy(|ev| ev.force(ev.lib()))),
-            Attr::new("options", options),
-            Attr::new("specialArgs", ev.lazy(move |ev| Ok(Kind::Attrs(ev.alloc(special)).into()))),
-        ];
         let (formals, more) = match formals(ev, function) {
-            Err(Stop::Unknown(why)) => (Vec::new(), Some(why)),
+            Err(Stop::Unknown(why)) => (Formals::new(), Some(why)),
             formals => (formals?, None),
         };
-        let asked = formals.into_iter().map(|(name, span)| {
-            Attr::new(name, ev.lazy(move |ev| self.argument(ev, name, span, special.open)))
+        // Most modules see no more than they name, and there may be thousands of them.
+        let sees_the_rest = match function.kind {
+            Kind::Lambda(lambda, _) => {
+                lambda.name.is_some() || lambda.pattern.as_ref().is_none_or(|pattern| !pattern.ellipsis)
+            }
+            _ => true,
+        };
+        let standard = ["config", "lib", "options", "specialArgs"].map(|name| (name, Span::NONE));
+        let names = formals.into_iter().chain(standard.into_iter().filter(|_| sees_the_rest));
+        let others = names.filter(|(name, _)| special.get(name).is_none()).map(|(name, span)| {
+            let value = match name {
+                "config" => ev.lazy(move |ev| self.config_argument(ev)),
+                "lib" => ev.lazy(|ev| ev.force(ev.lib())),
+                "options" => ev.lazy(move |ev| super::reflection::options(ev, self)),
+                "specialArgs" => ev.lazy(move |ev| Ok(Kind::Attrs(ev.alloc(special)).into())),
+                _ => ev.lazy(move |ev| self.argument(ev, name, span, special.open)),
+            };
+            Attr::new(name, value)
         });
-        let all = special.entries.iter().copied().chain(standard).chain(asked);
+        let all = SmallVec::<[_; 8]>::from_iter(special.entries.iter().copied().chain(others));
         Ok(ev.ready(ev.new_attrs(all, special.open.or(more))))
     }
 
@@ -269,12 +280,14 @@ impl<'a> Instance<'a> {
 
     /// Whether a definition without an option is a fault, rather than ignored.
     pub(super) fn is_checked(&'a self, ev: &Eval<'a>) -> Res<'a, bool> {
-        Ok(self.setting(ev, "check", Type::Bool)?.is_none_or(|check| matches!(check.kind, Kind::Bool(true))))
+        Ok(self.setting(ev, "check", Type::Bool)?.is_none_or(Value::is_true))
     }
 }
 
+type Formals<'a> = SmallVec<[(&'a str, Span); 4]>;
+
 /// The names that `lib.functionArgs` gives for `function`, and where they are written.
-fn formals<'a>(ev: &Eval<'a>, function: Value<'a>) -> Res<'a, Vec<(&'a str, Span)>> {
+fn formals<'a>(ev: &Eval<'a>, function: Value<'a>) -> Res<'a, Formals<'a>> {
     match function.kind {
         Kind::Lambda(lambda, _) => {
             Ok(lambda.formals().iter().map(|formal| (&*formal.name, formal.span)).collect())
@@ -289,7 +302,7 @@ fn formals<'a>(ev: &Eval<'a>, function: Value<'a>) -> Res<'a, Vec<(&'a str, Span
                 ev.nested(function.span, || formals(ev, inner))
             }
         },
-        _ => Ok(Vec::new()),
+        _ => Ok(Formals::new()),
     }
 }
 

@@ -72,7 +72,7 @@ impl<'a> Level<'a> {
     pub(super) fn value(&'a self, ev: &Eval<'a>) -> Res<'a> {
         let mut entries = bumpalo::collections::Vec::with_capacity_in(self.declarations.len(), ev.bump());
         let mut undeclared = Vec::new();
-        let mut defined = self.zipped.by_name().peekable();
+        let mut defined = self.zipped.defs;
         // Most options have no definition, and share one value.
         let unknown = match self.cx.opened(self.zipped.open()).open {
             Some(why) => Some(ev.stopped(Stop::Unknown(self.unset(ev, why)?))),
@@ -80,23 +80,32 @@ impl<'a> Level<'a> {
         };
         for declaration in self.declarations {
             let name = declaration.name;
-            // First bytes decide nearly every comparison, without a call.
-            while let Some(&defs) = defined.peek()
-                && (defs[0].name.bytes().next(), defs[0].name) < (name.bytes().next(), name)
-            {
-                undeclared.push(defs);
-                defined.next();
+            let mut defs = &[][..];
+            while let Some(first) = defined.first() {
+                let order = names::compare(first.name, name);
+                if order.is_gt() {
+                    break;
+                }
+                let same = defined.iter().skip(1).take_while(|def| names::are_equal(def.name, first.name));
+                let named;
+                (named, defined) = defined.split_at(1 + same.count());
+                if order.is_eq() {
+                    defs = named;
+                    break;
+                }
+                undeclared.push(named);
             }
-            let defs = defined.next_if(|defs| defs[0].name == name).unwrap_or_default();
-            let unset = declaration.purely_builtin().filter(|_| defs.is_empty());
-            let value = match (unset.map(|option| option.fallback), unknown) {
+            let builtin = declaration.purely_builtin();
+            let value = match (builtin.filter(|_| defs.is_empty()).map(|option| option.fallback), unknown) {
                 (Some(Fallback::Null), None) => ev.null(),
                 (Some(Fallback::Null | Fallback::Required), Some(unknown)) => unknown,
-                _ => self.lazy_option(ev, declaration, defs, None),
+                _ => builtin
+                    .and_then(|option| merge::lone_literal(ev, option.ty, defs))
+                    .unwrap_or_else(|| self.lazy_option(ev, declaration, defs, None)),
             };
             entries.push(Attr { name, key: first_key(defs), value });
         }
-        undeclared.extend(defined);
+        undeclared.extend(defined.chunk_by(|a, b| a.name == b.name));
         undeclared.retain(|defs| defs[0].name != "_module");
 
         let mut open = self.unseen_options;

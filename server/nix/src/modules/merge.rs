@@ -12,7 +12,8 @@ use super::{
 };
 use crate::{
     Fault, Problem, Span,
-    eval::{Attr, Attrs, Eval, Res, Stop, Thunk, ThunkSource, Unknown, Value},
+    eval::{Attr, Attrs, Eval, Kind, List, Res, Stop, Thunk, ThunkSource, Unknown, Value},
+    syntax::ir::ExprKind,
 };
 
 /// A definition whose value is forced and of the right type.
@@ -49,6 +50,19 @@ pub(super) fn merge<'a>(ev: &Eval<'a>, cx: Cx<'a>, ty: Type<'a>, selection: Sele
         Stop::Unknown(why) => Stop::Unknown(why.written()),
         other => other,
     })
+}
+
+/// The one definition of an option, if it is a literal of the right type. Merging it could only give it back.
+pub(super) fn lone_literal<'a>(ev: &Eval<'a>, ty: Type<'a>, defs: &[Def<'a>]) -> Option<Thunk<'a>> {
+    let [Def { value, condition: None, .. }] = *defs else { return None };
+    let (expr, _) = value.code().filter(|(expr, _)| expr.span.is_written() && ev.probe.is_none())?;
+    let fits = matches!(
+        (&expr.kind, if let Type::NullOr(inner) = ty { *inner } else { ty }),
+        (ExprKind::Text(_), Type::Str | Type::Anything)
+            | (ExprKind::Int(0..), Type::Int | Type::Unsigned | Type::Anything)
+            | (ExprKind::Bool(_), Type::Bool | Type::Anything)
+    );
+    fits.then_some(value)
 }
 
 /// The value that `def` would give by itself.
@@ -194,11 +208,16 @@ fn list<'a>(ev: &Eval<'a>, cx: Cx<'a>, element: Type<'a>, defs: &[Checked<'a>]) 
     for (definition, checked) in defs.iter().enumerate() {
         let list = ev.as_list(checked.value, checked.def.key)?;
         open = open.or(list.open);
+        items.reserve(list.items.len());
         for (entry, &item) in list.items.iter().enumerate() {
             ev.step(checked.def.key)?;
+            let def = Def { name: "", value: item, ..checked.def };
+            if let Some(literal) = lone_literal(ev, element, &[def]) {
+                items.push(literal);
+                continue;
+            }
             // Nothing else can define an element, short of adding to its type.
             let cx = Cx { open: None, ..cx.enter(ev, Step::Item(definition + 1, entry + 1), item.span()) };
-            let def = Def { name: "", value: item, ..checked.def };
             let defs = ev.alloc_slice([def]);
             let selection = select(ev, cx, defs, None)?;
             if let Some(why) = selection.contested.filter(|_| !selection.winners.is_empty()) {
@@ -216,13 +235,13 @@ fn list<'a>(ev: &Eval<'a>, cx: Cx<'a>, element: Type<'a>, defs: &[Checked<'a>]) 
             }
         }
     }
-    Ok(ev.new_list(items, cx.opened(open).open))
+    Ok(Kind::List(ev.alloc(List { items: items.into_bump_slice(), open: cx.opened(open).open })).into())
 }
 
 pub(super) fn zip<'a>(ev: &Eval<'a>, defs: &[Checked<'a>]) -> Res<'a, Zipped<'a>> {
     let sets =
         defs.iter().map(|checked| Ok((*ev.as_attrs(checked.value, checked.def.key)?, checked.def.condition)));
-    Ok(Zipped::new(ev, &sets.collect::<Res<'a, Vec<_>>>()?))
+    Ok(Zipped::new(ev, &sets.collect::<Res<'a, SmallVec<[_; 2]>>>()?))
 }
 
 /// The context in which the attribute that `defs` define merges.
@@ -237,7 +256,12 @@ pub(super) fn enter_entry<'a>(ev: &Eval<'a>, cx: Cx<'a>, zipped: Zipped<'a>, def
 fn attrs<'a>(ev: &Eval<'a>, cx: Cx<'a>, element: &'a Type<'a>, lazy: bool, defs: &[Checked<'a>]) -> Res<'a> {
     let zipped = zip(ev, defs)?;
     let (mut entries, mut open) = (bumpalo::collections::Vec::new_in(ev.bump()), zipped.open());
+    entries.reserve(zipped.defs.len());
     for defs in zipped.by_name() {
+        if let Some(value) = lone_literal(ev, *element, defs) {
+            entries.push(Attr { name: defs[0].name, key: first_key(defs), value });
+            continue;
+        }
         let cx = enter_entry(ev, cx, zipped, defs);
         probe::note(ev, cx, Some(*element), defs, None);
         let mut key = first_key(defs);

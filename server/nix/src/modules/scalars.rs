@@ -54,7 +54,7 @@ pub(super) fn merge<'a>(ev: &Eval<'a>, cx: Cx<'a>, strategy: Strategy<'a>, defs:
                 |all: Type<'a>, next| all.join(ev, ty(next)).map_err(|stop| stop.or_at(next.def.span()));
             others.iter().try_fold(ty(first), join)?.value(ev)
         }
-        (Strategy::Or, _) => Ok(values().any(|value| matches!(value.kind, Kind::Bool(true))).into()),
+        (Strategy::Or, _) => Ok(values().any(Value::is_true).into()),
         (Strategy::Separated(separator), _) => {
             let mut joined = StrBuilder::default();
             for (index, value) in values().enumerate() {
@@ -75,7 +75,7 @@ pub(super) fn merge<'a>(ev: &Eval<'a>, cx: Cx<'a>, strategy: Strategy<'a>, defs:
                     ))
                 }
                 Kind::Attrs(_) => merge(ev, cx, Strategy::Update, defs),
-                Kind::Bool(_) => merge(ev, cx, Strategy::Or, defs),
+                Kind::False | Kind::True => merge(ev, cx, Strategy::Or, defs),
                 Kind::Str(_) => merge(ev, cx, Strategy::Separated(""), defs),
                 Kind::Lambda(..) | Kind::Native(_) => {
                     // nixpkgs takes these, and fails when the result is called.

@@ -154,7 +154,7 @@ impl<'a> Type<'a> {
             Type::Str => matches!(value.kind, Kind::Str(_)),
             Type::Int => matches!(value.kind, Kind::Int(_)),
             Type::Unsigned => matches!(value.kind, Kind::Int(0..)),
-            Type::Bool => matches!(value.kind, Kind::Bool(_)),
+            Type::Bool => matches!(value.kind, Kind::False | Kind::True),
             Type::NullOr(inner) => value.is_null() || inner.accepts(ev, value)?,
             Type::List(_) => value.as_list().is_some(),
             Type::Attrs(_) | Type::LazyAttrs(_) => value.as_attrs().is_some(),

@@ -78,22 +78,7 @@ impl<'t> Element<'t> {
 
     /// The node's range without the white space and comments that rnix sometimes leaves at its end.
     pub(super) fn trimmed(self) -> TextRange {
-        let Some(mut node) = self.green() else { return self.range };
-        let mut end = self.range.end();
-        'descend: loop {
-            for child in node.children().rev() {
-                match child {
-                    NodeOrToken::Node(inner) => {
-                        node = inner;
-                        continue 'descend;
-                    }
-                    NodeOrToken::Token(token) if NixLanguage::kind_from_raw(token.kind()).is_trivia() => {
-                        end -= token.text_len();
-                    }
-                    NodeOrToken::Token(_) => break,
-                }
-            }
-            return TextRange::new(self.range.start(), end);
-        }
+        let last = self.tokens().filter(|token| !token.kind.is_trivia()).last();
+        last.map_or(self.range, |last| TextRange::new(self.range.start(), last.range.end()))
     }
 }

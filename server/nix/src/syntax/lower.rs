@@ -1,7 +1,6 @@
 //! Turns an error-free tree into [`Expr`]s and resolves each name to its scope.
 
-use std::borrow::Cow;
-
+use bumpalo::Bump;
 use rnix::SyntaxKind::*;
 use rowan::TextRange;
 
@@ -11,6 +10,7 @@ use super::{
     ir::{
         Binding, Bindings, Bound, Expr, ExprKind, Formal, Key, Lambda, Lowered, Operator, Part, Pattern, Text,
     },
+    outline::Outline,
     strings::{self, Piece},
 };
 use crate::{Fault, Problem, Source, Span, names, normalize_path};
@@ -39,15 +39,32 @@ const GLOBALS: [&str; 20] = [
     "toString",
 ];
 
-pub(crate) fn lower(source: &Source, parse: &Parse) -> Lowered {
+/// An outline takes about 16 bytes for each of text. Rounding lets the allocator give the next file the same memory.
+fn arena_for(source: &Source) -> Bump {
+    Bump::with_capacity((source.text.len() * 16).next_power_of_two())
+}
+
+/// Lowers a file that has no tree yet, if it is ordinary enough to need none.
+pub(crate) fn lower_text(source: &Source) -> Option<Lowered> {
+    let arena = arena_for(source);
+    Some(lower_outline(source, Some(&Outline::of_text(&source.text, &arena)?), &arena))
+}
+
+pub(crate) fn lower_tree(source: &Source, parse: &Parse) -> Lowered {
     if let Some(error) = parse.error() {
         let fault = if error.past_limit { Fault::Limit } else { Fault::Syntax };
         let mut problem = Problem::new(fault, Span::new(source.id, error.range), &error.message);
         problem.suggestion = error.repair.map(str::to_owned);
         return Lowered { problems: vec![problem.clone()], root: Err(problem), paths: Vec::new() };
     }
+    let arena = arena_for(source);
+    lower_outline(source, Outline::of_tree(Element::root(&parse.green), &arena).first(), &arena)
+}
+
+fn lower_outline<'t>(source: &'t Source, root: Option<&'t Outline<'t>>, arena: &'t Bump) -> Lowered {
     let mut lowering = Lowering {
         source,
+        arena,
         scopes: Vec::new(),
         problems: Vec::new(),
         paths: Vec::new(),
@@ -55,18 +72,20 @@ pub(crate) fn lower(source: &Source, parse: &Parse) -> Lowered {
         shell_default: None,
         line_starts: Vec::new(),
     };
-    let [root] = lowering.operands(Element::root(&parse.green));
+    let root = lowering.optional(root);
     Lowered { root: Ok(root), problems: lowering.problems, paths: lowering.paths }
 }
 
 pub(super) enum Scope<'t> {
     /// Sorted names, and then the name of a function's whole argument.
-    Names(Vec<Cow<'t, str>>, Option<&'t str>),
+    Names(Vec<&'t str>, Option<&'t str>),
     With,
 }
 
 pub(super) struct Lowering<'t> {
     source: &'t Source,
+    /// Holds the outline, and what else is only needed on the way.
+    pub(super) arena: &'t Bump,
     pub(super) scopes: Vec<Scope<'t>>,
     pub(super) problems: Vec<Problem>,
     paths: Vec<Box<str>>,
@@ -79,16 +98,16 @@ pub(super) struct Lowering<'t> {
 }
 
 impl<'t> Lowering<'t> {
-    pub(super) fn span(&self, node: Element<'t>) -> Span {
-        Span::new(self.source.id, node.trimmed())
+    pub(super) fn span(&self, node: &'t Outline<'t>) -> Span {
+        Span::new(self.source.id, node.range)
     }
 
-    pub(super) fn text(&self, node: Element<'t>) -> &'t str {
-        &self.source.text[node.trimmed()]
+    pub(super) fn text(&self, node: &'t Outline<'t>) -> &'t str {
+        &self.source.text[node.range]
     }
 
-    pub(super) fn expr(&mut self, node: Element<'t>) -> Expr {
-        let kind = match node.kind() {
+    pub(super) fn expr(&mut self, node: &'t Outline<'t>) -> Expr {
+        let kind = match node.kind {
             NODE_PAREN | NODE_DYNAMIC | NODE_INTERPOL => {
                 let [inner] = self.operands(node);
                 return inner;
@@ -97,7 +116,7 @@ impl<'t> Lowering<'t> {
             NODE_STRING => self.string(node),
             NODE_PATH_ABS | NODE_PATH_REL => self.path(node),
             NODE_IDENT => self.name(self.text(node), self.span(node)),
-            NODE_LIST => ExprKind::List(node.nodes().map(|item| self.expr(item)).collect()),
+            NODE_LIST => ExprKind::List(node.children.iter().map(|item| self.expr(item)).collect()),
             NODE_ATTR_SET => self.set(node),
             NODE_LET_IN => self.let_in(node),
             NODE_LEGACY_LET => {
@@ -106,7 +125,7 @@ impl<'t> Lowering<'t> {
                 ExprKind::Select { set, path: Box::new([Key::Static("body".into(), span)]), default: None }
             }
             NODE_WITH => {
-                let mut parts = node.nodes();
+                let mut parts = node.children.iter();
                 let scope = self.optional(parts.next());
                 self.scopes.push(Scope::With);
                 let body = self.optional(parts.next());
@@ -134,16 +153,16 @@ impl<'t> Lowering<'t> {
     }
 
     /// An error-free tree has every part, so the fallback is never evaluated.
-    pub(super) fn optional(&mut self, node: Option<Element<'t>>) -> Expr {
+    pub(super) fn optional(&mut self, node: Option<&'t Outline<'t>>) -> Expr {
         node.map_or(Expr { kind: ExprKind::Null, span: Span::NONE }, |node| self.expr(node))
     }
 
-    fn operands<const N: usize>(&mut self, node: Element<'t>) -> [Expr; N] {
-        let mut nodes = node.nodes();
+    fn operands<const N: usize>(&mut self, node: &'t Outline<'t>) -> [Expr; N] {
+        let mut nodes = node.children.iter();
         std::array::from_fn(|_| self.optional(nodes.next()))
     }
 
-    fn literal(&self, node: Element<'t>) -> ExprKind {
+    fn literal(&self, node: &'t Outline<'t>) -> ExprKind {
         let text = self.text(node);
         let number = text.parse().map(ExprKind::Int).or_else(|_| text.parse().map(ExprKind::Float));
         // What is left is a bare URL.
@@ -173,11 +192,11 @@ impl<'t> Lowering<'t> {
         ExprKind::Set(Box::new(Bindings { named: named.into(), ..Bindings::default() }))
     }
 
-    pub(super) fn pieces(&self, string: Element<'t>) -> Vec<Piece<'t>> {
+    pub(super) fn pieces(&self, string: &'t Outline<'t>) -> Vec<Piece<'t>> {
         strings::pieces(self.source, string)
     }
 
-    fn string(&mut self, node: Element<'t>) -> ExprKind {
+    fn string(&mut self, node: &'t Outline<'t>) -> ExprKind {
         if let Some(text) = strings::plain(self.source, self.span(node)) {
             return ExprKind::Text(text);
         }
@@ -196,10 +215,9 @@ impl<'t> Lowering<'t> {
             Piece::Text(text) => Part::Text(text),
             Piece::NotUtf8(span) => Part::Expr(Expr { kind: ExprKind::NotUtf8, span }),
             Piece::Interpolation(node) => {
-                let inside =
-                    node.nodes().next().filter(|inside| matches!(inside.kind(), NODE_IDENT | NODE_SELECT));
+                let inside = node.first().filter(|inside| matches!(inside.kind, NODE_IDENT | NODE_SELECT));
                 self.interpolation = inside.map(|inside| inside.range);
-                if node.nodes().any(|inside| inside.kind() == NODE_LAMBDA) {
+                if node.children.iter().any(|inside| inside.kind == NODE_LAMBDA) {
                     self.shell_default = Some(self.span(node));
                 }
                 Part::Expr(self.expr(node))
@@ -208,17 +226,17 @@ impl<'t> Lowering<'t> {
         ExprKind::Interpolated(parts.collect())
     }
 
-    fn path(&mut self, node: Element<'t>) -> ExprKind {
-        let base = if node.kind() == NODE_PATH_REL { self.source.folder() } else { "" };
-        if node.nodes().next().is_none() {
+    fn path(&mut self, node: &'t Outline<'t>) -> ExprKind {
+        let base = if node.kind == NODE_PATH_REL { self.source.folder() } else { "" };
+        if node.children.len() == 1 {
             let path: Box<str> = normalize_path(&format!("{base}/{}", self.text(node))).into();
             self.paths.push(path.clone());
             return ExprKind::Path(path);
         }
         let text = |value| Part::Text(Text { value, runs: Vec::new() });
         let mut parts = vec![text(format!("{base}/"))];
-        for child in node.children() {
-            parts.push(if child.is_node() {
+        for child in node.children {
+            parts.push(if child.kind == NODE_INTERPOL {
                 Part::Expr(self.expr(child))
             } else {
                 text(self.text(child).into())
@@ -256,7 +274,7 @@ impl<'t> Lowering<'t> {
             return ExprKind::FromWith { name: name.into(), in_string };
         }
         let bound = self.scopes.iter().rev().flat_map(|scope| match scope {
-            Scope::Names(names, whole) => Some(names.iter().map(|name| &**name).chain(*whole)),
+            Scope::Names(names, whole) => Some(names.iter().copied().chain(*whole)),
             Scope::With => None,
         });
         // Without its two bounds, the spelling search would make a huge or hopeless file slow.
@@ -276,17 +294,16 @@ impl<'t> Lowering<'t> {
         ExprKind::Undefined(Box::new(problem))
     }
 
-    fn lambda(&mut self, node: Element<'t>) -> ExprKind {
-        let mut parts = node.nodes();
+    fn lambda(&mut self, node: &'t Outline<'t>) -> ExprKind {
+        let mut parts = node.children.iter();
         let (Some(parameter), body) = (parts.next(), parts.next()) else { return ExprKind::Null };
-        let is_pattern = parameter.kind() == NODE_PATTERN;
-        let binder =
-            if is_pattern { parameter.nodes().find(|n| n.kind() == NODE_PAT_BIND) } else { Some(parameter) };
-        let whole = binder.and_then(|binder| binder.nodes().next()).map(|name| self.text(name));
+        let is_pattern = parameter.kind == NODE_PATTERN;
+        let binder = if is_pattern { parameter.children_of(NODE_PAT_BIND).next() } else { Some(parameter) };
+        let whole = binder.and_then(Outline::first).map(|name| self.text(name));
 
-        let entries = parameter.nodes().filter(|entry| entry.kind() == NODE_PAT_ENTRY);
+        let entries = parameter.children_of(NODE_PAT_ENTRY);
         let mut entries: Vec<_> =
-            entries.filter_map(|e| Some((e.nodes().next()?, e.nodes().nth(1)))).collect();
+            entries.filter_map(|entry| Some((entry.first()?, entry.children.get(1)))).collect();
         entries.sort_by(|a, b| names::compare(self.text(a.0), self.text(b.0)));
         for (index, &(name, _)) in entries.iter().enumerate() {
             let text = self.text(name);
@@ -296,30 +313,30 @@ impl<'t> Lowering<'t> {
             }
         }
 
-        self.scopes
-            .push(Scope::Names(entries.iter().map(|&(name, _)| self.text(name).into()).collect(), whole));
+        self.scopes.push(Scope::Names(entries.iter().map(|&(name, _)| self.text(name)).collect(), whole));
         let formals = entries.iter().map(|&(name, default)| Formal {
             name: self.text(name).into(),
             span: self.span(name),
             default: default.map(|default| self.expr(default)),
         });
         let formals = formals.collect();
-        let ellipsis = parameter.children().any(|child| child.kind() == TOKEN_ELLIPSIS);
+        let ellipsis = parameter.children_of(TOKEN_ELLIPSIS).next().is_some();
         let pattern = is_pattern.then(|| Pattern { formals, ellipsis, span: self.span(parameter) });
         let body = self.optional(body);
         self.scopes.pop();
         ExprKind::Lambda(Box::new(Lambda { name: whole.map(Into::into), pattern, body }))
     }
 
-    fn selection(&mut self, node: Element<'t>) -> ExprKind {
-        let mut parts = node.nodes();
+    fn selection(&mut self, node: &'t Outline<'t>) -> ExprKind {
+        let mut parts = node.children.iter();
         let set = Box::new(self.optional(parts.next()));
-        let keys = parts.next().into_iter().flat_map(Element::nodes).map(|key| match self.static_key(key) {
-            Some(name) => Key::Static(name.into(), self.span(key)),
-            None => Key::Dynamic(self.expr(key)),
-        });
+        let keys =
+            parts.next().into_iter().flat_map(|path| path.children).map(|key| match self.static_key(key) {
+                Some(name) => Key::Static(name.into(), self.span(key)),
+                None => Key::Dynamic(self.expr(key)),
+            });
         let path = keys.collect();
-        match node.kind() {
+        match node.kind {
             NODE_HAS_ATTR => ExprKind::HasAttr { set, path },
             _ => ExprKind::Select {
                 set,
@@ -329,9 +346,9 @@ impl<'t> Lowering<'t> {
         }
     }
 
-    fn binary(&mut self, node: Element<'t>) -> ExprKind {
-        let [left, right] = self.operands(node);
-        let operator = match node.children().find(|child| !child.is_node()).map(Element::kind) {
+    fn binary(&mut self, node: &'t Outline<'t>) -> ExprKind {
+        let [left, right] = [0, 2].map(|index| self.optional(node.children.get(index)));
+        let operator = match node.children.get(1).map(|operator| operator.kind) {
             Some(TOKEN_PIPE_RIGHT) => return ExprKind::Apply(Box::new([right, left])),
             Some(TOKEN_ADD) => Operator::Add,
             Some(TOKEN_SUB) => Operator::Subtract,

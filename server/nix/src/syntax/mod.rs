@@ -8,6 +8,7 @@ mod green;
 pub mod ir;
 mod lower;
 mod names;
+mod outline;
 mod parse;
 mod reparse;
 mod strings;
@@ -15,7 +16,7 @@ mod tokens;
 mod unclosed;
 
 pub use document::{Document, Encoding, Position, line_start, offset_of, position_of};
-pub(crate) use lower::lower;
+pub(crate) use lower::{lower_text, lower_tree};
 pub use names::{binder, inherited_from, keys_of};
 pub use parse::{Parse, SyntaxError};
 pub use rnix::{SyntaxKind, SyntaxNode, SyntaxToken, tokenize};

@@ -3,8 +3,8 @@
 use rnix::SyntaxKind::*;
 
 use super::{
-    green::Element,
     ir::{Run, Text},
+    outline::Outline,
 };
 use crate::{Source, Span};
 
@@ -12,7 +12,7 @@ pub(super) enum Piece<'t> {
     Text(Text),
     NotUtf8(Span),
     /// A `${…}` node.
-    Interpolation(Element<'t>),
+    Interpolation(&'t Outline<'t>),
 }
 
 /// A stretch of a literal before indentation is removed.
@@ -20,7 +20,7 @@ enum Raw<'t> {
     Plain(Span),
     Escape(char, Span),
     NotUtf8(Span),
-    Interpolation(Element<'t>),
+    Interpolation(&'t Outline<'t>),
 }
 
 /// The text of a `"…"` without escapes or `${`, which most strings are.
@@ -32,19 +32,19 @@ pub(super) fn plain(source: &Source, at: Span) -> Option<Text> {
     is_plain.then(|| Text { value: value.to_owned(), runs: vec![Run { at: 0, source, verbatim: true }] })
 }
 
-pub(super) fn first_nul(source: &Source, string: Element<'_>) -> Option<Span> {
-    string.all_children().filter(|child| child.kind() == TOKEN_STRING_CONTENT).find_map(|content| {
+pub(super) fn first_nul(source: &Source, string: &Outline<'_>) -> Option<Span> {
+    string.children_of(TOKEN_STRING_CONTENT).find_map(|content| {
         let at = usize::from(content.range.start()) + source.text[content.range].find('\0')?;
         Some(Span::of(source.id, at..at + 1))
     })
 }
 
-pub(super) fn pieces<'t>(file: &Source, string: Element<'t>) -> Vec<Piece<'t>> {
+pub(super) fn pieces<'t>(file: &Source, string: &'t Outline<'t>) -> Vec<Piece<'t>> {
     let source = &*file.text;
     let indented = source[string.range].starts_with('\'');
-    let mut raw = Vec::new();
-    for child in string.all_children() {
-        match child.kind() {
+    let mut raw = Vec::with_capacity(8);
+    for child in string.children {
+        match child.kind {
             TOKEN_STRING_CONTENT if indented => {
                 split_indented(source, Span::new(file.id, child.range), &mut raw)
             }
@@ -61,6 +61,9 @@ pub(super) fn pieces<'t>(file: &Source, string: Element<'t>) -> Vec<Piece<'t>> {
     }
     let mut pieces = Vec::with_capacity(1);
     let mut text = Text::default();
+    if !string.children.iter().any(|child| child.kind == NODE_INTERPOL) {
+        text.value.reserve_exact(string.range.len().into());
+    }
     for stretch in raw {
         let at = text.value.len() as u32;
         match stretch {

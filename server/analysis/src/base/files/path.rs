@@ -1,7 +1,7 @@
 //! Absolute, normalized paths, by their text alone.
 
 pub(crate) fn join(folder: &str, name: &str) -> String {
-    nix::normalize_path(&if name.starts_with('/') { name.to_owned() } else { format!("{folder}/{name}") })
+    nix::normalize_path(&[if name.starts_with('/') { "" } else { folder }, "/", name].concat())
 }
 
 /// The folders around `path`, innermost first.

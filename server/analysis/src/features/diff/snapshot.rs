@@ -189,7 +189,7 @@ fn list_all<'a>(
         let key = entry.key();
         let whole = |value| Node::written(value, key);
         let mut identifier = Identifier::new(ev);
-        let model = match job.value.map(|value| Job::root(value, key, job.unknowns)) {
+        let model = match job.value.map(|value| Job::root(ev, value, key, job.unknowns)) {
             Ok(Some(view)) => model::build(ev, &mut identifier, flavor, view),
             Err(Stop::Unknown(why)) if why.is_outside() => {
                 let parts = entry.defs.iter().map(|def| identifier.identify(def.value));

@@ -43,7 +43,7 @@ pub(crate) fn show(
             let Ok(Some(checked)) = checker.job(spec.flavor, entry) else { continue };
             findings.extend(checked.findings);
             match checked.value {
-                Ok(value) => views.extend(Job::root(value, entry.key(), checked.unknowns)),
+                Ok(value) => views.extend(Job::root(ev, value, entry.key(), checked.unknowns)),
                 Err(stop) => stops.push((entry.key(), stop)),
             }
         }

@@ -133,7 +133,10 @@ impl<'a> Opt<'a, &'a str> {
 
 fn text(node: Node<'_>) -> Option<At<&str>> {
     let written = node.as_written().as_opt::<&str>().partial().known()?;
-    Some(written.map_or(At { value: "", origin: node.origin, is_default: true }, |it| it.map(|it| it.0.text)))
+    Some(
+        written
+            .map_or(At { value: "", origin: node.origin(), is_default: true }, |it| it.map(|it| it.0.text)),
+    )
 }
 
 /// The elements of a list, and then a `None` if it may have more.

@@ -124,15 +124,20 @@ impl<'a> Group<'a> {
     /// The first network, which is the only one that most of Nomad looks at. `Some(None)` if there is none.
     /// An unseen module is assumed to put none before one that is written.
     pub(crate) fn network(self) -> Option<Option<NetworkResource<'a>>> {
-        match self.networks().all_written()?.first() {
-            Some(network) => Some(Some(network.value)),
+        match self.first_written_network()? {
+            Some(network) => Some(Some(network)),
             None => self.networks().node().closed().map(|()| None),
         }
     }
 
+    fn first_written_network(self) -> Option<Option<NetworkResource<'a>>> {
+        let networks = self.networks();
+        networks.are_all_known_as_written().then(|| networks.iter().next().map(|network| network.value))
+    }
+
     /// The network's mode if no unseen module sets one.
     pub(crate) fn network_mode_as_written(self) -> Option<&'a str> {
-        let Some(&network) = self.networks().all_written()?.first() else { return Some("host") };
+        let Some(network) = self.first_written_network()? else { return Some("host") };
         Some(network.mode().as_written().or_default()?.value)
     }
 

@@ -84,14 +84,14 @@ impl<'a> Ports<'a> {
         let budget = networks.node().budget();
         let mut ports = Ports {
             known: Vec::new(),
-            is_complete: networks.all_written().is_some(),
+            is_complete: networks.are_all_known_as_written(),
             unseen_module: networks.node().unseen_module(),
             budget,
         };
         let is_order_known = ports.is_complete;
         for (index, network) in networks.iter().enumerate() {
             for (is_reserved, written) in [(true, network.reserved_ports()), (false, network.port())] {
-                ports.is_complete &= written.all_written().is_some();
+                ports.is_complete &= written.are_all_known_as_written();
                 ports.unseen_module = ports.unseen_module.or(written.node().unseen_module());
                 for port in written.iter() {
                     match port.label().set() {
@@ -115,7 +115,7 @@ impl<'a> Group<'a> {
     /// The ports of all the group's networks.
     pub(crate) fn ports(self) -> Ports<'a> {
         let mut ports = Ports::of(self.networks());
-        ports.is_complete &= self.services().all_written().is_some();
+        ports.is_complete &= self.services().are_all_known_as_written();
         for service in self.services().iter() {
             ports.unseen_module = ports.unseen_module.or(service.connect().node().unseen_module());
             match self.added_port(*service) {
@@ -138,6 +138,9 @@ impl<'a> Group<'a> {
     /// The label of the port that Nomad adds for a service's proxy or gateway. The ports that it adds for exposed
     /// checks end in a hash, so no job refers to them.
     pub(crate) fn added_port(self, service: Service<'a>) -> Option<Option<String>> {
+        if service.connect().is_unset() {
+            return Some(None);
+        }
         let connect = service.connect().inside();
         let gateway = connect.gateway().inside();
         let kind = if let Some(sidecar) = connect.sidecar_service().as_written().known()? {

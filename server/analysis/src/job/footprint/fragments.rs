@@ -48,7 +48,7 @@ fn parts(node: Node<'_>, level: Level) -> Option<(Node<'_>, Level)> {
 
 /// `None` if `node` may have something to run.
 fn lacking(node: Node<'_>, level: Level) -> Option<Vec<Written<()>>> {
-    let own = || vec![Written { value: (), at: node.origin.key }];
+    let own = || vec![Written { value: (), at: node.origin().key }];
     let Some((parts, inner)) = parts(node, level) else {
         return node.option("driver").value()?.is_null().then(own);
     };
@@ -67,7 +67,7 @@ fn lacking(node: Node<'_>, level: Level) -> Option<Vec<Written<()>>> {
 
 fn add_inside(node: Node<'_>, level: Level, found: &mut Vec<Fragment>) {
     let Some((parts, level)) = parts(node, level) else { return };
-    let name = |node: Node<'_>| Written { value: node.name.to_owned(), at: node.origin.key };
+    let name = |node: Node<'_>| Written { value: node.name.to_owned(), at: node.origin().key };
     for part in parts.children() {
         match lacking(part, level) {
             None => add_inside(part, level, found),

@@ -82,7 +82,7 @@ impl Footprint {
         is_certain: bool,
     ) -> Option<Footprint> {
         // What is unknown here keeps no rule about the job itself from deciding.
-        let job = Job::root(job, name.at, ev.alloc(Unknowns::default()))?;
+        let job = Job::root(ev, job, name.at, ev.alloc(Unknowns::default()))?;
         let text = |text: Option<At<&str>>| text.map(|text| text.value.to_owned());
         let datacenters = job.datacenters().all().map(|all| match &all[..] {
             [] => vec!["*".to_owned()],

@@ -106,7 +106,7 @@ impl Footprint {
             let sidecar = connect.sidecar_service();
             if sidecar.set().is_some() {
                 let value = format!("{}{SIDECAR_SUFFIX}", *registration.name);
-                let name = Written { value, at: sidecar.node().origin.key };
+                let name = Written { value, at: sidecar.node().origin().key };
                 self.services.push(Registration {
                     name,
                     has_all_tags: false,
@@ -179,7 +179,7 @@ impl Registration {
             proxy.upstreams().is_empty() == Some(false) || proxy.transparent_proxy().set().is_some();
         let missed_port = only_calls.then(|| group.port_that_sidecar_misses(service)).flatten();
         Registration {
-            name: Written { value: name, at: service.name().node().origin.value },
+            name: Written { value: name, at: service.name().node().origin().value },
             catalog: service.provider().or_default().and_then(|provider| match *provider {
                 "consul" => Some(Catalog::Consul),
                 "nomad" => Some(Catalog::Nomad),
@@ -191,7 +191,7 @@ impl Registration {
             is_sidecar: false,
             is_in_mesh: is_in_mesh(),
             missed_port: missed_port
-                .map(|to| Written { value: to.value, at: service.port().node().origin.value }),
+                .map(|to| Written { value: to.value, at: service.port().node().origin().value }),
         }
     }
 }

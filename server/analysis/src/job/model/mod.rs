@@ -38,7 +38,7 @@ pub(crate) fn build<'a>(
 ) -> Node {
     let root = view.node();
     let mut job =
-        copy::copy_for_json(ev, identifier, root.peek().unwrap_or(nix::eval::Value::NULL), root.origin.key);
+        copy::copy_for_json(ev, identifier, root.peek().unwrap_or(nix::eval::Value::NULL), root.origin().key);
     options::drop_unset(flavor.schema, &mut job);
     let schema = Schema::lenient(Dialect::Current);
     services::name_all(view, &mut job);

@@ -239,7 +239,7 @@ impl<'a> Table<'a> {
     /// Whether all that is written in `many` is known.
     fn is_whole<T: FromNode<'a>>(&mut self, many: Many<'a, T>) -> bool {
         self.note(many.node());
-        many.all_written().is_some()
+        many.are_all_known_as_written()
     }
 
     fn note(&mut self, source: Node<'a>) {

@@ -214,7 +214,7 @@ fn data<'a>(ev: &Eval<'a>, value: Res<'a>, depth: usize) -> Data {
         Some(ev.force(thunk)).filter(|it| !it.is_ok_and(Value::is_null)).map(|it| data(ev, it, depth + 1))
     };
     match value.kind {
-        Kind::Bool(value) => Data::Text(value.to_string()),
+        Kind::False | Kind::True => Data::Text(value.is_true().to_string()),
         Kind::Int(value) => Data::Text(value.to_string()),
         Kind::Str(string) => string.exact().map_or(Data::Unknown, |text| Data::Text(text.to_owned())),
         Kind::List(list) => {

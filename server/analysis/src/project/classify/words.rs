@@ -183,7 +183,7 @@ pub(super) fn dialect_with_root(key: &str) -> Option<Dialect> {
 
 /// Whether a URL names nix-nomad or a fork of it, rather than this program.
 pub(in crate::project) fn names_nix_nomad(url: &str) -> bool {
-    url.match_indices("nix-nomad").any(|(at, _)| !url[at..].starts_with("nix-nomad-ls"))
+    url.contains("nix-nomad") && url.split("nix-nomad").skip(1).any(|rest| !rest.starts_with("-ls"))
 }
 
 /// Whether there are `keys` or durations among `texts` that only HCL has, and no key that only nix-nomad has.

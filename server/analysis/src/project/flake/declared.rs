@@ -71,7 +71,7 @@ impl<'a> Declared<'a> {
             parts.for_each(|name| _ = text(name).inspect(|text| reference.set(name, text)));
         }
         declared.follows = text("follows");
-        declared.is_flake = !matches!(value("flake"), Some(Value { kind: Kind::Bool(false), .. }));
+        declared.is_flake = !matches!(value("flake"), Some(Value { kind: Kind::False, .. }));
         declared.inputs = listed(ev, attrs);
         declared
     }

@@ -162,7 +162,7 @@ impl<'a> Code<'a> {
             let is_read = ev.apply(part("reads")?, &names, Span::NONE).map(|it| it.kind);
             let is_nomads =
                 nearest.block_named(&change.block).and_then(|it| it.field(&change.option)).is_some();
-            if !is_nomads && !matches!(is_read, Ok(Kind::Bool(true))) {
+            if !is_nomads && !matches!(is_read, Ok(Kind::True)) {
                 change.kind = ChangeKind::Unread;
             }
         }

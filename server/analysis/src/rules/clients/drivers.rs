@@ -160,7 +160,7 @@ fn need<T>(value: At<T>) -> Need {
 fn privileged<'a>(clients: &mut Candidates<'_, '_, 'a>, config: Node<'a>) -> Option<()> {
     let key = config.get("privileged").as_written();
     let is_on = key.as_opt::<bool>().set().is_some_and(|it| *it) || strings(key).any(|text| *text == "true");
-    let need = is_on.then(|| Need::new(&DENIED_BY_PLUGIN, key.origin))?;
+    let need = is_on.then(|| Need::new(&DENIED_BY_PLUGIN, key.origin()))?;
     let what = || "privileged containers; remove `privileged`".to_owned();
     require(clients, need, ("docker", "set `allow_privileged = true`"), what, |drivers| {
         drivers.docker.allows_privileged.place_if(|allows| !allows)

@@ -108,7 +108,7 @@ fn at_least_one<'a, T: FromNode<'a>>(
 ) -> impl Iterator<Item = At<T>> + use<'a, T> {
     if list.is_empty() == Some(true) {
         let message = format!("{owner} needs at least one entry in `{}`", list.node().name);
-        cx.report_key(&EMPTY_GATEWAY, list.node().origin, message);
+        cx.report_key(&EMPTY_GATEWAY, list.node().origin(), message);
     }
     list.iter()
 }
@@ -130,7 +130,7 @@ fn routing<'a>(
     routed: ConsulIngressService<'a>,
 ) -> Option<()> {
     let wildcard = routed.name().set().filter(|name| name.value == "*");
-    let hosts = routed.hosts().partial().iter().next().map(|_| routed.hosts().node().origin);
+    let hosts = routed.hosts().partial().iter().next().map(|_| routed.hosts().node().origin());
     if let (Some(_), Some(hosts)) = (wildcard, hosts) {
         let message = "the wildcard service cannot have `hosts`; remove them, or name one service";
         cx.report_key(&UNROUTABLE_INGRESS_SERVICE, hosts, message);
@@ -155,7 +155,7 @@ fn tls<'a>(cx: &mut Cx<'_, 'a>, linked: ConsulLinkedService<'a>) -> Option<()> {
         needed.filter(|option| option.is_blank() == Some(true)).map(|option| option.node().name).collect();
     if !missing.is_empty() {
         let message = format!("`{}` also needs `{}`", cause.name, missing.join("` and `"));
-        cx.report_key(&INCOMPLETE_GATEWAY_TLS, cause.origin, message);
+        cx.report_key(&INCOMPLETE_GATEWAY_TLS, cause.origin(), message);
     }
     Some(())
 }

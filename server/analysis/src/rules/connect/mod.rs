@@ -132,7 +132,7 @@ fn exactly_one(
             cx.report_key(&NOT_ONE_CONNECT_KIND, second, message).related(first.key, "this is set too")
         }
         (None, _) if block.children().any(|option| option.unseen_module().is_some()) => return None,
-        (None, _) => cx.report_key(&NOT_ONE_CONNECT_KIND, block.origin, message),
+        (None, _) => cx.report_key(&NOT_ONE_CONNECT_KIND, block.origin(), message),
     };
     None
 }

@@ -78,7 +78,7 @@ fn arguments_in_command<'a>(cx: &mut Cx<'_, 'a>, config: Config<'_, 'a>) -> Opti
     };
     if has_arguments && !is_inside_template {
         let message = "all of `command` is taken for the program's name; move its arguments to `args`";
-        cx.report(&ARGUMENTS_IN_COMMAND, node.origin, message);
+        cx.report(&ARGUMENTS_IN_COMMAND, node.origin(), message);
     }
     Some(())
 }

@@ -78,14 +78,14 @@ fn limit<'a>(cx: &mut Cx<'_, 'a>, entry: Node<'a>) -> Option<()> {
         let advice =
             meant.map_or("one such as `nofile` or `memlock`".to_owned(), |meant| format!("`{meant}`"));
         let message = format!("Linux has no limit `{}`; write {advice}", spelling::attribute(entry.name));
-        cx.report_key(&BAD_DRIVER_VALUE, entry.origin, message);
+        cx.report_key(&BAD_DRIVER_VALUE, entry.origin(), message);
     }
     let text = scalar(entry)?;
     let (soft, hard) = text.split_once(':')?;
     let (soft, hard) = (soft.parse::<i64>().ok()?, hard.parse::<i64>().ok()?);
     if (0..soft).contains(&hard) {
         let message = format!("the soft limit cannot be above the hard one; write `\"{hard}:{soft}\"`");
-        cx.report(&BAD_DRIVER_VALUE, entry.origin, message);
+        cx.report(&BAD_DRIVER_VALUE, entry.origin(), message);
     }
     Some(())
 }
@@ -96,14 +96,14 @@ fn sysctl<'a>(cx: &mut Cx<'_, 'a>, config: Config<'_, 'a>, entry: Node<'a>) -> O
     let (name, shown) = (entry.name.replace('/', "."), spelling::attribute(entry.name));
     if !NAMESPACED.iter().any(|start| name.starts_with(start)) {
         let message = format!("a container has no sysctl `{shown}` of its own; set it on the client");
-        cx.report_key(&BAD_DRIVER_VALUE, entry.origin, message);
+        cx.report_key(&BAD_DRIVER_VALUE, entry.origin(), message);
     }
     let mode = config.node.get("network_mode");
     text_of(mode).filter(|mode| *mode == "host" && name.starts_with("net."))?;
     // Podman ignores `network_mode` in a group with a namespace.
     config.group.network_mode().filter(|shared| config.driver == "docker" || shared.value == "host")?;
     let message = format!("a container on the host's network cannot set `{shown}`; set it on the client");
-    cx.report_key(&CONFLICTING_DRIVER_KEYS, entry.origin, message)
-        .related(mode.origin.value, "together with this");
+    cx.report_key(&CONFLICTING_DRIVER_KEYS, entry.origin(), message)
+        .related(mode.origin().value, "together with this");
     Some(())
 }

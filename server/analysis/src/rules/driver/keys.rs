@@ -59,14 +59,14 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, config: Config<'_, 'a>, keys: &'sta
         let is_written = config.node.children().any(|child| child.name == key.name);
         if is_written || !config.is_overlay {
             let message = format!("the `{}` driver needs a value for `config.{}`", config.driver, key.name);
-            cx.report_key(&MISSING_DRIVER_KEY, config.node.get(key.name).origin, message).link = link(key);
+            cx.report_key(&MISSING_DRIVER_KEY, config.node.get(key.name).origin(), message).link = link(key);
         }
     }
     if config.driver == "java"
         && ["jar_path", "class"].into_iter().all(|name| is_needed(name) && is_blank(name))
     {
         let message = "the `java` driver needs `config.jar_path` or `config.class`";
-        cx.report_key(&MISSING_DRIVER_KEY, config.node.origin, message);
+        cx.report_key(&MISSING_DRIVER_KEY, config.node.origin(), message);
     }
 }
 
@@ -120,8 +120,8 @@ fn blocks<'a>(cx: &mut Cx<'_, 'a>, config: Config<'_, 'a>, entry: Node<'a>, key:
         entry.children().filter(|item| item.value().is_some_and(|value| value.as_attrs().is_some()));
     if let Some(second) = sets.nth(1).filter(|_| !matches!(key.kind, KeyKind::BlockList(_))) {
         let message = format!("`{}` may be given only once; put its keys in one set", key.path);
-        cx.report_key(&REPEATED_DRIVER_BLOCK, entry.origin, message)
-            .related(second.origin.value, "the second one")
+        cx.report_key(&REPEATED_DRIVER_BLOCK, entry.origin(), message)
+            .related(second.origin().value, "the second one")
             .link = link(key);
     }
     for item in entry.children() {
@@ -157,7 +157,7 @@ fn other_version(cx: &mut Cx<'_, '_>, entry: Node<'_>, key: &Key) -> Option<()> 
         None => format!("added in Nomad {}", key.since),
     };
     let message = format!("`{}` was {span}, and the settings say that the cluster runs {version}", key.path);
-    cx.report_key(&UNKNOWN_DRIVER_KEY, entry.origin, message).link = link(key);
+    cx.report_key(&UNKNOWN_DRIVER_KEY, entry.origin(), message).link = link(key);
     Some(())
 }
 
@@ -199,14 +199,14 @@ fn unknown_key<'a>(
     };
     let is_free = |meant: &&str| contrast.is_none() && set.children().all(|other| other.name != *meant);
     let fix = meant.filter(is_free).and_then(|meant| {
-        let key = cx.key(entry.origin.key)?;
+        let key = cx.key(entry.origin().key)?;
         let is_same_word = |name| spelling::fold(name) == spelling::fold(meant);
         let is_certain =
             is_same_word(name) && set.children().filter(|other| is_same_word(other.name)).count() == 1;
-        Some(key.rename(&spelling::attribute(meant))?.safe_if(is_certain && cx.is_in_job(entry.origin.key)))
+        Some(key.rename(&spelling::attribute(meant))?.safe_if(is_certain && cx.is_in_job(entry.origin().key)))
     });
     let place = parent.map(|parent| format!(" in `{}`", parent.path)).unwrap_or_default();
     let message = format!("the `{driver}` driver has no key `{}`{place}{advice}", spelling::attribute(name));
-    cx.report_key(&UNKNOWN_DRIVER_KEY, entry.origin, message).fix(fix);
+    cx.report_key(&UNKNOWN_DRIVER_KEY, entry.origin(), message).fix(fix);
     keys.iter().find(|key| Some(key.name) == meant).map(|key| key.name)
 }

@@ -28,7 +28,7 @@ fn logging<'a>(cx: &mut Cx<'_, 'a>, block: Node<'a>) -> Option<()> {
         if let Some(meant) = near_miss(entry.name, FILE_OPTIONS) {
             let name = spelling::attribute(entry.name);
             let message = format!("the logging driver {ty} has no option `{name}`; write `{meant}`");
-            cx.report_key(&BAD_DRIVER_VALUE, entry.origin, message);
+            cx.report_key(&BAD_DRIVER_VALUE, entry.origin(), message);
         }
     }
     Some(())

@@ -72,8 +72,8 @@ fn cannot_mount<'a>(cx: &mut Cx<'_, 'a>, driver: &str, task: Task<'a>) -> Option
     let message = format!(
         "the `{driver}` driver cannot mount volumes; remove `volumeMounts`, or use `exec` or a container"
     );
-    cx.report_key(&DRIVER_CANNOT_MOUNT, mounts.origin, message)
-        .related(task.driver().node().origin.value, "the task's driver");
+    cx.report_key(&DRIVER_CANNOT_MOUNT, mounts.origin(), message)
+        .related(task.driver().node().origin().value, "the task's driver");
     Some(())
 }
 

@@ -81,7 +81,7 @@ fn unknown_port<'a>(cx: &mut Cx<'_, 'a>, config: Config<'_, 'a>, label: &str, no
     if !is_fixed(label) || !ports.lacks(label) {
         return None;
     }
-    let at = if node.name.is_empty() { node.origin.value } else { node.origin.key };
+    let at = if node.name.is_empty() { node.origin().value } else { node.origin().key };
     let meant = spelling::closest(label, ports.labels());
     let advice = match (meant, ports.labels().take(8).collect::<Vec<_>>()) {
         (Some(meant), _) => format!("did you mean {}?", alternatives(&[meant])),
@@ -95,7 +95,7 @@ fn unknown_port<'a>(cx: &mut Cx<'_, 'a>, config: Config<'_, 'a>, label: &str, no
     };
     let fix = meant.and_then(|meant| cx.respell(at, label, meant));
     let message = format!("no port has the label {}; {advice}", alternatives(&[label]));
-    cx.report(&UNKNOWN_DRIVER_PORT, Origin { value: at, ..node.origin }, message)
+    cx.report(&UNKNOWN_DRIVER_PORT, Origin { value: at, ..node.origin() }, message)
         .fix(fix)
         .unless_added_by(ports.unseen_module);
     Some(())
@@ -114,14 +114,14 @@ fn port_map<'a>(cx: &mut Cx<'_, 'a>, config: Config<'_, 'a>) -> Option<()> {
             "`port_map` cannot map a group's ports; set `to` on each port in the group's `networks`, and list their labels in `ports`"
         }
     };
-    cx.report_key(&UNUSABLE_PORT_MAP, map.origin, message);
+    cx.report_key(&UNUSABLE_PORT_MAP, map.origin(), message);
     Some(())
 }
 
 fn bypassed_namespace<'a>(cx: &mut Cx<'_, 'a>, config: Config<'_, 'a>) -> Option<()> {
     let shared = config.group.network_mode().filter(|mode| **mode == "bridge" || mode.starts_with("cni/"))?;
     let mut report = |name, message: String| {
-        cx.report_key(&BYPASSES_GROUP_NETWORK, config.node.get(name).origin, message)
+        cx.report_key(&BYPASSES_GROUP_NETWORK, config.node.get(name).origin(), message)
             .related(shared.origin.value, "the group's network mode");
     };
     match (

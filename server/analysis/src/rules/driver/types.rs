@@ -47,7 +47,7 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, node: Node<'a>, key: &Key, ty: &Key
             let fix = put_in_list(cx, node);
             let message =
                 format!("`{}` must be a list of sets; write `{} = [ {{ … }} ];`", key.path, key.name);
-            cx.report_key(&DRIVER_MAP_NEEDS_LIST, node.origin, message).fix(fix).link = link(key);
+            cx.report_key(&DRIVER_MAP_NEEDS_LIST, node.origin(), message).fix(fix).link = link(key);
         }
         _ => {
             let subject = match (is_whole, node.name) {
@@ -73,7 +73,7 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, node: Node<'a>, key: &Key, ty: &Key
             };
             let message =
                 format!("{subject}`{}` must be {}, but this is {value}{advice}", key.path, describe(ty));
-            cx.report(&DRIVER_TYPE_MISMATCH, node.origin, message).fix(fix).link = link(key);
+            cx.report(&DRIVER_TYPE_MISMATCH, node.origin(), message).fix(fix).link = link(key);
         }
     }
     false
@@ -85,7 +85,7 @@ pub(super) fn not_a_block(cx: &mut Cx<'_, '_>, node: Node<'_>, key: &Key) -> Opt
     let keys =
         if names.is_empty() { String::new() } else { format!("; its keys are `{}`", names.join("`, `")) };
     let message = format!("`{}` must be {shape}, but this is {}{keys}", key.path, node.value()?);
-    cx.report(&DRIVER_TYPE_MISMATCH, node.origin, message).link = link(key);
+    cx.report(&DRIVER_TYPE_MISMATCH, node.origin(), message).link = link(key);
     Some(())
 }
 
@@ -103,7 +103,7 @@ fn converts(kind: Kind<'_>, ty: &KeyType) -> bool {
     match (ty, kind) {
         (KeyType::Any, _) | (_, Kind::Null) => true,
         (KeyType::String, kind) => !matches!(kind, Kind::List(_) | Kind::Attrs(_)),
-        (KeyType::Bool, Kind::Bool(_)) | (KeyType::Number, Kind::Int(_)) => true,
+        (KeyType::Bool, Kind::False | Kind::True) | (KeyType::Number, Kind::Int(_)) => true,
         (KeyType::Bool | KeyType::Number, Kind::Str(string)) if !is_fixed(string.text) => true,
         (KeyType::Bool, Kind::Str(string)) => matches!(string.text, "true" | "false" | "1" | "0"),
         // Every number ends up in one of Go's integers.
@@ -131,8 +131,8 @@ fn describe(ty: &KeyType) -> &'static str {
 
 /// Turns `name = value;` into `name = [ value ];`, and `name.key = value;` into `name = [ { key = value; } ];`.
 fn put_in_list(cx: &Cx<'_, '_>, node: Node<'_>) -> Option<Fix<Span>> {
-    let file = node.origin.key.file;
-    let name = node_at(&*cx.source_to_search(file)?, node.origin.key)?;
+    let file = node.origin().key.file;
+    let name = node_at(&*cx.source_to_search(file)?, node.origin().key)?;
     let (path, next) = match name.kind() {
         SyntaxKind::NODE_ATTRPATH => (name, None),
         _ => (name.parent().filter(|path| path.kind() == SyntaxKind::NODE_ATTRPATH)?, name.next_sibling()),
@@ -141,12 +141,12 @@ fn put_in_list(cx: &Cx<'_, '_>, node: Node<'_>) -> Option<Fix<Span>> {
     let (whole, value) = (Span::new(file, binding.text_range()), path.next_sibling()?);
     // Lists in `config` do not merge, so a set that several bindings build has to be joined by hand.
     let is_all_here =
-        node.closed().is_some() && node.children().all(|entry| whole.contains(entry.origin.key));
+        node.closed().is_some() && node.children().all(|entry| whole.contains(entry.origin().key));
     let edit = |start, end, text: &str| Edit { at: Span { file, start, end }, text: text.to_owned() };
     let Span { start, end, .. } = Span::new(file, value.text_range());
     let edits = match (next, value.kind()) {
         (Some(next), _) if is_all_here => vec![
-            edit(node.origin.key.end, next.text_range().start().into(), " = [ { "),
+            edit(node.origin().key.end, next.text_range().start().into(), " = [ { "),
             edit(whole.end, whole.end, " } ];"),
         ],
         (None, SyntaxKind::NODE_ATTR_SET) if !is_all_here => return None,
@@ -158,6 +158,6 @@ fn put_in_list(cx: &Cx<'_, '_>, node: Node<'_>) -> Option<Fix<Span>> {
         }
         _ => return None,
     };
-    let safe = is_all_here && node.children().next().is_some() && cx.is_in_job(node.origin.key);
+    let safe = is_all_here && node.children().next().is_some() && cx.is_in_job(node.origin().key);
     Some(Fix { title: "Put it in a list".to_owned(), edits, safe })
 }

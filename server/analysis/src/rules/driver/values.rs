@@ -153,9 +153,9 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, node: Node<'a>, key: &Key) -> Optio
         }
         _ => return None,
     };
-    let fix = meant.and_then(|meant| cx.respell(node.origin.value, &text, meant));
+    let fix = meant.and_then(|meant| cx.respell(node.origin().value, &text, meant));
     let message = format!("`{}` has `{}`, which must {demand}", key.path, node.value()?.literal()?);
-    cx.report(&BAD_DRIVER_VALUE, node.origin, message).fix(fix).link = link(key);
+    cx.report(&BAD_DRIVER_VALUE, node.origin(), message).fix(fix).link = link(key);
     Some(())
 }
 
@@ -164,7 +164,8 @@ pub(super) fn scalar(node: Node<'_>) -> Option<Cow<'_, str>> {
     match node.value()?.kind {
         Kind::Str(string) => Some(string.text.into()),
         Kind::Int(number) => Some(number.to_string().into()),
-        Kind::Bool(truth) => Some(truth.to_string().into()),
+        Kind::False => Some("false".into()),
+        Kind::True => Some("true".into()),
         _ => None,
     }
 }
@@ -188,14 +189,14 @@ pub(super) fn check_block<'a>(
         _ => return None,
     };
     if text(needed) == Some("") && !config.is_optional(&format!("{}.{needed}", key.path)) {
-        cx.report_key(&MISSING_DRIVER_KEY, block.origin, format!("`{}` needs `{needed}`", key.path)).link =
+        cx.report_key(&MISSING_DRIVER_KEY, block.origin(), format!("`{}` needs `{needed}`", key.path)).link =
             link(key);
     }
     if text("type")? == "tmpfs" && text("source").is_some_and(|source| !source.is_empty() && is_fixed(source))
     {
         cx.report_key(
             &CONFLICTING_DRIVER_KEYS,
-            block.get("source").origin,
+            block.get("source").origin(),
             "a `tmpfs` mount has no `source`; remove it",
         );
     }
@@ -217,7 +218,7 @@ fn cfs_period<'a>(cx: &mut Cx<'_, 'a>, config: Node<'a>) -> Option<()> {
     let period = scalar(node)?.parse::<i64>().ok().filter(|period| !(0..=1_000_000).contains(period))?;
     scalar(config.get("cpu_hard_limit")).filter(|limit| matches!(&**limit, "true" | "1"))?;
     let message = format!("`cpu_cfs_period` is {period}, but must be from 0 to 1000000 microseconds");
-    cx.report(&BAD_DRIVER_VALUE, node.origin, message);
+    cx.report(&BAD_DRIVER_VALUE, node.origin(), message);
     Some(())
 }
 
@@ -239,10 +240,10 @@ fn shared_memory<'a>(cx: &mut Cx<'_, 'a>, config: Node<'a>) -> Option<()> {
 fn entrypoint<'a>(cx: &mut Cx<'_, 'a>, config: Node<'a>) -> Option<()> {
     let node = config.get("entrypoint");
     let value = node.value()?;
-    if let Kind::Attrs(_) | Kind::Bool(_) | Kind::Int(_) | Kind::Float(_) = json_kind(value)? {
+    if let Kind::Attrs(_) | Kind::False | Kind::True | Kind::Int(_) | Kind::Float(_) = json_kind(value)? {
         cx.report(
             &BAD_DRIVER_VALUE,
-            node.origin,
+            node.origin(),
             format!("`entrypoint` must be a list of strings, but this is {value}"),
         );
     }
@@ -253,8 +254,8 @@ fn cgroup_overrides<'a>(cx: &mut Cx<'_, 'a>, config: Node<'a>) -> Option<()> {
     let (old, new) = (config.get("cgroup_v1_override"), config.get("cgroup_v2_override"));
     text_of(new).filter(|path| !path.is_empty() && is_fixed(path) && has_entries(old))?;
     let message = "set either `cgroup_v1_override` or `cgroup_v2_override`, not both";
-    cx.report_key(&CONFLICTING_DRIVER_KEYS, new.origin, message)
-        .related(old.origin.key, "together with this");
+    cx.report_key(&CONFLICTING_DRIVER_KEYS, new.origin(), message)
+        .related(old.origin().key, "together with this");
     Some(())
 }
 

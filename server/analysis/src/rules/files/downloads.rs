@@ -172,7 +172,7 @@ fn misnamed_checksum<'a>(cx: &mut Cx<'_, 'a>, artifact: TaskArtifact<'a>) -> Opt
         "`{}` is only sent to the server, and nothing is checked; write `checksum = \"sha256:…\";`",
         spelling::attribute(entry.name)
     );
-    cx.report_key(&UNINTENDED_DOWNLOAD, entry.origin, message);
+    cx.report_key(&UNINTENDED_DOWNLOAD, entry.origin(), message);
     Some(())
 }
 

@@ -42,7 +42,7 @@ pub(super) fn strings<'a>(cx: &mut Cx<'_, 'a>, config: Node<'a>, variables: &Var
             sets.filter(|set| set.peek().is_some_and(|it| it.as_attrs().is_some())).flat_map(Node::children);
         for entry in entries.filter(|entry| entry.name.contains('{') && list.name != "storage_opt") {
             let value = Partial(cx.ev.alloc(Str { text: entry.name, unknown: None, runs: &[] }));
-            let origin = Origin { value: entry.origin.key, ..entry.origin };
+            let origin = Origin { value: entry.origin().key, ..entry.origin() };
             string(cx, variables, At { value, origin, is_default: false });
         }
     });
@@ -155,7 +155,7 @@ fn image_bypasses_update<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>, variables: &Va
         reference.name
     );
     cx.report(&IMAGE_BYPASSES_UPDATE, image.origin_of(reference.range), message)
-        .related(template.data().node().origin.key, "this template watches it");
+        .related(template.data().node().origin().key, "this template watches it");
     Some(())
 }
 

@@ -31,7 +31,7 @@ pub(super) fn of_group<'a>(cx: &mut Cx<'_, 'a>, variables: &Variables<'a>) {
     for meta in [group.meta()].into_iter().chain(is_alone.then(|| group.job.meta())) {
         each_string(meta.node(), &mut |text| {
             let some_task_has = |name: &str| {
-                group.task().all_written().is_none()
+                !group.task().are_all_known_as_written()
                     || group
                         .tasks()
                         .any(|task| Missing::find(&Variables::of_task(task), name, Phase::Meta).is_none())

@@ -4,6 +4,7 @@
 //! linear in the number of jobs, and an edit judges again only those that asked for something that changed.
 
 mod claims;
+mod filed;
 mod overrides;
 mod routers;
 mod services;
@@ -19,6 +20,7 @@ use std::{
 use nix::{FileId, Span, spelling};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use self::filed::Filed;
 pub(super) use self::{claims::RULES as CLAIMS, routers::RULES as ROUTERS, services::RULES as SERVICES};
 use crate::{
     base::{RawFinding, Severity},
@@ -49,15 +51,8 @@ enum Key<'k> {
     Router(Catalog, &'k str),
 }
 
-/// Keys, each with a job.
-type Filed = BTreeSet<(u64, Arc<str>)>;
-
-fn filed_under(filed: &Filed, key: u64) -> impl Iterator<Item = &Arc<str>> {
-    filed.range((key, Arc::default())..).take_while(move |(other, _)| *other == key).map(|(_, name)| name)
-}
-
 fn offers(job: &Footprint) -> Vec<u64> {
-    let mut keys = Vec::new();
+    let mut keys = Vec::with_capacity(32);
     let add = &mut |key: Key<'_>| keys.push(FxBuildHasher.hash_one(key));
     job.sources.iter().for_each(|&file| add(Key::File(file)));
     claims::offer(job, add);
@@ -92,9 +87,8 @@ impl Neighbours {
         let others =
             hcl.iter().enumerate().map(|(index, job)| member(format!("\0{index}").into(), job.clone(), true));
         let jobs: FxHashMap<_, _> = own.chain(others).collect();
-        let keys =
-            jobs.iter().flat_map(|(name, it)| offers(&it.job).into_iter().map(|key| (key, name.clone())));
-        let mut all = Neighbours { offers: keys.collect(), jobs, ..Neighbours::default() };
+        let offers = Filed::new(&jobs, |member| offers(&member.job));
+        let mut all = Neighbours { offers, jobs, ..Neighbours::default() };
         Vec::from_iter(all.jobs.keys().cloned()).iter().for_each(|name| all.judge(name));
         all
     }
@@ -119,7 +113,7 @@ impl Neighbours {
     pub(crate) fn naming_service(&self, name: &str) -> Vec<(&Footprint, bool)> {
         let name = name.to_lowercase();
         let keys = [Key::Service(&name), Key::LookedUp(&name)].map(|key| FxBuildHasher.hash_one(key));
-        let names: BTreeSet<_> = keys.into_iter().flat_map(|key| filed_under(&self.offers, key)).collect();
+        let names: BTreeSet<_> = keys.into_iter().flat_map(|key| self.offers.under(key)).collect();
         let members = names.into_iter().filter_map(|name| self.jobs.get(name));
         members.filter(|member| self.counts(member)).map(|member| (&member.job, member.is_hcl)).collect()
     }
@@ -134,29 +128,27 @@ impl Neighbours {
 
     /// Takes the `changed` jobs as they are now, or as gone, and brings all findings up to date.
     pub(crate) fn update(&mut self, changed: Vec<(&str, Option<Footprint>)>) {
-        let mut askers = self.askers.take().unwrap_or_else(|| {
-            self.jobs.iter().flat_map(|(name, it)| it.asked.iter().map(|&key| (key, name.clone()))).collect()
-        });
+        let mut askers = self.askers.take().unwrap_or_else(|| Filed::new(&self.jobs, |it| it.asked.clone()));
         // A finding may name a place that has moved.
         let mut outdated: BTreeSet<_> = self.findings.keys().cloned().collect();
         for (name, job) in changed {
             let (name, old) = (Arc::<str>::from(name), self.jobs.remove(name));
-            old.iter().flat_map(|it| &it.asked).for_each(|&key| _ = askers.remove(&(key, name.clone())));
+            old.iter().for_each(|old| askers.remove(&name, &old.asked));
             let old = old.map(|member| member.job);
             if old != job {
                 let [old, new] = [&old, &job].map(|job| job.as_ref().map(offers).unwrap_or_default());
-                outdated.extend(old.iter().chain(&new).flat_map(|&key| filed_under(&askers, key)).cloned());
-                old.into_iter().for_each(|key| _ = self.offers.remove(&(key, name.clone())));
-                self.offers.extend(new.into_iter().map(|key| (key, name.clone())));
+                outdated.extend(old.iter().chain(&new).flat_map(|&key| askers.under(key)).cloned());
+                self.offers.remove(&name, &old);
+                self.offers.add(&name, &new);
             }
             self.jobs.extend(job.map(|job| (name.clone(), Member { job, is_hcl: false, asked: Vec::new() })));
             outdated.insert(name);
         }
         for name in outdated {
             let asked = |all: &Self| all.jobs.get(&name).map(|it| it.asked.clone()).unwrap_or_default();
-            asked(self).into_iter().for_each(|key| _ = askers.remove(&(key, name.clone())));
+            askers.remove(&name, &asked(self));
             self.judge(&name);
-            askers.extend(asked(self).into_iter().map(|key| (key, name.clone())));
+            askers.add(&name, &asked(self));
         }
         self.askers = Some(askers);
     }
@@ -191,7 +183,7 @@ impl<'n> Around<'n> {
     fn filed(&self, key: Key<'_>) -> impl Iterator<Item = &'n Member> + use<'n> {
         let (all, key) = (self.all, FxBuildHasher.hash_one(key));
         self.asked.borrow_mut().push(key);
-        filed_under(&all.offers, key).take(MOST_PER_KEY).filter_map(|name| all.jobs.get(name))
+        all.offers.under(key).iter().take(MOST_PER_KEY).filter_map(|name| all.jobs.get(name))
     }
 
     /// Like [`filed`](Self::filed), without the HCL of a job that the configuration has too.

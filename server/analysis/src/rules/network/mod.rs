@@ -73,7 +73,7 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
         for networks in group.task_networks() {
             if networks.iter().next().is_some() {
                 let message = "a task's own `networks` are deprecated; move them to the group's `networks`";
-                cx.report_key(&TASK_NETWORK, networks.node().origin, message);
+                cx.report_key(&TASK_NETWORK, networks.node().origin(), message);
             }
         }
         ports::check(cx, group);

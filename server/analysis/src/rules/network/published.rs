@@ -147,6 +147,6 @@ fn not_forwarded<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>, label: &str, port: P
         "nothing forwards the host's port to {to} for a task on the host's network; write `static = {to};` for `to`, or give the network `mode = \"bridge\";`"
     );
     cx.report(&PORT_NOT_FORWARDED, to.origin, message)
-        .related(service.port().node().origin.value, "this registers the host's port");
+        .related(service.port().node().origin().value, "this registers the host's port");
     Some(())
 }

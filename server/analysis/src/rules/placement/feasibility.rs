@@ -233,7 +233,7 @@ impl<'a> Chain<'a> {
                 option.name
             );
             cx.report(&CONTRADICTORY_CONSTRAINTS, wanted.origin, message)
-                .related(option.origin.key, "set here")
+                .related(option.origin().key, "set here")
                 .unless_added_by(option.unseen_module());
         }
         Some(())

@@ -187,7 +187,7 @@ fn in_system_job<'a, T: FromNode<'a>>(cx: &mut Cx<'_, 'a>, job: Job<'a>, blocks:
         "a system job runs on every node that fits, so it cannot have `{}`; remove them, or use `constraints`",
         blocks.node().name
     );
-    cx.report_key(&PREFERENCE_IN_SYSTEM_JOB, blocks.node().origin, message)
+    cx.report_key(&PREFERENCE_IN_SYSTEM_JOB, blocks.node().origin(), message)
         .related(ty.origin.value, "the job's type");
     Some(())
 }
@@ -218,7 +218,7 @@ fn validate<'a, V: View<'a>>(
     let Some(operator) = operator.known()? else {
         let has_both = attribute.is_blank() == Some(false) && value.is_blank() == Some(false);
         let fix =
-            cx.add_binding(block.origin().value, Some(attribute.node().origin.key), r#"operator = "=";"#);
+            cx.add_binding(block.origin().value, Some(attribute.node().origin().key), r#"operator = "=";"#);
         let is_safe = has_both && cx.is_in_job(block.origin().value);
         let noun = if is_constraint { "constraint" } else { "affinity" };
         let message = format!(

@@ -42,7 +42,7 @@ impl<'a> Cx<'_, 'a> {
                 (change(written), number.to_string() == text)
             }
             (Type::Bool, _, Some(text @ ("true" | "false"))) => (change(text.to_owned()), true),
-            (Type::Str, Kind::Int(_) | Kind::Float(_) | Kind::Bool(_), _) => {
+            (Type::Str, Kind::Int(_) | Kind::Float(_) | Kind::False | Kind::True, _) => {
                 (change(format!("\"{literal}\"")), has_one_text(&literal, value, place))
             }
             (Type::List(element), Kind::Str(string), _) if **element == Type::Str => {

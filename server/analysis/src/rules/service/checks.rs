@@ -330,7 +330,7 @@ fn headers<'a>(cx: &mut Cx<'_, 'a>, check: Check<'a>) -> Option<()> {
     let header = check.header().node();
     header.as_many::<Partial<'a>>().iter().next()?;
     let message = "this nix-nomad emits each header as a string, where Nomad only reads a list; remove `header`, or update nix-nomad";
-    cx.report_key(&LEGACY_CHECK_HEADER, header.origin, message);
+    cx.report_key(&LEGACY_CHECK_HEADER, header.origin(), message);
     Some(())
 }
 

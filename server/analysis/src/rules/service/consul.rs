@@ -109,7 +109,7 @@ fn meta<'a>(
         let message = format!(
             "Consul refuses the service, since `{name}` has {count} keys; it can have at most {most}"
         );
-        cx.report_key(&INVALID_SERVICE_META, meta.node().origin, message).severity(severity);
+        cx.report_key(&INVALID_SERVICE_META, meta.node().origin(), message).severity(severity);
     }
     Some(())
 }

@@ -102,7 +102,7 @@ pub(super) fn duplicates<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) {
     };
     let mut seen = FxHashMap::default();
     for service in Service::all_in(group) {
-        let origin = service.name().node().origin;
+        let origin = service.name().node().origin();
         if let Some(first) = identity(service).and_then(|identity| seen.insert(identity, origin)) {
             let message = "another service has the same `name` and `port`; rename one, or merge them";
             cx.report_key(&DUPLICATE_SERVICE, origin, message).related(first.key, "the other one");

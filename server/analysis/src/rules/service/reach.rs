@@ -56,7 +56,7 @@ pub(super) fn through_driver<'a>(
         let message = format!(
             "the `\"driver\"` address takes a port's `to`, and {label} has none, so {effect}; set `to`, or write the number as `port`"
         );
-        cx.report(rule, mode.origin, message).related(port.label().node().origin.key, "the port");
+        cx.report(rule, mode.origin, message).related(port.label().node().origin().key, "the port");
         return Some(());
     }
     let network =
@@ -92,7 +92,7 @@ pub(super) fn number_on_host<'a>(
         let message = format!(
             "this check connects to port {number} of the host, not of the group's `\"bridge\"` network; give it `{setting}`, or a port's label"
         );
-        cx.report_key(&UNREACHABLE_ADDRESS, check.r#type().node().origin, message)
+        cx.report_key(&UNREACHABLE_ADDRESS, check.r#type().node().origin(), message)
             .related(label.origin.value, "the port");
     }
     Some(())

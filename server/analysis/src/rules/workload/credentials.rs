@@ -71,7 +71,7 @@ fn vault<'a>(cx: &mut Cx<'_, 'a>, vault: Vault<'a>) {
     let drops_policies = !schema.is_lenient() && schema.nomad_version() >= NomadVersion::new(1, 10);
     if drops_policies && vault.policies().partial().is_empty() == Some(false) {
         let advice = " since 1.10; attach the policies to a role in Vault, and name that in `role`";
-        ignored(cx, vault.policies().node().origin, "vault.policies", advice);
+        ignored(cx, vault.policies().node().origin(), "vault.policies", advice);
     }
 }
 
@@ -91,7 +91,7 @@ fn secret<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>, secret: Secret<'a>) -> Option
     if wrong.children().next().is_some() {
         let message =
             format!("the provider {provider} takes its settings from `{right}`, not `{}`", wrong.name);
-        cx.report_key(&WRONG_SECRET_SETTINGS, wrong.origin, message);
+        cx.report_key(&WRONG_SECRET_SETTINGS, wrong.origin(), message);
     }
     match *provider {
         "nomad" | "vault" => built_in(cx, secret, *provider),
@@ -119,7 +119,7 @@ fn built_in<'a>(cx: &mut Cx<'_, 'a>, secret: Secret<'a>, provider: &str) -> Opti
         let value = entry.as_opt::<&str>().written_text();
         if !entry.name.eq_ignore_ascii_case(known) {
             let advice = format!("; the `{provider}` provider reads only `{known}`");
-            ignored(cx, entry.origin, &format!("config.{}", spelling::attribute(entry.name)), &advice);
+            ignored(cx, entry.origin(), &format!("config.{}", spelling::attribute(entry.name)), &advice);
         } else if let Some(value) = value {
             match provider {
                 "nomad" => _ = no_delimiters(cx, "config.namespace", value),

@@ -139,7 +139,7 @@ fn main_task<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) -> Option<()> {
     let sidecar = group.tasks().find(|&task| is_sidecar(task) && !is_poststop(task))?;
     let message =
         "the group has no main task, so its sidecars are stopped at once; remove `lifecycle` from one task";
-    cx.report_key(&ONLY_SIDECARS, sidecar.lifecycle().node().origin, message);
+    cx.report_key(&ONLY_SIDECARS, sidecar.lifecycle().node().origin(), message);
     Some(())
 }
 

@@ -150,7 +150,12 @@ fn validate<'a>(cx: &mut Cx<'_, 'a>, identity: Identity<'a>) -> Option<()> {
         return Some(());
     }
     if audiences.any(|audience| !audience.has_holes() && audience.text() != "nomadproject.io") {
-        ignored(cx, identity.aud().node().origin, "aud", " in the default identity; give this one a `name`");
+        ignored(
+            cx,
+            identity.aud().node().origin(),
+            "aud",
+            " in the default identity; give this one a `name`",
+        );
     }
     let ttl = identity.ttl().set().filter(|ttl| ttl.value > Duration::ZERO)?;
     let message = "the default identity cannot expire; remove `ttl`, or give this one a `name`";
@@ -199,7 +204,7 @@ fn expiry<'a>(cx: &mut Cx<'_, 'a>, identity: Identity<'a>) -> Option<()> {
 fn several_audiences<'a>(cx: &mut Cx<'_, 'a>, identity: Identity<'a>) {
     if identity.aud().partial().iter().nth(1).is_some() {
         let message = "each of these audiences can pass the token to the others; use one identity for each";
-        cx.report_key(&INSECURE_IDENTITY, identity.aud().node().origin, message);
+        cx.report_key(&INSECURE_IDENTITY, identity.aud().node().origin(), message);
     }
 }
 

@@ -99,7 +99,7 @@ fn proxy_task<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>) -> Option<()> {
     }
     if task.services().is_empty() == Some(false) {
         let message = "a Connect proxy cannot have services; move them to the group";
-        cx.report_key(&INVALID_PROXY_TASK, task.services().node().origin, message)
+        cx.report_key(&INVALID_PROXY_TASK, task.services().node().origin(), message)
             .related(kind.origin.value, "this makes it a proxy");
     }
     for service in task.group.services().all_written()? {

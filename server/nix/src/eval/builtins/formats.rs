@@ -98,7 +98,7 @@ pub(in crate::eval) fn shape<'a>(ev: &Eval<'a>, value: Value<'a>) -> Res<'a, Sha
         |coercion| Ok(Shape::Text(ev.as_str(ev.coerce(Ok(value), coercion, value.span)?, value.span)?));
     match value.kind {
         Kind::Null => Ok(Shape::Scalar(Json::Null)),
-        Kind::Bool(value) => Ok(Shape::Scalar(value.into())),
+        Kind::False | Kind::True => Ok(Shape::Scalar(value.is_true().into())),
         Kind::Int(number) => Ok(Shape::Scalar(number.into())),
         Kind::Float(number) => Ok(Shape::Scalar(number.into())),
         Kind::Str(_) | Kind::Path(_) => text(Coercion::Interpolation),

@@ -55,7 +55,7 @@ impl<'a> Eval<'a> {
             Kind::List(list) => {
                 self.nested(value.span, || list.items.iter().try_for_each(|&item| self.pass_to_builder(item)))
             }
-            Kind::Null | Kind::Bool(_) | Kind::Int(_) | Kind::Float(_) => Ok(()),
+            Kind::Null | Kind::False | Kind::True | Kind::Int(_) | Kind::Float(_) => Ok(()),
             _ => self.coerce(Ok(value), Coercion::Interpolation, thunk.span()).map(drop),
         }
     }

@@ -113,7 +113,7 @@ impl<'e, 'a> Identifier<'e, 'a> {
         let Value { kind, .. } = self.ev.force(thunk).ok()?;
         match kind {
             Kind::Null => Some(Identity::of("null", [])),
-            Kind::Bool(value) => Some(Identity::of("bool", [value.into()])),
+            Kind::False | Kind::True => Some(Identity::of("bool", [matches!(kind, Kind::True).into()])),
             Kind::Int(value) => Some(Identity::of("int", value.to_le_bytes())),
             Kind::Float(value) => Some(Identity::of("float", value.to_le_bytes())),
             Kind::Str(string) => Some(Identity::of("string", string.exact().ok()?)),

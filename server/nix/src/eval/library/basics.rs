@@ -66,8 +66,8 @@ fn first_index<'a>(ev: &Eval<'a>, call: Call<'a>) -> Res<'a> {
     for (index, &item) in ev.list(list)?.closed()?.iter().enumerate() {
         let verdict = ev.apply(test, &[item], call.span)?;
         match verdict.kind {
-            Kind::Bool(true) => return Ok((index as i64).into()),
-            Kind::Bool(false) => ev.step(call.span)?,
+            Kind::True => return Ok((index as i64).into()),
+            Kind::False => ev.step(call.span)?,
             _ => return Err(ev.expected("`true` or `false`", verdict, test.span())),
         }
     }

@@ -26,7 +26,7 @@ pub(super) fn template(engine: &Engine, cursor: &Cursor, place: Span) -> Option<
         let mut templates =
             job.groups().flat_map(|group| group.tasks()).flat_map(|task| task.templates().iter());
         if !templates.any(|template| {
-            let origin = template.data().node().origin;
+            let origin = template.data().node().origin();
             is_here(origin.key, origin.value)
         }) {
             return ControlFlow::Continue(());

@@ -173,7 +173,7 @@ impl<'a> Walk<'_, 'a> {
                     literal = value.literal().unwrap_or_default();
                     (&*literal, &[][..])
                 };
-                let (usage, path, span) = (self.usage(option, text), &self.path, node.origin.value);
+                let (usage, path, span) = (self.usage(option, text), &self.path, node.origin().value);
                 (self.visit)(&Field {
                     option: option.nix,
                     path,
@@ -199,7 +199,7 @@ impl<'a> Walk<'_, 'a> {
         };
         self.path.push(node.name);
         if let Some(usage) = usage {
-            let (path, text, span) = (&self.path, node.name, node.origin.key);
+            let (path, text, span) = (&self.path, node.name, node.origin().key);
             (self.visit)(&Field {
                 option: option.nix,
                 path,

@@ -174,6 +174,7 @@ impl Value {
         match &*text.text {
             "" => "\"\"".to_owned(),
             "\0" => causes.collect(),
+            text if !text.contains(HOLE) => shortened(text),
             text => {
                 let part = |c: char| match c {
                     HOLE => format!("({})", causes.next().unwrap_or_default()),
@@ -191,6 +192,9 @@ pub(super) fn joined(parts: impl IntoIterator<Item = Text>, separator: &str) -> 
 
 /// On one line, and not too long.
 pub(super) fn shortened(source: &str) -> String {
+    if source.len() <= LONGEST_SOURCE && !source.contains(char::is_control) {
+        return source.to_owned();
+    }
     let mut chars = source.chars().map(|c| if c.is_control() { ' ' } else { c });
     let mut short: String = chars.by_ref().take(LONGEST_SOURCE).collect();
     short.extend(chars.next().map(|_| '…'));
