@@ -9,7 +9,7 @@ use std::{
 use analysis::{DEFAULT_STORE, Disk, GitStatus, Metadata, Repository};
 use nix::{EntryKind, FileError};
 
-use crate::git::Git;
+use crate::{git::Git, memory};
 
 pub(crate) struct RealDisk;
 
@@ -61,7 +61,9 @@ impl Disk for RealDisk {
             });
         }
         let files = walk.build().flatten().filter(|entry| !is_folder(entry) && is_walked(entry.path()));
-        files.map(|entry| entry.path().to_string_lossy().into_owned()).collect()
+        let files = Vec::from_iter(files.map(|entry| entry.path().to_string_lossy().into_owned()));
+        memory::prepare_for(files.len());
+        files
     }
 
     fn repository(&self, folder: &str) -> Option<Arc<dyn Repository>> {
@@ -89,7 +91,7 @@ fn is_folder(entry: &ignore::DirEntry) -> bool {
 
 /// Analysis has paths as text, with U+FFFD for bytes that are not UTF-8. This finds the file that one stands for.
 pub(crate) fn system_path(path: &str) -> PathBuf {
-    if !path.contains(char::REPLACEMENT_CHARACTER) {
+    if path.is_ascii() || !path.contains(char::REPLACEMENT_CHARACTER) {
         return path.into();
     }
     Path::new(path).iter().fold(PathBuf::new(), |folder, shown| {

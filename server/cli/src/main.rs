@@ -11,6 +11,7 @@ mod fix;
 mod git;
 mod logging;
 mod lsp;
+mod memory;
 mod output;
 mod paths;
 mod render;
@@ -23,18 +24,15 @@ use std::{panic, process::ExitCode};
 
 use crate::args::{Args, Command};
 
-/// Parsing allocates every node, and glibc's allocator is slow at that on any thread but the first.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() -> ExitCode {
+    let has_huge_pages = memory::start_with_small_pages();
     panic::set_hook(Box::new(|panic| {
         terminal::error(&format!("nix-nomad-ls has a bug, please report it: {panic}").replace('\n', " "));
     }));
-    panic::catch_unwind(run).unwrap_or(Status::Failure.into())
+    panic::catch_unwind(|| run(has_huge_pages)).unwrap_or(Status::Failure.into())
 }
 
-fn run() -> ExitCode {
+fn run(has_huge_pages: bool) -> ExitCode {
     let args = match Args::read() {
         Ok(args) => args,
         Err(status) => return status.into(),
@@ -42,6 +40,9 @@ fn run() -> ExitCode {
     terminal::set_color(args.color);
     logging::init();
     let Some(command) = args.command else { return lsp::serve() };
+    if has_huge_pages {
+        memory::use_huge_pages_if_large();
+    }
     let outcome = nix::limits::with_stack(|| match command {
         Command::Check(args) => check::run(&args),
         Command::Render(args) => render::run(args),

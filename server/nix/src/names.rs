@@ -2,10 +2,11 @@
 
 use std::cmp::Ordering;
 
-/// `a.cmp(b)`. Most names differ in their first byte.
+/// `a.cmp(b)`. Most names differ within their first bytes.
 #[inline]
 pub(crate) fn compare(a: &str, b: &str) -> Ordering {
-    a.as_bytes().first().cmp(&b.as_bytes().first()).then_with(|| a.cmp(b))
+    let starts = a.bytes().zip(b.bytes()).take(3).find(|(a, b)| a != b);
+    starts.map_or_else(|| if are_equal(a, b) { Ordering::Equal } else { a.cmp(b) }, |(a, b)| a.cmp(&b))
 }
 
 /// `a == b`

@@ -52,11 +52,14 @@ impl Accessor {
 
     fn find<'a>(&self, block: &Attrs<'a>) -> Option<&'a Attr<'a>> {
         let as_before = block.entries.get(self.position.load(Ordering::Relaxed));
-        as_before.filter(|attr| names::are_equal(attr.name, self.name)).or_else(|| {
-            let position = block.position(self.name)?;
-            self.position.store(position, Ordering::Relaxed);
-            block.entries.get(position)
-        })
+        as_before.filter(|attr| names::are_equal(attr.name, self.name)).or_else(|| self.search(block))
+    }
+
+    #[cold]
+    fn search<'a>(&self, block: &Attrs<'a>) -> Option<&'a Attr<'a>> {
+        let position = block.position(self.name)?;
+        self.position.store(position, Ordering::Relaxed);
+        block.entries.get(position)
     }
 }
 
@@ -130,15 +133,15 @@ impl<'a> Node<'a> {
         Node { thunk: None, is_unseen: false, name, ..*self }
     }
 
+    #[inline]
     fn child(&self, name: &'a str, key: Span, thunk: Thunk<'a>) -> Node<'a> {
         self.budget().pay(1);
         let made_at = || thunk.peek().and_then(Result::ok).map_or(Span::NONE, |value| value.span);
         let key = if name.is_empty() { made_at().or(key) } else { key }.or(self.key);
-        let is_unset =
-            thunk.peek().is_some_and(|it| it.is_ok_and(|it| it.is_null() && !it.span.is_written()));
-        Node { thunk: (!is_unset).then_some(thunk), is_unseen: false, key, name, ..*self }
+        Node { thunk: Some(thunk), is_unseen: false, key, name, ..*self }
     }
 
+    #[inline]
     fn entry(&self, attr: &Attr<'a>) -> Node<'a> {
         self.child(attr.name, attr.winning_key(), attr.value)
     }
@@ -163,9 +166,14 @@ impl<'a> Node<'a> {
         self.option_by(accessor.name, |block| accessor.find(block))
     }
 
+    #[inline(always)]
     fn option_by(&self, name: &'a str, find: impl FnOnce(&Attrs<'a>) -> Option<&'a Attr<'a>>) -> Node<'a> {
-        let Some(block) = self.peek() else { return Node { name, ..*self } };
-        block.as_attrs().and_then(find).map_or_else(|| self.unset(name), |attr| self.entry(attr))
+        let Some(thunk) = self.thunk else { return Node { name, ..*self } };
+        let Some(Ok(block)) = thunk.peek().filter(|_| !self.is_unseen) else { return Node { name, ..*self } };
+        match block.as_attrs().and_then(find) {
+            Some(attr) if !attr.value.is_unset() || attr.key.is_written() => self.entry(attr),
+            _ => self.unset(name),
+        }
     }
 
     /// The known elements of a list, or attributes of a set.
@@ -195,7 +203,7 @@ impl<'a> Node<'a> {
 
     /// Like [`closed`](Self::closed), apart from what an unseen module may add.
     pub(crate) fn closed_as_written(self) -> Option<()> {
-        if self.unseen_module().is_some() { Some(()) } else { self.closed() }
+        if self.thunk.is_none() || self.unseen_module().is_some() { Some(()) } else { self.closed() }
     }
 }
 
@@ -210,8 +218,15 @@ pub(crate) struct Children<'a> {
 impl<'a> Iterator for Children<'a> {
     type Item = Node<'a>;
 
-    #[inline(never)]
+    #[inline]
     fn next(&mut self) -> Option<Node<'a>> {
+        if self.items.len() + self.entries.len() == 0 { None } else { self.next_of_some() }
+    }
+}
+
+impl<'a> Children<'a> {
+    #[inline(never)]
+    fn next_of_some(&mut self) -> Option<Node<'a>> {
         let child = match self.items.next() {
             Some(&item) => self.parent.child("", item.span(), item),
             None => self.parent.entry(self.entries.next()?),

@@ -30,7 +30,7 @@ mod tool;
 mod transformers;
 mod workload;
 
-use nix::limits::Limit;
+use nix::{limits::Limit, names};
 
 pub use self::registry::{Example, Rule, Scope, Stage};
 pub(crate) use self::{
@@ -172,8 +172,14 @@ pub(crate) type Check = for<'a> fn(&mut Cx<'_, 'a>, Job<'a>);
 
 /// Runs the rules that hold for any option, on each one that is written.
 fn check_options<'a>(cx: &mut Cx<'_, 'a>, block: &'static schema::Block, node: Node<'a>) {
+    // Both are sorted by name.
+    let mut fields = &block.fields[..];
     for option in node.written_children() {
-        let Some(field) = block.field(option.name) else { continue };
+        let Some(index) = fields.iter().position(|field| names::are_equal(field.nix, option.name)) else {
+            continue;
+        };
+        let field = &fields[index];
+        fields = &fields[index + 1..];
         decoding::check_option(cx, field, option);
         durations::check_option(cx, field, option);
         deprecation::check_option(cx, node, field, option);

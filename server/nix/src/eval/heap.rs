@@ -125,6 +125,13 @@ impl<'a> Thunk<'a> {
         if let State::Done(result) = self.0.state.get() { Some(result) } else { None }
     }
 
+    /// Whether it is a null that no code made, like that of an option which is not set.
+    #[inline]
+    pub fn is_unset(self) -> bool {
+        let is_unwritten_null = |value: Value<'a>| value.is_null() && !value.span.is_written();
+        matches!(self.0.code, Code::None) && self.peek().is_some_and(|it| it.is_ok_and(is_unwritten_null))
+    }
+
     /// The expression that is delayed, with its scope.
     pub fn code(self) -> Option<(&'a Expr, &'a Env<'a>)> {
         if let Code::Expr(expr, env) = self.0.code { Some((expr, env)) } else { None }

@@ -51,7 +51,10 @@ impl<'a> Def<'a> {
 
 /// The `_type` of a set that `mkIf`, `mkOption` or the like made.
 pub(super) fn tag<'a>(ev: &Eval<'a>, value: Value<'a>) -> Option<&'a str> {
-    ev.force(value.as_attrs()?.get("_type")?.value).ok()?.as_text()
+    let attrs = value.as_attrs()?;
+    // It comes before any name in lower case, which is what most sets start with.
+    attrs.entries.first().filter(|first| first.name.as_bytes().first() <= Some(&b'_'))?;
+    ev.force(attrs.get("_type")?.value).ok()?.as_text()
 }
 
 /// The definitions of one option that win on priority, in their final order.

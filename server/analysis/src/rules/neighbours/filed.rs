@@ -15,7 +15,7 @@ impl Filed {
         let mut jobs = Vec::from_iter(jobs.iter().map(|(name, job)| (name, keys_of(job))));
         jobs.sort_unstable_by_key(|(name, _)| *name);
         let mut filed = Filed::default();
-        filed.0.reserve(jobs.iter().map(|(_, keys)| keys.len()).sum::<usize>() / 2);
+        filed.0.reserve(jobs.iter().map(|(_, keys)| keys.len()).sum());
         for (name, keys) in jobs {
             for key in keys {
                 let names = filed.0.entry(key).or_default();

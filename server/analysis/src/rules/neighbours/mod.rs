@@ -14,7 +14,7 @@ use std::{
     cell::RefCell,
     collections::{BTreeMap, BTreeSet},
     hash::BuildHasher,
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
 use nix::{FileId, Span, spelling};
@@ -52,20 +52,33 @@ enum Key<'k> {
 }
 
 fn offers(job: &Footprint) -> Vec<u64> {
-    let mut keys = Vec::with_capacity(32);
-    let add = &mut |key: Key<'_>| keys.push(FxBuildHasher.hash_one(key));
-    job.sources.iter().for_each(|&file| add(Key::File(file)));
-    claims::offer(job, add);
-    services::offer(job, add);
-    overrides::offer(job, add);
-    job.routers.iter().for_each(|router| add(Key::Router(router.catalog, &router.name)));
-    keys
+    hashes(|add| {
+        job.sources.iter().for_each(|&file| add(Key::File(file)));
+        claims::offer(job, add);
+        services::offer(job, add);
+        job.routers.iter().for_each(|router| add(Key::Router(router.catalog, &router.name)));
+    })
+}
+
+fn similar_names(job: &Footprint) -> Vec<u64> {
+    hashes(|add| {
+        services::offer_similar(job, add);
+        overrides::offer_similar(job, add);
+    })
+}
+
+fn hashes(keys: impl FnOnce(&mut dyn FnMut(Key<'_>))) -> Vec<u64> {
+    let mut hashes = Vec::new();
+    keys(&mut |key| hashes.push(FxBuildHasher.hash_one(key)));
+    hashes
 }
 
 #[derive(Default)]
 pub(crate) struct Neighbours {
     jobs: FxHashMap<Arc<str>, Member>,
     offers: Filed,
+    /// Ten times as many keys, and only a name that is wrong asks for them.
+    similar_names: OnceLock<Filed>,
     /// Made for the first edit, since a single check has no use for it.
     askers: Option<Filed>,
     /// Of the jobs that have any.
@@ -136,10 +149,14 @@ impl Neighbours {
             old.iter().for_each(|old| askers.remove(&name, &old.asked));
             let old = old.map(|member| member.job);
             if old != job {
-                let [old, new] = [&old, &job].map(|job| job.as_ref().map(offers).unwrap_or_default());
-                outdated.extend(old.iter().chain(&new).flat_map(|&key| askers.under(key)).cloned());
-                self.offers.remove(&name, &old);
-                self.offers.add(&name, &new);
+                let mut refile = |filed: &mut Filed, keys_of: fn(&Footprint) -> Vec<u64>| {
+                    let [old, new] = [&old, &job].map(|job| job.as_ref().map(keys_of).unwrap_or_default());
+                    outdated.extend(old.iter().chain(&new).flat_map(|&key| askers.under(key)).cloned());
+                    filed.remove(&name, &old);
+                    filed.add(&name, &new);
+                };
+                refile(&mut self.offers, offers);
+                self.similar_names.get_mut().into_iter().for_each(|filed| refile(filed, similar_names));
             }
             self.jobs.extend(job.map(|job| (name.clone(), Member { job, is_hcl: false, asked: Vec::new() })));
             outdated.insert(name);
@@ -181,9 +198,16 @@ struct Around<'n> {
 impl<'n> Around<'n> {
     /// The first jobs under `key`, by name. The job itself may be one.
     fn filed(&self, key: Key<'_>) -> impl Iterator<Item = &'n Member> + use<'n> {
-        let (all, key) = (self.all, FxBuildHasher.hash_one(key));
+        let all = self.all;
+        let filed = match key {
+            Key::SimilarService(_) | Key::SimilarJob(_) => {
+                all.similar_names.get_or_init(|| Filed::new(&all.jobs, |member| similar_names(&member.job)))
+            }
+            _ => &all.offers,
+        };
+        let key = FxBuildHasher.hash_one(key);
         self.asked.borrow_mut().push(key);
-        all.offers.under(key).iter().take(MOST_PER_KEY).filter_map(|name| all.jobs.get(name))
+        filed.under(key).iter().take(MOST_PER_KEY).filter_map(|name| all.jobs.get(name))
     }
 
     /// Like [`filed`](Self::filed), without the HCL of a job that the configuration has too.

@@ -9,7 +9,7 @@ use crate::{
     rules::{table::MISSING_VALUE, workload::jobs::NOTHING_TO_RUN},
 };
 
-pub(super) fn offer(job: &Footprint, add: &mut dyn FnMut(Key<'_>)) {
+pub(super) fn offer_similar(job: &Footprint, add: &mut dyn FnMut(Key<'_>)) {
     if is_whole(job) {
         similar::variants(&job.name, |variant| add(Key::SimilarJob(variant)));
     }

@@ -45,13 +45,18 @@ pub(super) fn offer(job: &Footprint, add: &mut dyn FnMut(Key<'_>)) {
             add(Key::PartlyKnownService);
         } else {
             add(Key::Service(&name.to_lowercase()));
-            similar::variants(name, |variant| add(Key::SimilarService(variant)));
         }
     }
     for lookup in job.lookups.iter().chain(&job.gateway_lookups) {
         add(Key::LookedUp(&lookup.name.strip_suffix(SIDECAR_SUFFIX).unwrap_or(&lookup.name).to_lowercase()));
     }
     job.linked_services.iter().for_each(|name| add(Key::LinkedService(name)));
+}
+
+pub(super) fn offer_similar(job: &Footprint, add: &mut dyn FnMut(Key<'_>)) {
+    for name in job.services.iter().map(|service| &service.name).filter(|name| !name.contains(HOLE)) {
+        similar::variants(name, |variant| add(Key::SimilarService(variant)));
+    }
 }
 
 pub(super) fn check(around: &Around<'_>, findings: &mut Vec<RawFinding>) {

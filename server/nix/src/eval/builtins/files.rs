@@ -80,9 +80,8 @@ fn read_dir<'a>(ev: &Eval<'a>, call: Call<'a>) -> Res<'a> {
     let (path, span) = path_of(ev, call.args[0])?;
     let entries = ev.files.read_dir(path).map_err(|error| ev.file_error(path, &error, span))?;
     ev.charge(entries.len());
-    let (named, others): (Vec<_>, Vec<_>) = entries.iter().partition(|(name, _)| {
-        !name.contains(char::REPLACEMENT_CHARACTER) || ev.files.is_utf8(&format!("{path}/{name}"))
-    });
+    let (named, others): (Vec<_>, Vec<_>) =
+        entries.iter().partition(|(name, _)| name.is_ascii() || ev.files.is_utf8(&format!("{path}/{name}")));
     let attr = |(name, kind): &(String, _)| {
         Attr::new(ev.alloc_str(name), ev.ready(ev.borrowed_string(kind_name(*kind))))
     };

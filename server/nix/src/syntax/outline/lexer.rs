@@ -13,10 +13,11 @@ const LONGEST_NUMBER: usize = 18;
 /// The first token of code from `at` on, or `None` at the end of the text.
 pub(super) fn token(text: &[u8], mut at: usize) -> (Option<SyntaxKind>, Range<usize>) {
     loop {
-        at += count(&text[at..], |byte| matches!(byte, b' ' | b'\n' | b'\t' | b'\r'));
         let rest = &text[at..];
         match rest {
             [] => return (None, at..at),
+            [b' ' | b'\t' | b'\r', ..] => at += 1,
+            [b'\n', line @ ..] => at += 1 + count(line, |byte| byte == b' '),
             [b'#', ..] => at += count(rest, |byte| !matches!(byte, b'\n' | b'\r')),
             [b'/', b'*', inside @ ..] => match inside.windows(2).position(|pair| pair == b"*/") {
                 Some(length) => at += length + "/**/".len(),
