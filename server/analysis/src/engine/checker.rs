@@ -52,6 +52,8 @@ pub(crate) struct Checker<'e, 'a> {
 /// One job, evaluated and checked.
 pub(crate) struct CheckedJob<'a> {
     pub(crate) value: Res<'a>,
+    /// The value as the rules saw it, if it is a set.
+    pub(crate) view: Option<Job<'a>>,
     pub(crate) findings: Vec<RawFinding>,
     pub(crate) unknowns: &'a Unknowns<'a>,
     /// The unknown condition under which the job exists.
@@ -325,7 +327,7 @@ impl<'e, 'a> Checker<'e, 'a> {
         let (checked, marks) = self
             .ev
             .apart(|| self.check_job(spec.flavor, rules::check, self.policies_of(spec), entry, evidence));
-        let Some(CheckedJob { value, findings, unknowns, condition }) = checked? else {
+        let Some(CheckedJob { view, findings, unknowns, condition, .. }) = checked? else {
             // An edit of what it read may bring the job about.
             self.ev.add_marks(marks);
             return Ok(None);
@@ -339,13 +341,16 @@ impl<'e, 'a> Checker<'e, 'a> {
                 .chain(is_apart.then(|| (reached, format!("{why}, in this option"))))
         });
         let defined_in = entry.defs.iter().flat_map(|def| [def.key.file, def.value.span().file]).collect();
+        let unknowns = unknowns.collect();
+        // Last, since what is unknown to it keeps no rule about the job itself from deciding.
+        let footprint = view.and_then(|job| self.footprint(spec.flavor, entry, job, condition.is_none()));
         Ok(Some(JobResult {
             name: Some(entry.name.to_owned()),
             defined_in,
-            unknowns: unknowns.collect(),
+            unknowns,
             findings,
             marks,
-            footprint: self.footprint(spec.flavor, entry, value, condition.is_none()).map(Box::new),
+            footprint: footprint.map(Box::new),
         }))
     }
 
@@ -353,7 +358,7 @@ impl<'e, 'a> Checker<'e, 'a> {
         &self,
         flavor: Flavor,
         entry: &Entry<'a>,
-        job: Res<'a>,
+        job: Job<'a>,
         is_certain: bool,
     ) -> Option<Footprint> {
         let at = own_places::entry_to(self.ev, &self.project.vfs, entry.key()).unwrap_or(entry.key());
@@ -361,7 +366,7 @@ impl<'e, 'a> Checker<'e, 'a> {
             |def: &Def<'a>| Some(def.value.peek()?.ok()?.span.file).filter(|file| *file != def.key.file);
         let (name, sources) =
             (Written { value: entry.name.to_owned(), at }, entry.defs.iter().filter_map(source));
-        Footprint::of(self.ev, flavor, job.ok()?, name, sources.collect(), is_certain)
+        Footprint::of(flavor, job, name, sources.collect(), is_certain)
     }
 
     /// The footprint of the HCL job at `path`, if it converts.
@@ -376,7 +381,9 @@ impl<'e, 'a> Checker<'e, 'a> {
         let footprint = entries.ok().and_then(|entries| {
             let entry = entries.known.first()?;
             let (job, _) = entry.value(ev)?;
-            job::read(ev, spec.flavor.schema, job, entry.key(), ev.alloc(Unknowns::default())).ok()?;
+            let unknowns = ev.alloc(Unknowns::default());
+            job::read(ev, spec.flavor.schema, job, entry.key(), unknowns).ok()?;
+            let job = Job::root(ev, job.ok()?, entry.key(), unknowns)?;
             let mut footprint = self.footprint(spec.flavor, entry, job, true)?;
             let written = entry.defs.first()?.value.peek()?.ok()?.span;
             footprint.spans_mut().for_each(|span| *span = span.or(written));
@@ -415,11 +422,12 @@ impl<'e, 'a> Checker<'e, 'a> {
         let mut findings = Vec::new();
         let read = job::read(ev, flavor.schema, value, entry.key(), unknowns)
             .and_then(|failures| ev.check_set_aside().map(|()| failures));
+        let view = value.ok().and_then(|value| Job::root(ev, value, entry.key(), unknowns));
         let mut undecided;
         match read {
             Ok(failures) => {
                 findings.extend(self.findings(failures.into_iter().map(Failure::to_problem)));
-                if let Some(job) = value.ok().and_then(|value| Job::root(ev, value, entry.key(), unknowns)) {
+                if let Some(job) = view {
                     let mut cx = Cx::new(
                         ev,
                         &self.project.vfs,
@@ -465,7 +473,7 @@ impl<'e, 'a> Checker<'e, 'a> {
             let name = || entry.defs.iter().map(|def| def.key).find(|key| key.is_own());
             value.ok().and_then(|job| own_places::in_job(ev, job, at)).or_else(name)
         });
-        Ok(Some(CheckedJob { value, findings, unknowns, condition }))
+        Ok(Some(CheckedJob { value, view, findings, unknowns, condition }))
     }
 
     fn reset_budget(&self) {

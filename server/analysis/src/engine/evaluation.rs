@@ -29,16 +29,8 @@ pub(super) fn with<T>(
     work: impl for<'a> FnOnce(&mut Evaluation<'_, 'a>) -> T,
 ) -> T {
     let store = Store::new(project);
-    store.files.edited.replace(edited);
-    let mut ev = store.evaluator(cancel);
-    match focus {
-        Focus::File => {}
-        Focus::Watch(place) => (ev.probe, ev.only_watches) = (Some(place), true),
-        Focus::Reach(place) => ev.probe = Some(place),
-        Focus::Sources => ev.keep_thunk_sources(),
-    }
-    let configurations = Configurations::new(&ev, project);
-    work(&mut Evaluation { ev: &ev, configurations, checker: Checker::new(&ev, project) })
+    let ev = store.focused_evaluator(cancel, edited, focus);
+    work(&mut Evaluation::new(&ev, project))
 }
 
 /// Like [`with`], for a check of the files as they are.
@@ -58,7 +50,15 @@ pub(super) fn agents(project: &Project, cancel: &Cancel) -> (Agents, Vec<RawFind
     agents::read(&Store::new(project).evaluator(cancel), project)
 }
 
-impl<'a> Evaluation<'_, 'a> {
+impl<'e, 'a> Evaluation<'e, 'a> {
+    fn new(ev: &'e Eval<'a>, project: &'e Project) -> Evaluation<'e, 'a> {
+        Evaluation {
+            ev,
+            configurations: Configurations::new(ev, project),
+            checker: Checker::new(ev, project),
+        }
+    }
+
     pub(crate) fn spec_of(&self, result: &ConfigurationResult) -> Option<ConfigurationSpec<'a>> {
         result.spec_among(&self.configurations)
     }
@@ -85,6 +85,18 @@ impl Store {
         let mut ev = Eval::new(&self.heap, &self.files);
         ev.cancel = cancel.clone();
         ev.mark_helpers(is_helper);
+        ev
+    }
+
+    fn focused_evaluator(&self, cancel: &Cancel, edited: Vec<Arc<Source>>, focus: Focus) -> Eval<'_> {
+        self.files.edited.replace(edited);
+        let mut ev = self.evaluator(cancel);
+        match focus {
+            Focus::File => {}
+            Focus::Watch(place) => (ev.probe, ev.only_watches) = (Some(place), true),
+            Focus::Reach(place) => ev.probe = Some(place),
+            Focus::Sources => ev.keep_thunk_sources(),
+        }
         ev
     }
 }

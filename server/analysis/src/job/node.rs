@@ -1,120 +1,215 @@
 //! A place in a job that has been [read](super::read), whatever its type.
 //!
-//! The rules make about a thousand for each job, and most are of options that are not set. So a node is small, and
-//! only works out its value and its origin when it is asked for them.
+//! The rules make about a thousand for each job, and most are of options that are not set. So a node is two words, which
+//! stay in registers, and only what a job does set is kept in memory.
 
-use std::{
-    slice,
-    sync::{
-        OnceLock,
-        atomic::{AtomicUsize, Ordering},
-    },
-};
+use std::{cell::OnceCell, slice, sync::OnceLock};
 
 use nix::{
     Span,
-    eval::{Attr, Attrs, Kind, Res, Stop, Thunk, Unknown, Value},
+    eval::{Attr, Eval, Heap, Kind, Res, Stop, Thunk, Unknown, Value},
     names,
 };
 
 use super::{Origin, ReadBudget, Unknowns, defaults};
 
+/// How many reads it costs to keep a place, so that the budget bounds memory too.
+const READS_PER_PLACE: usize = 4;
+
 /// Rules use it as it is for what has no fixed type, such as a driver's `config`.
 #[derive(Clone, Copy)]
 pub(crate) struct Node<'a> {
-    /// `None` if it is not set.
-    thunk: Option<Thunk<'a>>,
-    /// Whether `thunk` is not this node, but the open set that may have it.
-    is_unseen: bool,
+    place: &'a Place<'a>,
+    /// The node's name, if it lies somewhere below `place`, which lacks it.
+    lacking: Option<&'a &'a str>,
+}
+
+/// A job, or a part of one that is set or unknown.
+struct Place<'a> {
+    held: Held<'a>,
     key: Span,
-    /// The option's or the entry's name; empty in a list.
-    pub(crate) name: &'a str,
+    name: &'a str,
+    job: &'a Reading<'a>,
+    /// Only a known place gets one.
+    inside: OnceCell<Inside<'a>>,
+}
+
+#[derive(Clone, Copy)]
+enum Held<'a> {
+    Thunk(Thunk<'a>),
+    /// An attribute that an open set may have.
+    Unknown(&'a Unknown<'a>),
+    /// What is unknown, [as it is written](Node::as_written).
+    Nothing,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Inside<'a> {
+    /// The elements of a list or the attributes of a set, without the options that are not set.
+    places: &'a [Place<'a>],
+    /// The [bits](bit_of) of their names.
+    names: u64,
+}
+
+/// What all places of a job share.
+struct Reading<'a> {
+    heap: &'a Heap,
+    /// The value of each option that is not set.
+    null: Thunk<'a>,
     unknowns: &'a Unknowns<'a>,
 }
 
-/// One option of one block, and what was found out about it when it was last read.
+/// One option of one block.
 pub(crate) struct Accessor {
     block: &'static str,
     name: &'static str,
-    /// Where it was among the block's options. That only differs between schemas, so it is nearly always there again.
-    position: AtomicUsize,
+    bit: u64,
     default: OnceLock<Option<&'static defaults::Row>>,
 }
 
 impl Accessor {
     pub(super) const fn new(block: &'static str, name: &'static str) -> Accessor {
-        Accessor { block, name, position: AtomicUsize::new(0), default: OnceLock::new() }
+        Accessor { block, name, bit: bit_of(name), default: OnceLock::new() }
     }
 
     pub(super) fn default(&self) -> Option<&'static defaults::Row> {
         *self.default.get_or_init(|| defaults::of(self.block, self.name))
     }
+}
 
-    fn find<'a>(&self, block: &Attrs<'a>) -> Option<&'a Attr<'a>> {
-        let as_before = block.entries.get(self.position.load(Ordering::Relaxed));
-        as_before.filter(|attr| names::are_equal(attr.name, self.name)).or_else(|| self.search(block))
+/// A hash of one bit, which mostly shows without a search that a block lacks a name.
+const fn bit_of(name: &str) -> u64 {
+    let ([first, .., last] | [first @ last]) = *name.as_bytes() else { return 1 };
+    1 << ((first as usize * 5 + last as usize * 3 + name.len() * 7) % 64)
+}
+
+impl<'a> Place<'a> {
+    /// `None` when it was never forced.
+    fn result(&self) -> Option<Res<'a>> {
+        match self.held {
+            Held::Thunk(thunk) => thunk.peek(),
+            Held::Unknown(why) => Some(Err(Stop::Unknown(why))),
+            Held::Nothing => Some(Ok(Value::NULL)),
+        }
     }
 
-    #[cold]
-    fn search<'a>(&self, block: &Attrs<'a>) -> Option<&'a Attr<'a>> {
-        let position = block.position(self.name)?;
-        self.position.store(position, Ordering::Relaxed);
-        block.entries.get(position)
+    fn child(&self, name: &'a str, key: Span, held: Held<'a>) -> Place<'a> {
+        Place { held, key: key.or(self.key), name, job: self.job, inside: OnceCell::new() }
+    }
+
+    fn inside(&self) -> Inside<'a> {
+        self.inside.get().copied().unwrap_or_else(|| self.look_inside())
+    }
+
+    #[inline(never)]
+    fn look_inside(&self) -> Inside<'a> {
+        let Reading { heap, null, unknowns } = *self.job;
+        let Some(Ok(value)) = self.result() else { return Inside::default() };
+        let items = value.as_list().map_or(&[][..], |list| list.items);
+        let entries = value.as_attrs().map_or(&[][..], |attrs| attrs.entries);
+        let entries = entries.iter().filter(|attr| !attr.value.is_same(null) || attr.key.is_written());
+        let count = items.len() + entries.clone().count();
+        if !unknowns.budget.pay(count * READS_PER_PLACE) {
+            return Inside::default();
+        }
+        let items = items.iter().map(|&item| Attr { name: "", key: item.span(), value: item });
+        let entries = entries.map(|attr| Attr { key: attr.winning_key(), ..*attr });
+        let places = items.chain(entries).map(|Attr { name, key, value }| {
+            let made_at = value.peek().and_then(Result::ok).filter(|_| name.is_empty());
+            self.child(name, made_at.map_or(key, |value| value.span.or(key)), Held::Thunk(value))
+        });
+        let places = heap.alloc_counted(count, places);
+        let names = value.as_attrs().map_or(0, |_| places.iter().fold(0, |all, it| all | bit_of(it.name)));
+        *self.inside.get_or_init(|| Inside { places, names })
+    }
+
+    fn attribute(&self, name: &str) -> Option<&'a Place<'a>> {
+        self.job.unknowns.budget.pay(1);
+        let places = self.inside().places;
+        if places.len() > 16 {
+            return places.binary_search_by(|place| place.name.cmp(name)).ok().map(|index| &places[index]);
+        }
+        places.iter().find(|place| names::are_equal(place.name, name))
     }
 }
 
 impl<'a> Node<'a> {
-    pub(super) fn root(job: Thunk<'a>, key: Span, unknowns: &'a Unknowns<'a>) -> Node<'a> {
-        Node { thunk: Some(job), is_unseen: false, key, name: "", unknowns }
+    pub(super) fn root(ev: &Eval<'a>, job: Value<'a>, key: Span, unknowns: &'a Unknowns<'a>) -> Node<'a> {
+        let (held, inside) = (Held::Thunk(ev.ready(job)), OnceCell::new());
+        let job = ev.alloc(Reading { heap: ev.heap(), null: ev.null(), unknowns });
+        Node::at(ev.alloc(Place { held, key, name: "", job, inside }))
     }
 
-    /// `None` when it was never forced.
-    fn result(&self) -> Option<Res<'a>> {
-        let Some(thunk) = self.thunk else { return Some(Ok(Value::NULL)) };
-        if self.is_unseen {
-            Some(Err(Stop::Unknown(thunk.peek()?.ok()?.as_attrs()?.open?)))
-        } else {
-            thunk.peek()
-        }
+    fn at(place: &'a Place<'a>) -> Node<'a> {
+        Node { place, lacking: None }
     }
 
-    pub(crate) fn origin(&self) -> Origin {
-        Origin { key: self.key, value: self.peek().map_or(Span::NONE, |value| value.span).or(self.key) }
+    /// The option's or the entry's name; empty in a list.
+    pub(crate) fn name(self) -> &'a str {
+        self.lacking.map_or(self.place.name, |name| name)
+    }
+
+    /// `None` when it was never forced. Below a place that is unknown, all is.
+    fn result(self) -> Option<Res<'a>> {
+        let result = self.place.result()?;
+        Some(if self.lacking.is_some() { result.and(Ok(Value::NULL)) } else { result })
+    }
+
+    pub(crate) fn origin(self) -> Origin {
+        let key = self.place.key;
+        Origin { key, value: self.peek().map_or(key, |value| value.span.or(key)) }
     }
 
     /// The value, if it is known. It is null for what is not set.
     #[inline]
-    pub(crate) fn value(&self) -> Option<Value<'a>> {
-        if self.thunk.is_none() { Some(Value::NULL) } else { self.value_if_set() }
+    pub(crate) fn value(self) -> Option<Value<'a>> {
+        if self.is_plainly_unset() { Some(Value::NULL) } else { self.value_if_set() }
+    }
+
+    /// Whether it is lacking from a known place, as most nodes are.
+    #[inline]
+    fn is_plainly_unset(self) -> bool {
+        self.lacking.is_some() && self.place.inside.get().is_some()
     }
 
     #[inline(never)]
-    fn value_if_set(&self) -> Option<Value<'a>> {
+    fn value_if_set(self) -> Option<Value<'a>> {
         self.known(self.result()?)
     }
 
     /// Like [`value`](Self::value), but an unknown one leaves the job complete.
-    pub(crate) fn peek(&self) -> Option<Value<'a>> {
+    pub(crate) fn peek(self) -> Option<Value<'a>> {
         self.result()?.ok()
     }
 
     /// The result, if there is one. An unknown one makes the job incomplete.
-    pub(crate) fn known<T>(&self, result: Res<'a, T>) -> Option<T> {
+    pub(crate) fn known<T>(self, result: Res<'a, T>) -> Option<T> {
         if let Err(Stop::Unknown(why)) = result {
-            self.unknowns.note(why, self.key);
+            self.place.job.unknowns.note(why, self.place.key);
         }
         result.ok()
     }
 
     /// The node, which is not set if only an unseen module could set it.
+    #[inline(never)]
     pub(crate) fn as_written(self) -> Node<'a> {
-        match self.result() {
-            Some(Err(Stop::Unknown(why))) if why.is_unwritten() => self.unset(self.name),
+        match self.place.result() {
+            Some(Err(Stop::Unknown(why))) if why.is_unwritten() => self.kept(self.name(), Held::Nothing),
             _ => self,
         }
     }
 
+    /// A node at this one's key, which no value of the job holds.
+    #[cold]
+    fn kept(self, name: &'a str, held: Held<'a>) -> Node<'a> {
+        if !self.budget().pay(READS_PER_PLACE) {
+            return self;
+        }
+        Node::at(self.place.job.heap.alloc(self.place.child(name, Span::NONE, held)))
+    }
+
     /// The unseen module that may set this option, or add to this list or set.
+    #[inline(never)]
     pub(crate) fn unseen_module(self) -> Option<&'a Unknown<'a>> {
         let why = match self.result()? {
             Err(Stop::Unknown(why)) => why,
@@ -125,74 +220,56 @@ impl<'a> Node<'a> {
         why.is_unwritten().then_some(why)
     }
 
-    pub(crate) fn budget(&self) -> &'a ReadBudget {
-        &self.unknowns.budget
-    }
-
-    fn unset(&self, name: &'a str) -> Node<'a> {
-        Node { thunk: None, is_unseen: false, name, ..*self }
-    }
-
-    #[inline]
-    fn child(&self, name: &'a str, key: Span, thunk: Thunk<'a>) -> Node<'a> {
-        self.budget().pay(1);
-        let made_at = || thunk.peek().and_then(Result::ok).map_or(Span::NONE, |value| value.span);
-        let key = if name.is_empty() { made_at().or(key) } else { key }.or(self.key);
-        Node { thunk: Some(thunk), is_unseen: false, key, name, ..*self }
-    }
-
-    #[inline]
-    fn entry(&self, attr: &Attr<'a>) -> Node<'a> {
-        self.child(attr.name, attr.winning_key(), attr.value)
+    pub(crate) fn budget(self) -> &'a ReadBudget {
+        &self.place.job.unknowns.budget
     }
 
     /// The attribute `name`. It is not set if this node is not set, or is no set.
-    pub(crate) fn get(&self, name: &'a str) -> Node<'a> {
-        let Some(value) = self.peek() else { return Node { name, ..*self } };
-        match value.as_attrs().map_or(Ok(None), |attrs| attrs.lookup(name)) {
-            Ok(attr) => attr.map_or_else(|| self.unset(name), |attr| self.entry(attr)),
-            Err(_) => Node { is_unseen: true, name, ..*self },
+    #[inline(never)]
+    pub(crate) fn get(self, name: &'a str) -> Node<'a> {
+        let attrs = self.peek().and_then(Value::as_attrs).filter(|attrs| attrs.open.is_some());
+        match attrs.map(|attrs| attrs.lookup(name)) {
+            Some(Err(Stop::Unknown(why))) => self.kept(name, Held::Unknown(why)),
+            _ => self.option(name),
         }
     }
 
     /// Like [`get`](Self::get), for a block. The schema says which options it has, so a missing one is not set.
-    pub(crate) fn option(&self, name: &'static str) -> Node<'a> {
-        self.option_by(name, |block| block.get(name))
+    #[inline(never)]
+    pub(crate) fn option(self, name: &'a str) -> Node<'a> {
+        self.find(name, bit_of(name)).unwrap_or_else(|| {
+            let name = if self.budget().pay(1) { self.place.job.heap.alloc(name) } else { &"" };
+            Node { lacking: Some(name), ..self }
+        })
     }
 
     /// Like [`option`](Self::option). Inlining it into each view's accessors would only fill the instruction cache.
     #[inline(never)]
-    pub(super) fn access(&self, accessor: &Accessor) -> Node<'a> {
-        self.option_by(accessor.name, |block| accessor.find(block))
+    pub(super) fn access(self, accessor: &'static Accessor) -> Node<'a> {
+        self.find(accessor.name, accessor.bit).unwrap_or(Node { lacking: Some(&accessor.name), ..self })
     }
 
     #[inline(always)]
-    fn option_by(&self, name: &'a str, find: impl FnOnce(&Attrs<'a>) -> Option<&'a Attr<'a>>) -> Node<'a> {
-        let Some(thunk) = self.thunk else { return Node { name, ..*self } };
-        let Some(Ok(block)) = thunk.peek().filter(|_| !self.is_unseen) else { return Node { name, ..*self } };
-        match block.as_attrs().and_then(find) {
-            Some(attr) if !attr.value.is_unset() || attr.key.is_written() => self.entry(attr),
-            _ => self.unset(name),
-        }
+    fn find(self, name: &str, bit: u64) -> Option<Node<'a>> {
+        let may_have_it = self.lacking.is_none() && self.place.inside().names & bit != 0;
+        may_have_it.then(|| self.place.attribute(name))?.map(Node::at)
     }
 
     /// The known elements of a list, or attributes of a set.
+    #[inline(never)]
     pub(crate) fn children(self) -> Children<'a> {
-        let value = self.value();
-        let items = value.and_then(Value::as_list).map_or(&[][..], |list| list.items).iter();
-        let entries = value.and_then(Value::as_attrs).map_or(&[][..], |attrs| attrs.entries).iter();
-        Children { parent: self, items, entries }
+        let has_any = self.value().is_some() && self.lacking.is_none();
+        Children(if has_any { self.place.inside().places } else { &[] }.iter())
     }
 
     /// The attributes of a set that are known to be set.
     pub(crate) fn written_children(self) -> impl Iterator<Item = Node<'a>> + use<'a> {
-        let entries = self.value().and_then(Value::as_attrs).map_or(&[][..], |attrs| attrs.entries);
-        let is_set =
-            |thunk: Thunk<'a>| thunk.peek().is_some_and(|result| result.is_ok_and(|value| !value.is_null()));
-        entries.iter().filter(move |attr| is_set(attr.value)).map(move |attr| self.entry(attr))
+        let is_set = self.value().and_then(Value::as_attrs).is_some();
+        self.children().filter(move |child| is_set && child.peek().is_some_and(|value| !value.is_null()))
     }
 
     /// `Some` if there can be no more [`children`](Self::children) than the known ones.
+    #[inline(never)]
     pub(crate) fn closed(self) -> Option<()> {
         match self.value()?.kind {
             Kind::List(list) => self.known(list.closed()).map(drop),
@@ -203,34 +280,18 @@ impl<'a> Node<'a> {
 
     /// Like [`closed`](Self::closed), apart from what an unseen module may add.
     pub(crate) fn closed_as_written(self) -> Option<()> {
-        if self.thunk.is_none() || self.unseen_module().is_some() { Some(()) } else { self.closed() }
+        if self.is_plainly_unset() || self.unseen_module().is_some() { Some(()) } else { self.closed() }
     }
 }
 
 /// See [`Node::children`]. It ends early once the budget is spent.
 #[derive(Clone)]
-pub(crate) struct Children<'a> {
-    parent: Node<'a>,
-    items: slice::Iter<'a, Thunk<'a>>,
-    entries: slice::Iter<'a, Attr<'a>>,
-}
+pub(crate) struct Children<'a>(slice::Iter<'a, Place<'a>>);
 
 impl<'a> Iterator for Children<'a> {
     type Item = Node<'a>;
 
-    #[inline]
     fn next(&mut self) -> Option<Node<'a>> {
-        if self.items.len() + self.entries.len() == 0 { None } else { self.next_of_some() }
-    }
-}
-
-impl<'a> Children<'a> {
-    #[inline(never)]
-    fn next_of_some(&mut self) -> Option<Node<'a>> {
-        let child = match self.items.next() {
-            Some(&item) => self.parent.child("", item.span(), item),
-            None => self.parent.entry(self.entries.next()?),
-        };
-        (!self.parent.budget().is_spent()).then_some(child)
+        self.0.next().map(Node::at).filter(|node| node.budget().pay(1))
     }
 }

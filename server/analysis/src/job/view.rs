@@ -293,7 +293,7 @@ impl<'a, T: FromNode<'a>> Many<'a, T> {
         self.0.children().map(|node| {
             (
                 At {
-                    value: node.name,
+                    value: node.name(),
                     origin: Origin { value: node.origin().key, ..node.origin() },
                     is_default: false,
                 },
@@ -407,6 +407,6 @@ impl<'a> super::views::Job<'a> {
         key: Span,
         unknowns: &'a Unknowns<'a>,
     ) -> Option<Self> {
-        FromNode::from_node(Node::root(ev.ready(value), key, unknowns), value)
+        FromNode::from_node(Node::root(ev, value, key, unknowns), value)
     }
 }

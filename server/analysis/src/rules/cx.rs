@@ -93,8 +93,8 @@ impl<'c, 'a> Cx<'c, 'a> {
         let (ev, flavor) = (self.ev, self.flavor);
         let build = || Rc::new(model::build(ev, &mut Identifier::anonymous(ev), flavor, task.group.job));
         let job = &*self.model.get_or_insert_with(build).clone();
-        let group = job.at(&["group", task.group.node().name])?;
-        rule(self, PlacedTask { job, group, task: group.at(&["task", task.node().name])? })
+        let group = job.at(&["group", task.group.node().name()])?;
+        rule(self, PlacedTask { job, group, task: group.at(&["task", task.node().name()])? })
     }
 
     /// Reports a bad value where it is written. If it came through names and helpers, those are related places.

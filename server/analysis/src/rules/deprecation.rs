@@ -51,8 +51,7 @@ fn has_option(schema: &'static Schema, block: &str, path: &str) -> bool {
 fn replacement<'a>(cx: &Cx<'_, 'a>, block: Node<'a>, field: &Field, option: Node<'a>) -> Option<Fix<Span>> {
     let key = cx.key(option.origin().key)?;
     let is_free = |path: &&'static str| {
-        path.split('.').fold(block, |block, name| block.option(name)).as_opt::<Node<'a>>().is_set()
-            == Some(false)
+        path.split('.').fold(block, Node::option).as_opt::<Node<'a>>().is_set() == Some(false)
     };
     let successor = || successor(field).filter(is_free);
     let fix = match field.nix {

@@ -129,7 +129,7 @@ impl<'a> Cx<'_, 'a> {
 
     fn row(&mut self, block: &str, must: Must, option: Opt<'a, &'a str>) -> Option<()> {
         let schema = self.flavor.schema;
-        let (name, origin) = (option.node().name, option.node().origin());
+        let (name, origin) = (option.node().name(), option.node().origin());
         // An option that this version of Nomad lacks cannot be at fault.
         let field = || schema.block_named(block)?.field(name);
         let finding = match must {

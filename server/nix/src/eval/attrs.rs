@@ -37,17 +37,14 @@ impl<'a> Attrs<'a> {
     /// The attribute, if it is among the known ones.
     #[inline]
     pub fn get(&self, name: &str) -> Option<&'a Attr<'a>> {
-        self.position(name).map(|index| &self.entries[index])
-    }
-
-    /// The index of `name` in `entries`.
-    #[inline]
-    pub fn position(&self, name: &str) -> Option<usize> {
         // In a set the size of a block, lengths rule out nearly every name without reading it.
         if self.entries.len() <= 40 {
-            return self.entries.iter().position(|attr| names::are_equal(attr.name, name));
+            return self.entries.iter().find(|attr| names::are_equal(attr.name, name));
         }
-        self.entries.binary_search_by(|attr| names::compare(attr.name, name)).ok()
+        self.entries
+            .binary_search_by(|attr| names::compare(attr.name, name))
+            .ok()
+            .map(|index| &self.entries[index])
     }
 
     /// The attribute, or `None` only if it is certainly absent.
@@ -81,12 +78,13 @@ impl<'a> Eval<'a> {
         entries: impl IntoIterator<Item = Attr<'a>>,
         open: Option<&'a Unknown<'a>>,
     ) -> Value<'a> {
-        let mut entries = self.collect(entries);
+        let entries = entries.into_iter();
+        let mut entries = self.heap().alloc_counted(entries.size_hint().0, entries);
         if !entries.is_sorted_by(|a, b| names::compare(a.name, b.name).is_lt()) {
             entries.sort_by(|a, b| names::compare(a.name, b.name));
-            entries.dedup_by_key(|attr| attr.name);
+            entries = without_repeats(entries);
         }
-        self.sorted_attrs(entries.into_bump_slice(), open)
+        self.sorted_attrs(entries, open)
     }
 
     /// A closed set of attributes whose names no user wrote.
@@ -115,4 +113,16 @@ impl<'a> Eval<'a> {
     pub fn field(&self, attrs: &Attrs<'a>, name: &str) -> Res<'a, Option<Value<'a>>> {
         attrs.get(name).map(|attr| self.force(attr.value)).transpose()
     }
+}
+
+/// Of each run of attributes with one name, the first.
+fn without_repeats<'e, 'a>(sorted: &'e mut [Attr<'a>]) -> &'e mut [Attr<'a>] {
+    let mut kept = 0;
+    for index in 0..sorted.len() {
+        if kept == 0 || !names::are_equal(sorted[kept - 1].name, sorted[index].name) {
+            sorted[kept] = sorted[index];
+            kept += 1;
+        }
+    }
+    &mut sorted[..kept]
 }

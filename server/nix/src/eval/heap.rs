@@ -39,6 +39,21 @@ impl Default for Heap {
 }
 
 impl Heap {
+    /// Moves `value` here. Its destructor never runs, so it must not need one.
+    pub fn alloc<T>(&self, value: T) -> &T {
+        const { assert!(!std::mem::needs_drop::<T>()) };
+        self.bump.alloc(value)
+    }
+
+    /// Like [`alloc`](Self::alloc), for about `count` items.
+    #[inline]
+    pub fn alloc_counted<T>(&self, count: usize, items: impl Iterator<Item = T>) -> &mut [T] {
+        const { assert!(!std::mem::needs_drop::<T>()) };
+        let mut all = bumpalo::collections::Vec::with_capacity_in(count, &self.bump);
+        items.for_each(|item| all.push(item));
+        all.into_bump_slice_mut()
+    }
+
     /// The memory that its values take.
     pub fn bytes(&self) -> usize {
         // Chunks double, so the newest may be large and mostly untouched.
@@ -123,13 +138,6 @@ impl<'a> Thunk<'a> {
     #[inline]
     pub fn peek(self) -> Option<Res<'a>> {
         if let State::Done(result) = self.0.state.get() { Some(result) } else { None }
-    }
-
-    /// Whether it is a null that no code made, like that of an option which is not set.
-    #[inline]
-    pub fn is_unset(self) -> bool {
-        let is_unwritten_null = |value: Value<'a>| value.is_null() && !value.span.is_written();
-        matches!(self.0.code, Code::None) && self.peek().is_some_and(|it| it.is_ok_and(is_unwritten_null))
     }
 
     /// The expression that is delayed, with its scope.
@@ -284,10 +292,13 @@ impl<'a> Eval<'a> {
         &self.heap.bump
     }
 
-    /// Moves `value` to the heap. Its destructor never runs, so it must not need one.
+    pub fn heap(&self) -> &'a Heap {
+        self.heap
+    }
+
+    /// See [`Heap::alloc`].
     pub fn alloc<T>(&self, value: T) -> &'a T {
-        const { assert!(!std::mem::needs_drop::<T>()) };
-        self.heap.bump.alloc(value)
+        self.heap.alloc(value)
     }
 
     pub fn alloc_str(&self, text: &str) -> &'a str {
@@ -296,23 +307,15 @@ impl<'a> Eval<'a> {
     }
 
     pub fn alloc_slice<T: Copy>(&self, items: impl IntoIterator<Item = T>) -> &'a [T] {
-        let items = self.collect(items).into_bump_slice();
+        let items = self.alloc_all(items);
         self.charge(items.len() / 8);
         items
     }
 
     /// Like [`alloc_slice`](Self::alloc_slice), for things that hold cells.
     pub fn alloc_all<T>(&self, items: impl IntoIterator<Item = T>) -> &'a [T] {
-        const { assert!(!std::mem::needs_drop::<T>()) };
-        self.collect(items).into_bump_slice()
-    }
-
-    #[inline]
-    pub(super) fn collect<T>(&self, items: impl IntoIterator<Item = T>) -> bumpalo::collections::Vec<'a, T> {
         let items = items.into_iter();
-        let mut all = bumpalo::collections::Vec::with_capacity_in(items.size_hint().0, self.bump());
-        items.for_each(|item| all.push(item));
-        all
+        self.heap.alloc_counted(items.size_hint().0, items)
     }
 
     /// Keeps `source` alive for as long as values may point into it.

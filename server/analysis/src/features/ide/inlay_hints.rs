@@ -74,7 +74,7 @@ fn collect(schema: &'static Schema, node: Node<'_>, ty: &Type, found: &mut Vec<A
         }
         Type::Block(id) => {
             for child in node.written_children() {
-                if let Some(field) = schema.block(*id).field(child.name) {
+                if let Some(field) = schema.block(*id).field(child.name()) {
                     collect(schema, child, &field.ty, found);
                 }
             }

@@ -52,7 +52,7 @@ impl Claims {
         let mut constraints = group.all_constraints().flat_map(|all| all.iter());
         let pin = constraints.find(|it| it.names_one_node() == Some(true));
         Some(Claims {
-            group: group.node().name.to_owned(),
+            group: group.node().name().to_owned(),
             is_system: job_type.value == JobType::System,
             nodes: Nodes::of(group),
             node: pin.and_then(|it| {
@@ -84,7 +84,7 @@ impl Nodes {
             add(["volume", *volume.r#type().or_if_empty("host")?, *volume.source().or("")?]);
         }
         for resources in group.task_resources() {
-            resources.device().all()?.iter().for_each(|device| add(["device", "", device.node().name]));
+            resources.device().all()?.iter().for_each(|device| add(["device", "", device.node().name()]));
         }
         Some(Nodes { pool: group.job.node_pool().or_if_empty("default")?.value.to_owned(), conditions })
     }

@@ -67,7 +67,7 @@ fn lacking(node: Node<'_>, level: Level) -> Option<Vec<Written<()>>> {
 
 fn add_inside(node: Node<'_>, level: Level, found: &mut Vec<Fragment>) {
     let Some((parts, level)) = parts(node, level) else { return };
-    let name = |node: Node<'_>| Written { value: node.name.to_owned(), at: node.origin().key };
+    let name = |node: Node<'_>| Written { value: node.name().to_owned(), at: node.origin().key };
     for part in parts.children() {
         match lacking(part, level) {
             None => add_inside(part, level, found),

@@ -9,10 +9,7 @@ mod services;
 
 use std::ops::Deref;
 
-use nix::{
-    FileId, Span,
-    eval::{Eval, Value},
-};
+use nix::{FileId, Span};
 
 pub(crate) use self::{
     claims::{Claims, Nodes},
@@ -20,7 +17,7 @@ pub(crate) use self::{
     routers::Router,
     services::{Catalog, Lookup, Registration, Registry, SIDECAR_SUFFIX, Via},
 };
-use super::{At, Unknowns, View, views::Job};
+use super::{At, View, views::Job};
 use crate::base::Flavor;
 
 /// A value and where it is written. Only the value counts when two are compared.
@@ -73,16 +70,14 @@ pub(crate) struct Footprint {
 
 impl Footprint {
     /// Of a `job` that has been [read](super::read). One that may not exist claims nothing.
-    pub(crate) fn of<'a>(
-        ev: &Eval<'a>,
+    pub(crate) fn of(
         flavor: Flavor,
-        job: Value<'a>,
+        job: Job<'_>,
         name: Written<String>,
         sources: Vec<FileId>,
         is_certain: bool,
     ) -> Option<Footprint> {
-        // What is unknown here keeps no rule about the job itself from deciding.
-        let job = Job::root(ev, job, name.at, ev.alloc(Unknowns::default()))?;
+        job.node().budget().renew();
         let text = |text: Option<At<&str>>| text.map(|text| text.value.to_owned());
         let datacenters = job.datacenters().all().map(|all| match &all[..] {
             [] => vec!["*".to_owned()],

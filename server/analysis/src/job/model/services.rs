@@ -12,7 +12,7 @@ use crate::job::{
 /// Fills in each name as the server does. `job` is the copy of `view`.
 pub(super) fn name_all(view: Job<'_>, job: &mut Node) {
     for group in view.groups() {
-        let key = group.node().name;
+        let key = group.node().name();
         // All that a name can be made of, besides its task's name.
         let inputs = |owner: &Node| ["id", "name", "meta"].map(|name| owner.get(name).cloned());
         let of_group = job.at(&["group", key]).map(inputs).into_iter().flatten();
@@ -20,7 +20,7 @@ pub(super) fn name_all(view: Job<'_>, job: &mut Node) {
         let Some(copy) = job.at_mut(&["group", key]) else { continue };
         name_each(group, None, group.services(), copy, &scope);
         for task in group.tasks() {
-            let Some(copy) = copy.at_mut(&["task", task.node().name]) else { continue };
+            let Some(copy) = copy.at_mut(&["task", task.node().name()]) else { continue };
             let scope: Vec<_> = scope.iter().chain(copy.get("name")).cloned().collect();
             name_each(group, Some(task), task.services(), copy, &scope);
         }

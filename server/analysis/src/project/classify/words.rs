@@ -132,7 +132,7 @@ impl Words {
             "time" => self.time = true,
             _ if TIME_UNITS.iter().any(|(unit, _)| *unit == name) => self.time_unit = true,
             _ => {
-                self.nomad |= name.contains("omad");
+                self.nomad |= has(name, b"omad");
                 self.entry_point |= EntryPoint::meant_by(name).is_some();
                 self.lib_entry_point |= before == "lib" && EntryPoint::named(name).is_some();
             }
@@ -181,9 +181,14 @@ pub(super) fn dialect_with_root(key: &str) -> Option<Dialect> {
     Dialect::ALL.into_iter().find(|dialect| dialect.root() == key)
 }
 
+/// `str::contains` takes longer to get ready than a name takes to search.
+fn has(text: &str, part: &[u8; 4]) -> bool {
+    text.as_bytes().windows(4).any(|window| window == part)
+}
+
 /// Whether a URL names nix-nomad or a fork of it, rather than this program.
 pub(in crate::project) fn names_nix_nomad(url: &str) -> bool {
-    url.contains("nix-nomad") && url.split("nix-nomad").skip(1).any(|rest| !rest.starts_with("-ls"))
+    has(url, b"nix-") && url.split("nix-nomad").skip(1).any(|rest| !rest.starts_with("-ls"))
 }
 
 /// Whether there are `keys` or durations among `texts` that only HCL has, and no key that only nix-nomad has.

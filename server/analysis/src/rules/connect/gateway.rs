@@ -107,7 +107,7 @@ fn at_least_one<'a, T: FromNode<'a>>(
     owner: &str,
 ) -> impl Iterator<Item = At<T>> + use<'a, T> {
     if list.is_empty() == Some(true) {
-        let message = format!("{owner} needs at least one entry in `{}`", list.node().name);
+        let message = format!("{owner} needs at least one entry in `{}`", list.node().name());
         cx.report_key(&EMPTY_GATEWAY, list.node().origin(), message);
     }
     list.iter()
@@ -150,11 +150,11 @@ fn routing<'a>(
 fn tls<'a>(cx: &mut Cx<'_, 'a>, linked: ConsulLinkedService<'a>) -> Option<()> {
     let (cert, key, sni) = (linked.cert_file(), linked.key_file(), linked.sni());
     let cause = [cert, key, sni].into_iter().find(|option| option.is_blank() == Some(false))?.node();
-    let needed = [linked.ca_file(), cert, key].into_iter().take(if cause.name == "sni" { 1 } else { 3 });
+    let needed = [linked.ca_file(), cert, key].into_iter().take(if cause.name() == "sni" { 1 } else { 3 });
     let missing: Vec<_> =
-        needed.filter(|option| option.is_blank() == Some(true)).map(|option| option.node().name).collect();
+        needed.filter(|option| option.is_blank() == Some(true)).map(|option| option.node().name()).collect();
     if !missing.is_empty() {
-        let message = format!("`{}` also needs `{}`", cause.name, missing.join("` and `"));
+        let message = format!("`{}` also needs `{}`", cause.name(), missing.join("` and `"));
         cx.report_key(&INCOMPLETE_GATEWAY_TLS, cause.origin(), message);
     }
     Some(())

@@ -136,7 +136,7 @@ fn needs_network<'a>(cx: &mut Cx<'_, 'a>, config: Config<'_, 'a>) -> Option<()> 
     text_of(config.node.get("network_mode"))
         .filter(|mode| matches!(*mode, "" | "default" | "bridge" | "host" | "none"))?;
     let message =
-        format!("`{}` works only in a Docker network of your own; name one in `network_mode`", key.name);
+        format!("`{}` works only in a Docker network of your own; name one in `network_mode`", key.name());
     cx.report_key(&NEEDS_DOCKER_NETWORK, key.origin(), message);
     Some(())
 }

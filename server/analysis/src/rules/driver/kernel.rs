@@ -71,13 +71,13 @@ fn security_option(cx: &mut Cx<'_, '_>, driver: &str, option: At<&str>) -> Optio
 }
 
 fn limit<'a>(cx: &mut Cx<'_, 'a>, entry: Node<'a>) -> Option<()> {
-    let lower = entry.name.to_ascii_lowercase();
+    let lower = entry.name().to_ascii_lowercase();
     let name = lower.strip_prefix("rlimit_").unwrap_or(&lower);
     if !LIMITS.split(' ').any(|known| known == name) {
         let meant = spelling::closest(name, LIMITS.split(' '));
         let advice =
             meant.map_or("one such as `nofile` or `memlock`".to_owned(), |meant| format!("`{meant}`"));
-        let message = format!("Linux has no limit `{}`; write {advice}", spelling::attribute(entry.name));
+        let message = format!("Linux has no limit `{}`; write {advice}", spelling::attribute(entry.name()));
         cx.report_key(&BAD_DRIVER_VALUE, entry.origin(), message);
     }
     let text = scalar(entry)?;
@@ -93,7 +93,7 @@ fn limit<'a>(cx: &mut Cx<'_, 'a>, entry: Node<'a>) -> Option<()> {
 fn sysctl<'a>(cx: &mut Cx<'_, 'a>, config: Config<'_, 'a>, entry: Node<'a>) -> Option<()> {
     // Another runtime may give the container a kernel of its own.
     text_of(config.node.get("runtime")).filter(|runtime| matches!(*runtime, "" | "runc" | "crun"))?;
-    let (name, shown) = (entry.name.replace('/', "."), spelling::attribute(entry.name));
+    let (name, shown) = (entry.name().replace('/', "."), spelling::attribute(entry.name()));
     if !NAMESPACED.iter().any(|start| name.starts_with(start)) {
         let message = format!("a container has no sysctl `{shown}` of its own; set it on the client");
         cx.report_key(&BAD_DRIVER_VALUE, entry.origin(), message);

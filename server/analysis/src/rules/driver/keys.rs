@@ -56,7 +56,7 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, config: Config<'_, 'a>, keys: &'sta
     let is_needed = |name| !config.is_optional(name) && !misspelt.contains(&name);
     let is_blank = |name| text_of(config.node.get(name)) == Some("");
     for key in keys.iter().filter(|key| key.required && is_needed(key.name) && is_blank(key.name)) {
-        let is_written = config.node.children().any(|child| child.name == key.name);
+        let is_written = config.node.children().any(|child| child.name() == key.name);
         if is_written || !config.is_overlay {
             let message = format!("the `{}` driver needs a value for `config.{}`", config.driver, key.name);
             cx.report_key(&MISSING_DRIVER_KEY, config.node.get(key.name).origin(), message).link = link(key);
@@ -84,11 +84,11 @@ fn body<'a>(
 ) -> Vec<&'static str> {
     let mut misspelt = Vec::new();
     // HCL takes `//` for a comment. An unknown value may be a false `mkIf`, which removes its key.
-    for entry in set.children().filter(|entry| entry.name != "//" && entry.value().is_some()) {
-        if extra_keys_in(config, parent).any(|extra| extra == entry.name) {
+    for entry in set.children().filter(|entry| entry.name() != "//" && entry.value().is_some()) {
+        if extra_keys_in(config, parent).any(|extra| extra == entry.name()) {
             continue;
         }
-        match keys.iter().find(|key| key.name == entry.name) {
+        match keys.iter().find(|key| key.name == entry.name()) {
             Some(key) if other_version(cx, entry, key).is_some() => {}
             Some(key) => match &key.kind {
                 KeyKind::Attr(ty) => {
@@ -170,7 +170,7 @@ fn unknown_key<'a>(
     parent: Option<&Key>,
     keys: &'static [Key],
 ) -> Option<&'static str> {
-    let (name, driver) = (entry.name, config.driver);
+    let (name, driver) = (entry.name(), config.driver);
     let names = || keys.iter().map(|key| key.name);
     let is_task_option = parent.is_none()
         && cx.flavor.schema.block_named("Task").is_some_and(|task| task.field(name).is_some());
@@ -197,12 +197,12 @@ fn unknown_key<'a>(
         }
         _ => String::new(),
     };
-    let is_free = |meant: &&str| contrast.is_none() && set.children().all(|other| other.name != *meant);
+    let is_free = |meant: &&str| contrast.is_none() && set.children().all(|other| other.name() != *meant);
     let fix = meant.filter(is_free).and_then(|meant| {
         let key = cx.key(entry.origin().key)?;
         let is_same_word = |name| spelling::fold(name) == spelling::fold(meant);
         let is_certain =
-            is_same_word(name) && set.children().filter(|other| is_same_word(other.name)).count() == 1;
+            is_same_word(name) && set.children().filter(|other| is_same_word(other.name())).count() == 1;
         Some(key.rename(&spelling::attribute(meant))?.safe_if(is_certain && cx.is_in_job(entry.origin().key)))
     });
     let place = parent.map(|parent| format!(" in `{}`", parent.path)).unwrap_or_default();

@@ -25,8 +25,8 @@ fn logging<'a>(cx: &mut Cx<'_, 'a>, block: Node<'a>) -> Option<()> {
         cx.report(&BAD_DRIVER_VALUE, ty.origin, message).severity(Severity::Warning).fix(fix);
     }
     for entry in entries(block.get("config")).filter(|_| matches!(*ty, "json-file" | "local")) {
-        if let Some(meant) = near_miss(entry.name, FILE_OPTIONS) {
-            let name = spelling::attribute(entry.name);
+        if let Some(meant) = near_miss(entry.name(), FILE_OPTIONS) {
+            let name = spelling::attribute(entry.name());
             let message = format!("the logging driver {ty} has no option `{name}`; write `{meant}`");
             cx.report_key(&BAD_DRIVER_VALUE, entry.origin(), message);
         }

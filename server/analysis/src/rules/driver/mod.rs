@@ -208,7 +208,7 @@ pub(super) fn strings(key: Node<'_>) -> impl Iterator<Item = At<&str>> {
 
 /// The entries of a `list(map(…))`.
 fn entries(maps: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    maps.as_written().children().flat_map(Node::written_children).filter(|entry| is_fixed(entry.name))
+    maps.as_written().children().flat_map(Node::written_children).filter(|entry| is_fixed(entry.name()))
 }
 
 /// The sets of a block, which is one or a list of them.

@@ -43,7 +43,7 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, config: Config<'_, 'a>) {
         }
         "qemu" if has_task_network(config) == Some(true) => {
             for entry in config.node.get("port_map").children().flat_map(Node::written_children) {
-                unknown_port(cx, config, entry.name, entry);
+                unknown_port(cx, config, entry.name(), entry);
             }
         }
         _ => {}
@@ -81,7 +81,7 @@ fn unknown_port<'a>(cx: &mut Cx<'_, 'a>, config: Config<'_, 'a>, label: &str, no
     if !is_fixed(label) || !ports.lacks(label) {
         return None;
     }
-    let at = if node.name.is_empty() { node.origin().value } else { node.origin().key };
+    let at = if node.name().is_empty() { node.origin().value } else { node.origin().key };
     let meant = spelling::closest(label, ports.labels());
     let advice = match (meant, ports.labels().take(8).collect::<Vec<_>>()) {
         (Some(meant), _) => format!("did you mean {}?", alternatives(&[meant])),

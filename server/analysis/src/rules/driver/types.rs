@@ -50,7 +50,7 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, node: Node<'a>, key: &Key, ty: &Key
             cx.report_key(&DRIVER_MAP_NEEDS_LIST, node.origin(), message).fix(fix).link = link(key);
         }
         _ => {
-            let subject = match (is_whole, node.name) {
+            let subject = match (is_whole, node.name()) {
                 (true, _) => "",
                 (_, "") => "each element of ",
                 _ => "each value in ",

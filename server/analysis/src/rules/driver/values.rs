@@ -268,7 +268,7 @@ fn sizes<'a>(cx: &mut Cx<'_, 'a>, config: Node<'a>) -> Option<()> {
             node.as_written().as_opt::<i64>().set().filter(|size| (1..=16384).contains(&size.value))
         {
             let message =
-                format!("`{}` counts bytes; for {size} MB, write `{size} * 1024 * 1024`", node.name);
+                format!("`{}` counts bytes; for {size} MB, write `{size} * 1024 * 1024`", node.name());
             cx.report(&SIZE_IN_WRONG_UNIT, size.origin, message);
         }
     }

@@ -167,10 +167,10 @@ fn misnamed_checksum<'a>(cx: &mut Cx<'_, 'a>, artifact: TaskArtifact<'a>) -> Opt
     let is_misnamed =
         |name| matches!(name, "sha256" | "sha512") || spelling::closest(name, ["checksum"]).is_some();
     let entry =
-        artifact.options().node().as_written().written_children().find(|entry| is_misnamed(entry.name))?;
+        artifact.options().node().as_written().written_children().find(|entry| is_misnamed(entry.name()))?;
     let message = format!(
         "`{}` is only sent to the server, and nothing is checked; write `checksum = \"sha256:…\";`",
-        spelling::attribute(entry.name)
+        spelling::attribute(entry.name())
     );
     cx.report_key(&UNINTENDED_DOWNLOAD, entry.origin(), message);
     Some(())

@@ -40,8 +40,8 @@ pub(super) fn strings<'a>(cx: &mut Cx<'_, 'a>, config: Node<'a>, variables: &Var
         let sets = list.peek().and_then(Value::as_list).map(|_| list.children()).into_iter().flatten();
         let entries =
             sets.filter(|set| set.peek().is_some_and(|it| it.as_attrs().is_some())).flat_map(Node::children);
-        for entry in entries.filter(|entry| entry.name.contains('{') && list.name != "storage_opt") {
-            let value = Partial(cx.ev.alloc(Str { text: entry.name, unknown: None, runs: &[] }));
+        for entry in entries.filter(|entry| entry.name().contains('{') && list.name() != "storage_opt") {
+            let value = Partial(cx.ev.alloc(Str { text: entry.name(), unknown: None, runs: &[] }));
             let origin = Origin { value: entry.origin().key, ..entry.origin() };
             string(cx, variables, At { value, origin, is_default: false });
         }

@@ -48,7 +48,7 @@ pub(super) fn of_sidecar<'a>(cx: &mut Cx<'_, 'a>, sidecar: SidecarTask<'a>, vari
 pub(super) fn of_task<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>, variables: &Variables<'a>) {
     options(cx, variables, *task, |it| it.phase == Phase::Meta);
     for entry in task.env().node().children() {
-        let extends_hosts = |name: &str| name == entry.name && variables.inherits_host();
+        let extends_hosts = |name: &str| name == entry.name() && variables.inherits_host();
         each_string(entry, &mut |text| {
             string(cx, variables, text, Phase::Env, Reader::Program, extends_hosts)
         });

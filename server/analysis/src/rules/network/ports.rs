@@ -68,7 +68,7 @@ fn in_order(network: NetworkResource<'_>, is_one_list: bool) -> impl Iterator<It
     let mut ports: Vec<_> =
         network.reserved_ports().iter().chain(network.port().iter()).map(|port| port.value).collect();
     if is_one_list {
-        ports.sort_by_key(|port| port.node().name);
+        ports.sort_by_key(|port| port.node().name());
     }
     ports.into_iter()
 }
@@ -106,7 +106,7 @@ fn labels<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>) {
     for port in &ports.known {
         let Some(first) = seen.insert(&*port.label, port.origin) else { continue };
         // nix-nomad throws on a name that is in both sets of one network, which has its own finding.
-        let name = port.written.map_or("", |written| written.node().name);
+        let name = port.written.map_or("", |written| written.node().name());
         let is_in_both = |network: At<NetworkResource<'a>>| {
             [network.port(), network.reserved_ports()].iter().all(|ports| ports.get(name).set().is_some())
         };

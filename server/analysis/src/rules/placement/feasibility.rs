@@ -230,7 +230,7 @@ impl<'a> Chain<'a> {
         if is_outside && !self.job.multiregion().as_written().is_set()? {
             let message = format!(
                 "the job's `{}` leaves out {wanted}, so no node can meet this constraint",
-                option.name
+                option.name()
             );
             cx.report(&CONTRADICTORY_CONSTRAINTS, wanted.origin, message)
                 .related(option.origin().key, "set here")

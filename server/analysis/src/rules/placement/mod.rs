@@ -185,7 +185,7 @@ fn in_system_job<'a, T: FromNode<'a>>(cx: &mut Cx<'_, 'a>, job: Job<'a>, blocks:
     let ty = job.job_type().filter(|ty| ty.value == JobType::System)?;
     let message = format!(
         "a system job runs on every node that fits, so it cannot have `{}`; remove them, or use `constraints`",
-        blocks.node().name
+        blocks.node().name()
     );
     cx.report_key(&PREFERENCE_IN_SYSTEM_JOB, blocks.node().origin(), message)
         .related(ty.origin.value, "the job's type");

@@ -144,7 +144,7 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, service: Service<'a>) {
 fn thresholds(check: Check<'_>) -> impl Iterator<Item = (&str, At<i64>)> {
     [check.success_before_passing(), check.failures_before_critical(), check.failures_before_warning()]
         .into_iter()
-        .filter_map(|option| Some((option.node().name, option.set().filter(|count| count.value > 0)?)))
+        .filter_map(|option| Some((option.node().name(), option.set().filter(|count| count.value > 0)?)))
 }
 
 fn on_update<'a>(service: Service<'a>, check: Check<'a>) -> Option<At<&'a str>> {

@@ -105,7 +105,7 @@ fn meta<'a>(
     let adds_source = holder != Holder::Sidecar && entries.clone().all(|(key, _)| *key != "external-source");
     let (count, most) = (entries.count(), MOST_KEYS - usize::from(adds_source));
     if count > most {
-        let name = meta.node().name;
+        let name = meta.node().name();
         let message = format!(
             "Consul refuses the service, since `{name}` has {count} keys; it can have at most {most}"
         );

@@ -85,8 +85,8 @@ pub(super) fn shared_volumes<'a>(cx: &mut Cx<'_, 'a>, job: Job<'a>) {
             let stays = job.job_type().is_some_and(|ty| ty.value == JobType::Service)
                 && group.effective_count().is_some_and(|count| count.value > 0);
             let Some(source) = volume.source().set().filter(|_| stays) else { continue };
-            let &mut (owner, first) = writers.entry(*source).or_insert((group.node().name, source));
-            if owner != group.node().name {
+            let &mut (owner, first) = writers.entry(*source).or_insert((group.node().name(), source));
+            if owner != group.node().name() {
                 let message = format!(
                     "the volume {source} admits one writer, and another group writes to it; give each group its own, or merge them"
                 );

@@ -89,7 +89,7 @@ fn task_policy<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>) -> Option<()> {
     let numbers = [own.attempts().node(), own.delay().node(), own.interval().node()];
     for option in numbers {
         if option.as_opt::<i64>().set().is_some_and(|number| number.value < 0) {
-            cx.report(&BAD_TASK_RESTART, option.origin(), format!("`{}` cannot be negative", option.name));
+            cx.report(&BAD_TASK_RESTART, option.origin(), format!("`{}` cannot be negative", option.name()));
         }
     }
     let written = numbers.into_iter().find_map(|option| option.as_opt::<i64>().set())?;

@@ -43,7 +43,7 @@ pub(super) fn check<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>) {
 
 fn stays_inside<'a>(cx: &mut Cx<'_, 'a>, base: &str, option: Opt<'a, &'a str>) -> Option<()> {
     let path = option.partial().set().filter(|path| leaves_allocation(base, path.text()))?;
-    let message = format!("`{}` leads out of the allocation's folder; use fewer `..`", option.node().name);
+    let message = format!("`{}` leads out of the allocation's folder; use fewer `..`", option.node().name());
     cx.report(&FILE_OUTSIDE_ALLOCATION, path.origin, message);
     Some(())
 }

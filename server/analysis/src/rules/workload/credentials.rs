@@ -90,7 +90,7 @@ fn secret<'a>(cx: &mut Cx<'_, 'a>, task: Task<'a>, secret: Secret<'a>) -> Option
     };
     if wrong.children().next().is_some() {
         let message =
-            format!("the provider {provider} takes its settings from `{right}`, not `{}`", wrong.name);
+            format!("the provider {provider} takes its settings from `{right}`, not `{}`", wrong.name());
         cx.report_key(&WRONG_SECRET_SETTINGS, wrong.origin(), message);
     }
     match *provider {
@@ -117,9 +117,9 @@ fn built_in<'a>(cx: &mut Cx<'_, 'a>, secret: Secret<'a>, provider: &str) -> Opti
     let known = if provider == "vault" { "engine" } else { "namespace" };
     for entry in secret.config().node().as_written().written_children() {
         let value = entry.as_opt::<&str>().written_text();
-        if !entry.name.eq_ignore_ascii_case(known) {
+        if !entry.name().eq_ignore_ascii_case(known) {
             let advice = format!("; the `{provider}` provider reads only `{known}`");
-            ignored(cx, entry.origin(), &format!("config.{}", spelling::attribute(entry.name)), &advice);
+            ignored(cx, entry.origin(), &format!("config.{}", spelling::attribute(entry.name())), &advice);
         } else if let Some(value) = value {
             match provider {
                 "nomad" => _ = no_delimiters(cx, "config.namespace", value),

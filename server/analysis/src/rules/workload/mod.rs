@@ -124,7 +124,7 @@ fn ignored(cx: &mut Cx<'_, '_>, option: Origin, name: &str, advice: &str) {
 /// Nomad puts a `changeSignal` into upper case, and takes a `killSignal` as it is.
 fn signal_exists<'a>(cx: &mut Cx<'_, 'a>, option: Opt<'a, &'a str>) -> Option<()> {
     let signal = option.set().filter(|signal| !signal.is_empty())?;
-    let has_wrong_case = option.node().name == "killSignal" && signal.contains(char::is_lowercase);
+    let has_wrong_case = option.node().name() == "killSignal" && signal.contains(char::is_lowercase);
     if is_signal(&signal) && !has_wrong_case {
         return None;
     }

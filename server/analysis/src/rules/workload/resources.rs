@@ -141,7 +141,7 @@ pub(in crate::rules) fn in_megabytes<'a>(cx: &mut Cx<'_, 'a>, option: Opt<'a, i6
     let meant = size.value / if size.value % 1_000_000 == 0 { 1_000_000 } else { 1 << 20 };
     let message = format!(
         "`{}` counts MB, so this asks for {} TB; if it is in bytes, write `{meant}`",
-        option.node().name,
+        option.node().name(),
         size.value >> 20
     );
     cx.report(&SIZE_IN_WRONG_UNIT, size.origin, message);

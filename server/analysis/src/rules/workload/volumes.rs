@@ -148,7 +148,7 @@ fn csi<'a>(cx: &mut Cx<'_, 'a>, group: Group<'a>, volume: VolumeRequest<'a>) {
         [(volume.access_mode(), CSI_ACCESS_MODES), (volume.attachment_mode(), ATTACHMENT_MODES)]
     {
         let Some(mode) = option.or("").filter(|mode| !modes.contains(mode)) else { continue };
-        let name = option.node().name;
+        let name = option.node().name();
         if mode.is_empty() {
             report_word(cx, &MISSING_VALUE, mode, &format!("a CSI volume needs `{name}`"), modes);
         } else {

@@ -20,11 +20,11 @@ pub(crate) fn each<'a>(schema: &'static Schema, job: Job<'a>, visit: &mut dyn Fn
     let mut walk = Walk { schema, visit, path: Vec::new(), blocks: Vec::new() };
     walk.block(job, &groups);
     for scope in &groups {
-        let group = ["group", scope.group.node().name];
+        let group = ["group", scope.group.node().name()];
         walk.path = group.to_vec();
         walk.block(*scope.group, slice::from_ref(scope));
         for task in scope.group.tasks() {
-            walk.path = [group, ["task", task.node().name]].concat();
+            walk.path = [group, ["task", task.node().name()]].concat();
             walk.block(*task, &[Variables::of_task(task)]);
         }
     }
@@ -189,7 +189,7 @@ impl<'a> Walk<'_, 'a> {
     }
 
     fn child(&mut self, node: Node<'a>, option: &schema::Field, ty: &Type, scopes: &[Variables<'a>]) {
-        if node.name.is_empty() {
+        if node.name().is_empty() {
             return self.value(node, option, ty, scopes);
         }
         let usage = match (option.nix, &self.path[..]) {
@@ -197,9 +197,9 @@ impl<'a> Walk<'_, 'a> {
             ("config", [.., "config", "port_map"]) => Some(Usage::Names(Kind::Port, 0)),
             _ => ty.block().is_none().then_some(Usage::Other),
         };
-        self.path.push(node.name);
+        self.path.push(node.name());
         if let Some(usage) = usage {
-            let (path, text, span) = (&self.path, node.name, node.origin().key);
+            let (path, text, span) = (&self.path, node.name(), node.origin().key);
             (self.visit)(&Field {
                 option: option.nix,
                 path,
@@ -228,7 +228,7 @@ impl<'a> Walk<'_, 'a> {
             }),
             ("ConsulLinkedService", "name") => Usage::Service(ServiceUse::Linked),
             ("ConsulIngressService", "name") => Usage::Service(ServiceUse::Ingress),
-            ("VolumeRequest", "name") if block.is_some_and(|volume| volume.name == text) => {
+            ("VolumeRequest", "name") if block.is_some_and(|volume| volume.name() == text) => {
                 Usage::Defines(Kind::Volume)
             }
             ("Service" | "ServiceCheck", "port") if text.contains("${") => Usage::Expanded(Phase::Launch),

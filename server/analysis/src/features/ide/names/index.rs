@@ -280,7 +280,7 @@ impl<'v> Index<'v> {
     }
 
     fn identity(&self, group: Group<'_>, kind: Kind, name: &str) -> Identity {
-        let (job, group) = (self.jobs.len() - 1, group.node().name.to_owned());
+        let (job, group) = (self.jobs.len() - 1, group.node().name().to_owned());
         Identity { job, group, kind, name: name.to_owned(), origin: None, registry: None }
     }
 

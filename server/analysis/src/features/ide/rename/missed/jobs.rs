@@ -78,7 +78,8 @@ impl Jobs {
             ["group", group, ..] if !target.has_group(number, group) => {}
             _ => self.add_field(field, target),
         });
-        for group in job.groups().map(|group| group.node().name).filter(|name| target.has_group(number, name))
+        for group in
+            job.groups().map(|group| group.node().name()).filter(|name| target.has_group(number, name))
         {
             self.names.insert(group.to_owned());
             self.unseen = self.unseen.take().or_else(|| unseen::in_group(visit, group, target, index));
@@ -150,7 +151,7 @@ impl Text {
 
 /// A service of the renamed task whose name Nomad makes from the task's.
 fn service_named_after(job: Job<'_>, group: &str, target: &Target<'_>) -> Option<Span> {
-    let group = job.groups().find(|other| target.kind == Kind::Task && other.node().name == group)?;
+    let group = job.groups().find(|other| target.kind == Kind::Task && other.node().name() == group)?;
     let task = group.tasks().find(|task| task.name().set().is_some_and(|name| name.value == target.new))?;
     task.services().iter().find_map(|service| {
         let name = service.name().or_if_empty("${BASE}")?;
