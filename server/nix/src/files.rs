@@ -147,13 +147,14 @@ impl Source {
     }
 
     pub fn lowered(&self) -> &Lowered {
-        self.lowered.get_or_init(|| match self.parse.get() {
-            Some(parse) => syntax::lower_tree(self, parse),
-            None if self.text.len() > LARGE_BYTES => syntax::lower_tree(self, self.parse()),
+        self.lowered.get_or_init(|| {
+            let known = if self.text.len() > LARGE_BYTES { Some(self.parse()) } else { self.parse.get() };
             // Most files are only evaluated, so they need no tree.
-            None => {
-                syntax::lower_text(self).unwrap_or_else(|| syntax::lower_tree(self, &Parse::new(&self.text)))
-            }
+            let direct = known.and_then(Parse::error).is_none().then(|| syntax::lower_text(self)).flatten();
+            direct.unwrap_or_else(|| match known {
+                Some(parse) => syntax::lower_tree(self, parse),
+                None => syntax::lower_tree(self, &Parse::new(&self.text)),
+            })
         })
     }
 

@@ -43,6 +43,7 @@ pub struct Problem {
 }
 
 impl Problem {
+    #[cold]
     pub fn new(fault: Fault, span: Span, message: impl Into<String>) -> Problem {
         Problem { fault, span, message: message.into(), related: Vec::new(), suggestion: None }
     }

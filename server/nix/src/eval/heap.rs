@@ -209,15 +209,15 @@ impl<'a> Eval<'a> {
 
     /// Like [`force`](Self::force), but the result of an `if` on an unknown condition still has its branches.
     pub fn force_keeping_branches(&self, thunk: Thunk<'a>) -> Res<'a> {
+        self.add_marks(thunk.0.marks.get());
+        thunk.peek().unwrap_or_else(|| self.compute(thunk))
+    }
+
+    #[inline(never)]
+    fn compute(&self, thunk: Thunk<'a>) -> Res<'a> {
         let Suspension { code, state, marks } = thunk.0;
-        self.add_marks(marks.get());
-        match state.get() {
-            State::Done(result) => return result,
-            State::Running => {
-                let message = "infinite recursion: this value is needed in order to compute itself";
-                return Err(self.error(Fault::InfiniteRecursion, thunk.span(), message));
-            }
-            State::Pending => state.set(State::Running),
+        if let State::Running = state.replace(State::Running) {
+            return Err(self.infinite_recursion(thunk));
         }
         let (result, read) = self.apart(|| match *code {
             Code::Expr(expr, env) => self.eval_tail(expr, env),
@@ -230,6 +230,12 @@ impl<'a> Eval<'a> {
         // A limit says nothing about the value, and the next job has a fresh budget.
         state.set(if matches!(result, Err(Stop::Limit(..))) { State::Pending } else { State::Done(result) });
         result
+    }
+
+    #[cold]
+    fn infinite_recursion(&self, thunk: Thunk<'a>) -> Stop<'a> {
+        let message = "infinite recursion: this value is needed in order to compute itself";
+        self.error(Fault::InfiniteRecursion, thunk.span(), message)
     }
 
     /// Runs one level of recursion, within the limits. All code that recurses on a user's data goes through here.
@@ -378,12 +384,14 @@ impl<'a> Eval<'a> {
         Stop::Unknown(self.unknown(Cause::Outside(self.alloc_str(what)), span))
     }
 
+    #[cold]
     pub fn fail(&self, problem: Problem) -> Stop<'a> {
         // Problems live outside the arena, so their memory is bounded through the steps.
         self.charge(20 + problem.message.len() / 16);
         Stop::Failed(Failure { span: problem.span, problem: self.heap.problems.push_get(Box::new(problem)) })
     }
 
+    #[cold]
     pub fn error(&self, fault: Fault, span: Span, message: impl Into<String>) -> Stop<'a> {
         self.fail(Problem::new(fault, span, message))
     }

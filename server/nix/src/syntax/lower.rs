@@ -44,7 +44,7 @@ fn arena_for(source: &Source) -> Bump {
     Bump::with_capacity((source.text.len() * 16).next_power_of_two())
 }
 
-/// Lowers a file that has no tree yet, if it is ordinary enough to need none.
+/// Lowers a file that is ordinary enough to need no tree.
 pub(crate) fn lower_text(source: &Source) -> Option<Lowered> {
     let arena = arena_for(source);
     Some(lower_outline(source, Some(&Outline::of_text(&source.text, &arena)?), &arena))

@@ -133,7 +133,15 @@ pub(crate) fn complete(engine: &Engine, path: &str, offset: usize) -> Option<Com
         items.retain(|item| item.label != WHOLE_JOB);
         items.iter_mut().for_each(|item| item.snippet = None);
     }
+    // Most of an answer is documentation, and the editor asks again before it would show these.
+    items.iter_mut().filter(|item| !may_be_shown(item, typed)).for_each(|item| item.documentation = None);
     (!items.is_empty()).then_some(Completions { range: replaced, items })
+}
+
+/// However fuzzy an editor's filter is, it wants each letter that was `typed`.
+fn may_be_shown(item: &Completion, typed: &str) -> bool {
+    let text = item.filter_text.as_ref().unwrap_or(&item.label).to_ascii_lowercase();
+    typed.chars().filter(char::is_ascii_alphabetic).all(|letter| text.contains(letter.to_ascii_lowercase()))
 }
 
 fn keys<'a>(
