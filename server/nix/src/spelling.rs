@@ -10,14 +10,22 @@ pub fn closest<'c>(name: &str, candidates: impl IntoIterator<Item = &'c str>) ->
         return None;
     }
     let folded = fold(name);
-    let allowed = (folded.len() / 3).min(3);
+    let (allowed, own_letters) = ((folded.len() / 3).min(3), letters(name));
     candidates
         .into_iter()
         .filter(|candidate| *candidate != name && candidate.len().abs_diff(name.len()) <= allowed + 4)
+        // Each letter that the candidate lacks takes an edit.
+        .filter(|candidate| (own_letters & !letters(candidate)).count_ones() as usize <= allowed)
         .map(|candidate| (strsim::osa_distance(&folded, &fold(candidate)), candidate))
         .filter(|&(distance, _)| distance <= allowed)
         .min_by_key(|&(distance, _)| distance)
         .map(|(_, candidate)| candidate)
+}
+
+/// A bit for each ASCII letter in `name`, whatever its case.
+fn letters(name: &str) -> u32 {
+    let bit = |byte: u8| if byte.is_ascii_alphabetic() { 1 << (byte.to_ascii_lowercase() - b'a') } else { 0 };
+    name.bytes().fold(0, |all, byte| all | bit(byte))
 }
 
 /// `name` without case and separators, so that `kill_timeout` equals `killTimeout`.

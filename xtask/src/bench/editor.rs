@@ -153,20 +153,27 @@ impl Editor {
 
     /// Lets the server finish what it still does in the background.
     pub(super) fn settle(&mut self) -> Result<()> {
-        let mut before = String::new();
-        loop {
-            // The nanoseconds that its threads have run for.
-            let tasks = std::fs::read_dir(format!("/proc/{}/task", self.server.id()))?.flatten();
-            let now: String = tasks
-                .filter_map(|task| std::fs::read_to_string(task.path().join("schedstat")).ok())
-                .collect();
-            if now == before {
-                break;
-            }
-            before = now;
+        let mut before = Duration::ZERO;
+        while before != self.processor_time()? {
+            before = self.processor_time()?;
             std::thread::sleep(Duration::from_millis(15));
         }
         self.request("bench/barrier", Json::Null).map(drop)
+    }
+
+    /// How long the server's threads have run for, as far as they are still there.
+    fn processor_time(&self) -> Result<Duration> {
+        let tasks = std::fs::read_dir(format!("/proc/{}/task", self.server.id()))?.flatten();
+        let figures = tasks.filter_map(|task| std::fs::read_to_string(task.path().join("schedstat")).ok());
+        Ok(figures.filter_map(|all| all.split(' ').next()?.parse().ok()).map(Duration::from_nanos).sum())
+    }
+
+    /// The time that the server's own threads spend on a [fault](Self::toggle_fault), until they are idle again.
+    pub(super) fn work_on_fault(&mut self, clean: &str) -> Result<Duration> {
+        let before = self.processor_time()?;
+        self.toggle_fault(clean)?;
+        self.settle()?;
+        Ok(self.processor_time()? - before)
     }
 
     /// A figure of `/proc/<pid>/status`, in MiB.

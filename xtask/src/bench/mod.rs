@@ -194,6 +194,19 @@ fn project(binary: &str) -> Result<()> {
     row("Edit in a helper of 1,000 jobs, to its own diagnostics", "ms", time, None);
     let hurried = median(20, || helper.toggle_fault("10 * second"))?;
     row("The same while the last edit's check still runs", "ms", hurried, Some(("when idle", time)));
+
+    drop((among_many, helper));
+    many.replace("kit.nix", "  job =", "  patience = 3 * minute;\n  job =")?;
+    for job in 0..10 {
+        many.replace(&format!("jobs/{job}.nix"), "delay = 20 * second", "delay = kit.patience")?;
+    }
+    let mut helper = open(&many, many.path("kit.nix"))?;
+    let mut bindings = ["3 * minute", "10 * second"];
+    let times = in_turns(11, &mut bindings, |binding| {
+        helper.work_on_fault(binding).and_then(|_| helper.work_on_fault(binding))
+    })?;
+    let work = "Edit in a binding of the helper that 10 jobs read, until the server is idle";
+    row(work, "ms", times[0], Some(("that all read", times[1])));
     Ok(())
 }
 

@@ -6,7 +6,7 @@ use nix::{
     eval::Eval,
     modules::{BuiltinType, Declaration, Fallback, Type},
 };
-use schema::{Block, Dialect, Field};
+use schema::{Block, BlockId, Dialect, Field};
 
 use crate::{base::Flavor, rules::other_names};
 
@@ -20,20 +20,20 @@ impl<'a> Options<'a> {
     pub(super) fn new(ev: &Eval<'a>, flavor: Flavor) -> Options<'a> {
         let mut blocks: Vec<&'static Block> = flavor.schema.blocks().iter().collect();
         blocks.sort_by_key(|block| block.name);
+        let mut positions = vec![0; blocks.len()];
+        blocks.iter().enumerate().for_each(|(position, block)| positions[usize::from(block.id.0)] = position);
+        let positions = ev.alloc_slice(positions);
         let types = ev.alloc_all(blocks.iter().map(|&block| BuiltinType {
             name: block.name,
+            declare: ev.alloc(move |ev: &Eval<'a>, types| {
+                let native = block.fields.iter().filter(|field| !field.of_fork);
+                ev.alloc_all(native.map(|field| declare(ev, field, Blocks { types, positions })))
+            }),
             options: OnceCell::new(),
             meant: ev.alloc(move |name: &str| other_names::meant(block, name)),
         }));
-        let mut by_id: Vec<_> = blocks.iter().zip(types).collect();
-        by_id.sort_by_key(|(block, _)| block.id);
-        let by_id: Vec<_> = by_id.into_iter().map(|(_, ty)| ty).collect();
-        for (block, ty) in blocks.iter().zip(types) {
-            let native = block.fields.iter().filter(|field| !field.of_fork);
-            ty.options.get_or_init(|| ev.alloc_all(native.map(|field| declare(ev, field, &by_id))));
-        }
 
-        let jobs = Type::Attrs(ev.alloc(Type::Builtin(by_id[usize::from(flavor.schema.job().id.0)])));
+        let jobs = Type::Attrs(ev.alloc(Blocks { types, positions }.type_of(flavor.schema.job().id)));
         let mut root = vec![Declaration::builtin(
             ev,
             flavor.dialect.root(),
@@ -52,7 +52,21 @@ impl<'a> Options<'a> {
     }
 }
 
-fn declare<'a>(ev: &Eval<'a>, field: &'static Field, blocks: &[&'a BuiltinType<'a>]) -> Declaration<'a> {
+#[derive(Clone, Copy)]
+struct Blocks<'a> {
+    /// Sorted by name.
+    types: &'a [BuiltinType<'a>],
+    /// Where each block is among them, by its ID.
+    positions: &'a [usize],
+}
+
+impl<'a> Blocks<'a> {
+    fn type_of(self, block: BlockId) -> Type<'a> {
+        Type::Builtin(&self.types[self.positions[usize::from(block.0)]])
+    }
+}
+
+fn declare<'a>(ev: &Eval<'a>, field: &'static Field, blocks: Blocks<'a>) -> Declaration<'a> {
     let ty = convert(ev, &field.ty, blocks);
     let fallback = match field {
         Field { label: true, .. } => Fallback::Name,
@@ -67,7 +81,7 @@ fn declare<'a>(ev: &Eval<'a>, field: &'static Field, blocks: &[&'a BuiltinType<'
     )
 }
 
-fn convert<'a>(ev: &Eval<'a>, ty: &schema::Type, blocks: &[&'a BuiltinType<'a>]) -> Type<'a> {
+fn convert<'a>(ev: &Eval<'a>, ty: &schema::Type, blocks: Blocks<'a>) -> Type<'a> {
     match ty {
         schema::Type::Str => Type::Str,
         schema::Type::Bool => Type::Bool,
@@ -76,6 +90,6 @@ fn convert<'a>(ev: &Eval<'a>, ty: &schema::Type, blocks: &[&'a BuiltinType<'a>])
         schema::Type::Any => Type::Anything,
         schema::Type::List(element) => Type::List(ev.alloc(convert(ev, element, blocks))),
         schema::Type::Map(element) => Type::Attrs(ev.alloc(convert(ev, element, blocks))),
-        schema::Type::Block(id) => Type::Builtin(blocks[usize::from(id.0)]),
+        schema::Type::Block(id) => blocks.type_of(*id),
     }
 }

@@ -208,6 +208,26 @@ fn is_checked_locally(fixture: &mut Fixture) -> bool {
 }
 
 #[test]
+fn an_edit_of_a_binding_that_few_jobs_read_takes_no_full_run() {
+    let project = many_jobs("(import ./kit.nix).large")
+        .replace("import ./kit.nix 64", "(import ./kit.nix).task 64")
+        .replace("import ./kit.nix (", "(import ./kit.nix).task (")
+        .replace("memory: {", "{ large = 512; task = memory: {")
+        .replace("user = \"x\"; }", "user = \"x\"; }; }");
+    for (old, is_read_by_all) in [("512", false), ("\"x\"", true)] {
+        Fixture::with(&project, |fixture| {
+            assert!(fixture.report().findings.is_empty());
+            let (path, text) = fixture.files[120].clone();
+            fixture.workspace.set_buffer(&path, text.replace(old, "true"), None);
+            // A preview is only made ahead of a full run.
+            assert_eq!(fixture.workspace.preview(&path).is_some(), is_read_by_all);
+            assert_eq!(is_checked_locally(fixture), !is_read_by_all);
+            assert!(fixture.report().findings.iter().map(|finding| finding.at.text()).eq(["true"]));
+        });
+    }
+}
+
+#[test]
 fn a_policy_over_all_jobs_leaves_edits_local() {
     Fixture::with(&(many_jobs("64") + POLICIES), |fixture| {
         assert_eq!(fixture.report().findings.len(), 1);

@@ -10,7 +10,7 @@ use tower_lsp::{Client, jsonrpc, lsp_types::*};
 use super::{
     capabilities::Features,
     commands::{self, Preview, Target},
-    convert, failure,
+    failure,
     session::Session,
 };
 use crate::{
@@ -87,7 +87,7 @@ impl Baselines {
 pub(super) fn lenses(session: &mut Session, params: &CodeLensParams) -> Option<Vec<CodeLens>> {
     session.lenses.are_wanted = true;
     let uri = &params.text_document.uri;
-    let path = convert::path(uri).filter(|_| session.preferences.code_lens)?;
+    let path = session.path_of(uri).filter(|_| session.preferences.code_lens)?;
     let now = session.workspace.snapshot_of_file(&path).ok()??;
     let project = session.workspace.project_path(&path);
     let revision = Revision::find(&project, "HEAD").ok()?;
@@ -123,7 +123,7 @@ pub(super) fn lenses(session: &mut Session, params: &CodeLensParams) -> Option<V
 
 /// The diff of the target's job, or else of its whole project.
 pub(super) fn show_diff(session: &mut Session, Target { uri, job, .. }: Target) -> jsonrpc::Result<Preview> {
-    let path = convert::path(&uri).ok_or_else(|| failure("Save the file first."))?;
+    let path = session.path_of(&uri).ok_or_else(|| failure("Save the file first."))?;
     let project = session.workspace.project_path(&path);
     let revision = Revision::find(&project, "HEAD").map_err(failure)?;
     let (cancel, cancelled) = (session.workspace.cancel(), |Cancelled| jsonrpc::Error::request_cancelled());

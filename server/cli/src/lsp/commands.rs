@@ -99,7 +99,7 @@ fn place(
     session: &Session,
     Target { uri, position, .. }: Target,
 ) -> jsonrpc::Result<(String, Option<usize>)> {
-    let path = convert::path(&uri).ok_or_else(|| failure("Save the file first."))?;
+    let path = session.path_of(&uri).ok_or_else(|| failure("Save the file first."))?;
     let offset = position.and_then(|position| {
         let in_open_file =
             session.cursor(&TextDocumentPositionParams::new(TextDocumentIdentifier { uri }, position));

@@ -36,7 +36,7 @@ pub(super) fn definition(
 }
 
 pub(super) fn inlay_hints(session: &mut Session, params: InlayHintParams) -> Option<Vec<InlayHint>> {
-    let path = convert::path(&params.text_document.uri).filter(|_| session.preferences.inlay_hints)?;
+    let path = session.path_of(&params.text_document.uri).filter(|_| session.preferences.inlay_hints)?;
     let hints = session.workspace.inlay_hints(&path).into_iter().filter_map(|hint| {
         let position = session.places().in_open_file(&path, &(hint.offset..hint.offset))?.start;
         (params.range.start..=params.range.end).contains(&position).then(|| InlayHint {

@@ -128,7 +128,7 @@ impl Session {
         id: &VersionedTextDocumentIdentifier,
         changes: &[TextDocumentContentChangeEvent],
     ) {
-        let Some(path) = convert::path(&id.uri) else { return };
+        let Some(path) = self.path_of(&id.uri) else { return };
         let Some(file) = self.open.get_mut(&path) else { return };
         file.version = id.version;
         for change in changes {
@@ -160,7 +160,7 @@ impl Session {
     }
 
     pub(super) fn save(&mut self, uri: &Url) {
-        let Some(path) = convert::path(uri) else { return };
+        let Some(path) = self.path_of(uri) else { return };
         self.workspace.disk_changed(&path);
         self.reread_unless_watched(&path);
         // It may be a helper of the jobs in other open files.
@@ -169,7 +169,7 @@ impl Session {
     }
 
     pub(super) fn close(&mut self, uri: &Url) {
-        if let Some((path, _)) = convert::path(uri).and_then(|path| self.open.remove_entry(&path)) {
+        if let Some((path, _)) = self.path_of(uri).and_then(|path| self.open.remove_entry(&path)) {
             self.workspace.close_buffer(&path);
             self.schedule_check();
         }
@@ -201,9 +201,15 @@ impl Session {
         self.poll();
     }
 
+    /// An open file keeps the path that it was opened with, which also spares following its links at each keystroke.
+    pub(super) fn path_of(&self, uri: &Url) -> Option<String> {
+        let open = self.open.iter().find(|(_, file)| file.uri == *uri);
+        open.map(|(path, _)| path.clone()).or_else(|| convert::path(uri))
+    }
+
     /// The path and the byte offset of a place in an open file.
     pub(super) fn cursor(&self, at: &TextDocumentPositionParams) -> Option<(String, usize)> {
-        let path = convert::path(&at.text_document.uri)?;
+        let path = self.path_of(&at.text_document.uri)?;
         let rope = self.open.get(&path)?.document.rope();
         Some((path, syntax::offset_of(rope, convert::position(at.position), self.features.encoding)))
     }

@@ -3,10 +3,7 @@
 use analysis::Symbol;
 use tower_lsp::lsp_types::*;
 
-use super::{
-    convert::{self, Places},
-    session::Session,
-};
+use super::{convert::Places, session::Session};
 
 /// Editors ask again as the query grows.
 const MOST_MATCHES: usize = 500;
@@ -15,7 +12,8 @@ pub(super) fn of_document(
     session: &mut Session,
     params: DocumentSymbolParams,
 ) -> Option<DocumentSymbolResponse> {
-    let symbols = session.workspace.document_symbols(&convert::path(&params.text_document.uri)?);
+    let path = session.path_of(&params.text_document.uri)?;
+    let symbols = session.workspace.document_symbols(&path);
     let mut places = session.places();
     if symbols.is_empty() {
         None

@@ -41,7 +41,8 @@ impl<'a> Instance<'a> {
         unseen_options: Option<&'a Unknown<'a>>,
     ) -> &'a Instance<'a> {
         let is_root = cx.place.parent.is_none();
-        let options = ty.builtin.and_then(|builtin| builtin.options.get().copied());
+        let options =
+            ty.builtin.map(|it| *it.options.get_or_init(|| (it.declare)(ev, cx.system.setup.types)));
         let options = options.unwrap_or(if is_root { cx.system.setup.options } else { &[] });
         let (collected, top, config) = (Memo::new(), Memo::new(), Memo::new());
         ev.alloc(Instance {

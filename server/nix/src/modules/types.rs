@@ -59,10 +59,14 @@ pub enum Strategy<'a> {
     Custom(Thunk<'a>),
 }
 
+type Declare<'a> = dyn Fn(&Eval<'a>, &'a [BuiltinType<'a>]) -> &'a [Declaration<'a>] + 'a;
+
 /// A submodule type that the host declares. Modules reach it, and add to it, as `_module.types.<name>`.
 pub struct BuiltinType<'a> {
     pub name: &'a str,
-    /// Sorted by name. Set after creation, since the types refer to each other.
+    /// Gives its options, sorted by name, which may refer to any of [`Setup::types`](super::Setup::types).
+    pub declare: &'a Declare<'a>,
+    /// Left empty by the host. A job uses few of the types.
     pub options: OnceCell<&'a [Declaration<'a>]>,
     /// The option that an undeclared name was probably meant for.
     pub meant: &'a (dyn Fn(&str) -> Option<&'a str> + 'a),

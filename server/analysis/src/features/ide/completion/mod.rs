@@ -73,11 +73,16 @@ pub enum CompletionKind {
 pub(crate) fn complete(engine: &Engine, path: &str, offset: usize) -> Option<Completions> {
     let vfs = engine.vfs();
     let is_policy = is_policy_file(engine, path);
-    if !is_policy && let Some(found) = names::complete_in_string(engine, path, offset) {
+    let real = vfs.read(path).ok()?;
+    let open = open_brackets(&real, offset);
+    let is_in_text = !path.ends_with(".nix") || open.iter().flatten().any(|it| matches!(*it, "\"" | "''"));
+    if is_in_text
+        && !is_policy
+        && let Some(found) = names::complete_in_string(engine, path, offset)
+    {
         return Some(found);
     }
-    let real = vfs.read(path).ok()?;
-    let (clean, open) = (vfs.read_code(path).ok()?, open_brackets(&real, offset)?);
+    let (clean, open) = (vfs.read_code(path).ok()?, open?);
     let Repaired { source, marker, replaced, role } = repair(&real, &clean, offset, &open)?;
     let (source, typed) = (Arc::new(source), &real.text[replaced.start..offset]);
     let is_new = !real.text.contains('=') && !path.ends_with("/flake.nix");
@@ -133,15 +138,15 @@ pub(crate) fn complete(engine: &Engine, path: &str, offset: usize) -> Option<Com
         items.retain(|item| item.label != WHOLE_JOB);
         items.iter_mut().for_each(|item| item.snippet = None);
     }
-    // Most of an answer is documentation, and the editor asks again before it would show these.
-    items.iter_mut().filter(|item| !may_be_shown(item, typed)).for_each(|item| item.documentation = None);
     (!items.is_empty()).then_some(Completions { range: replaced, items })
 }
 
-/// However fuzzy an editor's filter is, it wants each letter that was `typed`.
-fn may_be_shown(item: &Completion, typed: &str) -> bool {
-    let text = item.filter_text.as_ref().unwrap_or(&item.label).to_ascii_lowercase();
-    typed.chars().filter(char::is_ascii_alphabetic).all(|letter| text.contains(letter.to_ascii_lowercase()))
+/// Documentation is most of an answer, so it is left out where the editor will hide the item. However fuzzy its filter
+/// is, that wants each letter that was `typed`.
+fn documented(names: &[&str], typed: &str, write: impl FnOnce() -> String) -> Option<String> {
+    let has = |name: &str, letter: u8| name.bytes().any(|own| own.eq_ignore_ascii_case(&letter));
+    let letters = || typed.bytes().filter(u8::is_ascii_alphabetic);
+    names.iter().any(|name| letters().all(|letter| has(name, letter))).then(write)
 }
 
 fn keys<'a>(
@@ -160,7 +165,7 @@ fn keys<'a>(
             let mut keys: Vec<_> =
                 keys.iter().filter(|key| key.exists_in(found.flavor.schema.nomad_version())).collect();
             keys.sort_by_key(|key| !key.required);
-            keys.into_iter().map(driver_key).collect()
+            keys.into_iter().map(|key| driver_key(key, typed)).collect()
         }
         Owner::Labels(block) => labels(found, block, site, source),
         Owner::FreeForm => Vec::new(),
@@ -225,17 +230,17 @@ fn option(found: &Found<'_, '_>, field: &'static Field, typed: &str, second: Opt
         snippet: Some(Snippet::new(second).field(schema, field)),
         // Someone who types `kill_t` is spelling it as HCL does.
         filter_text: (typed.contains('_') && field.hcl.contains('_')).then(|| field.hcl.to_owned()),
-        ..read_option(schema, field)
+        ..read_option(schema, field, typed)
     }
 }
 
 /// An option where it is read, and so takes no value.
-fn read_option(schema: &'static Schema, field: &Field) -> Completion {
+fn read_option(schema: &'static Schema, field: &Field, typed: &str) -> Completion {
     Completion {
         label: field.nix.to_owned(),
         kind: if field.ty.block().is_some() { CompletionKind::Block } else { CompletionKind::Option },
         detail: Some(describe::field_type(&field.ty)),
-        documentation: Some(describe::field(schema, field)),
+        documentation: documented(&[field.nix, field.hcl], typed, || describe::field(schema, field)),
         text: field.nix.to_owned(),
         deprecated: field.deprecated.or(field.deprecated_by_nomad).is_some(),
         ..Completion::default()
@@ -288,12 +293,12 @@ fn in_braces(header: &str, item: Completion) -> Completion {
     Completion { text, snippet: item.snippet.as_deref().map(wrap), ..item }
 }
 
-fn driver_key(key: &Key) -> Completion {
+fn driver_key(key: &Key, typed: &str) -> Completion {
     Completion {
         label: key.name.to_owned(),
         kind: if key.children().is_empty() { CompletionKind::Option } else { CompletionKind::Block },
         detail: Some(describe::key_type(&key.kind)),
-        documentation: Some(describe::key(key)),
+        documentation: documented(&[key.name], typed, || describe::key(key)),
         text: key.name.to_owned(),
         snippet: Some(Snippet::default().key(key)),
         ..Completion::default()

@@ -16,7 +16,7 @@ pub(super) fn items(engine: &Engine, source: &Source, marker: Span, role: Role) 
     let schema = engine.usual_flavor().schema;
     Some(match name_at(schema, source, marker)?.meaning {
         Meaning::Option(block) => {
-            let mut items: Vec<_> = block.fields.iter().map(|field| read_option(schema, field)).collect();
+            let mut items: Vec<_> = block.fields.iter().map(|field| read_option(schema, field, "")).collect();
             items.sort_by_key(|item| item.deprecated);
             items
         }
