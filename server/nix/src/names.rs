@@ -21,6 +21,16 @@ pub fn are_equal(a: &str, b: &str) -> bool {
     }
 }
 
+/// Where `name` is among `items`, which are sorted by their names.
+#[inline(always)]
+pub fn position<T>(items: &[T], name: &str, name_of: impl Fn(&T) -> &str) -> Option<usize> {
+    // In a set the size of a block, lengths rule out nearly every name without reading it.
+    if items.len() <= 40 {
+        return items.iter().position(|item| are_equal(name_of(item), name));
+    }
+    items.binary_search_by(|item| compare(name_of(item), name)).ok()
+}
+
 #[inline]
 fn have_same_ends<const N: usize>(a: &[u8], b: &[u8]) -> bool {
     a.first_chunk::<N>() == b.first_chunk() && a.last_chunk::<N>() == b.last_chunk()

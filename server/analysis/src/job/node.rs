@@ -3,7 +3,11 @@
 //! The rules make about a thousand for each job, and most are of options that are not set. So a node is two words, which
 //! stay in registers, and only what a job does set is kept in memory.
 
-use std::{cell::OnceCell, slice, sync::OnceLock};
+use std::{
+    cell::{Cell, OnceCell},
+    slice,
+    sync::OnceLock,
+};
 
 use nix::{
     Span,
@@ -30,25 +34,19 @@ struct Place<'a> {
     key: Span,
     name: &'a str,
     job: &'a Reading<'a>,
-    /// Only a known place gets one.
-    inside: OnceCell<Inside<'a>>,
+    /// The elements of a known list or the attributes of a known set, without the options that are not set.
+    inside: OnceCell<&'a [Place<'a>]>,
+    /// The [bits](bit_of) of their names, and all bits until they are looked at.
+    names: Cell<u64>,
 }
 
 #[derive(Clone, Copy)]
 enum Held<'a> {
-    Thunk(Thunk<'a>),
+    Known(Value<'a>),
+    /// What has failed, is unknown, or was not forced when the place was made.
+    Other(Thunk<'a>),
     /// An attribute that an open set may have.
     Unknown(&'a Unknown<'a>),
-    /// What is unknown, [as it is written](Node::as_written).
-    Nothing,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Inside<'a> {
-    /// The elements of a list or the attributes of a set, without the options that are not set.
-    places: &'a [Place<'a>],
-    /// The [bits](bit_of) of their names.
-    names: u64,
 }
 
 /// What all places of a job share.
@@ -87,57 +85,61 @@ impl<'a> Place<'a> {
     /// `None` when it was never forced.
     fn result(&self) -> Option<Res<'a>> {
         match self.held {
-            Held::Thunk(thunk) => thunk.peek(),
+            Held::Known(value) => Some(Ok(value)),
+            Held::Other(thunk) => thunk.peek(),
             Held::Unknown(why) => Some(Err(Stop::Unknown(why))),
-            Held::Nothing => Some(Ok(Value::NULL)),
         }
     }
 
-    fn child(&self, name: &'a str, key: Span, held: Held<'a>) -> Place<'a> {
-        Place { held, key: key.or(self.key), name, job: self.job, inside: OnceCell::new() }
+    fn new(job: &'a Reading<'a>, name: &'a str, key: Span, held: Held<'a>) -> Place<'a> {
+        Place { held, key, name, job, inside: OnceCell::new(), names: Cell::new(u64::MAX) }
     }
 
-    fn inside(&self) -> Inside<'a> {
+    fn inside(&self) -> &'a [Place<'a>] {
         self.inside.get().copied().unwrap_or_else(|| self.look_inside())
     }
 
     #[inline(never)]
-    fn look_inside(&self) -> Inside<'a> {
+    fn look_inside(&self) -> &'a [Place<'a>] {
         let Reading { heap, null, unknowns } = *self.job;
-        let Some(Ok(value)) = self.result() else { return Inside::default() };
+        let Some(Ok(value)) = self.result() else { return &[] };
         let items = value.as_list().map_or(&[][..], |list| list.items);
         let entries = value.as_attrs().map_or(&[][..], |attrs| attrs.entries);
         let entries = entries.iter().filter(|attr| !attr.value.is_same(null) || attr.key.is_written());
         let count = items.len() + entries.clone().count();
         if !unknowns.budget.pay(count * READS_PER_PLACE) {
-            return Inside::default();
+            return &[];
         }
         let items = items.iter().map(|&item| Attr { name: "", key: item.span(), value: item });
         let entries = entries.map(|attr| Attr { key: attr.winning_key(), ..*attr });
         let places = items.chain(entries).map(|Attr { name, key, value }| {
-            let made_at = value.peek().and_then(Result::ok).filter(|_| name.is_empty());
-            self.child(name, made_at.map_or(key, |value| value.span.or(key)), Held::Thunk(value))
+            let known = value.peek().and_then(Result::ok);
+            let key = known.filter(|_| name.is_empty()).map_or(key, |value| value.span.or(key));
+            Place::new(self.job, name, key.or(self.key), known.map_or(Held::Other(value), Held::Known))
         });
         let places = heap.alloc_counted(count, places);
-        let names = value.as_attrs().map_or(0, |_| places.iter().fold(0, |all, it| all | bit_of(it.name)));
-        *self.inside.get_or_init(|| Inside { places, names })
+        self.names
+            .set(value.as_attrs().map_or(0, |_| places.iter().fold(0, |all, it| all | bit_of(it.name))));
+        self.inside.get_or_init(|| places)
     }
 
+    #[inline(always)]
     fn attribute(&self, name: &str) -> Option<&'a Place<'a>> {
         self.job.unknowns.budget.pay(1);
-        let places = self.inside().places;
-        if places.len() > 16 {
-            return places.binary_search_by(|place| place.name.cmp(name)).ok().map(|index| &places[index]);
-        }
-        places.iter().find(|place| names::are_equal(place.name, name))
+        let places = Some(self.inside()).filter(|_| self.names.get() != 0)?;
+        names::position(places, name, |place| place.name).map(|index| &places[index])
+    }
+
+    #[inline(never)]
+    fn access(&'a self, accessor: &'static Accessor) -> Node<'a> {
+        self.attribute(accessor.name).map_or(Node { place: self, lacking: Some(&accessor.name) }, Node::at)
     }
 }
 
 impl<'a> Node<'a> {
     pub(super) fn root(ev: &Eval<'a>, job: Value<'a>, key: Span, unknowns: &'a Unknowns<'a>) -> Node<'a> {
-        let (held, inside) = (Held::Thunk(ev.ready(job)), OnceCell::new());
-        let job = ev.alloc(Reading { heap: ev.heap(), null: ev.null(), unknowns });
-        Node::at(ev.alloc(Place { held, key, name: "", job, inside }))
+        let reading = ev.alloc(Reading { heap: ev.heap(), null: ev.null(), unknowns });
+        Node::at(ev.alloc(Place::new(reading, "", key, Held::Known(job))))
     }
 
     fn at(place: &'a Place<'a>) -> Node<'a> {
@@ -150,6 +152,7 @@ impl<'a> Node<'a> {
     }
 
     /// `None` when it was never forced. Below a place that is unknown, all is.
+    #[cold]
     fn result(self) -> Option<Res<'a>> {
         let result = self.place.result()?;
         Some(if self.lacking.is_some() { result.and(Ok(Value::NULL)) } else { result })
@@ -163,23 +166,25 @@ impl<'a> Node<'a> {
     /// The value, if it is known. It is null for what is not set.
     #[inline]
     pub(crate) fn value(self) -> Option<Value<'a>> {
-        if self.is_plainly_unset() { Some(Value::NULL) } else { self.value_if_set() }
+        self.plain().copied().or_else(|| self.value_if_known())
     }
 
-    /// Whether it is lacking from a known place, as most nodes are.
+    /// The value, if it was known from the start, as nearly all are.
     #[inline]
-    fn is_plainly_unset(self) -> bool {
-        self.lacking.is_some() && self.place.inside.get().is_some()
+    fn plain(self) -> Option<&'a Value<'a>> {
+        let Held::Known(value) = &self.place.held else { return None };
+        Some(if self.lacking.is_some() { &Value::NULL } else { value })
     }
 
-    #[inline(never)]
-    fn value_if_set(self) -> Option<Value<'a>> {
+    #[cold]
+    fn value_if_known(self) -> Option<Value<'a>> {
         self.known(self.result()?)
     }
 
     /// Like [`value`](Self::value), but an unknown one leaves the job complete.
+    #[inline]
     pub(crate) fn peek(self) -> Option<Value<'a>> {
-        self.result()?.ok()
+        self.plain().copied().or_else(|| self.result()?.ok())
     }
 
     /// The result, if there is one. An unknown one makes the job incomplete.
@@ -191,10 +196,17 @@ impl<'a> Node<'a> {
     }
 
     /// The node, which is not set if only an unseen module could set it.
-    #[inline(never)]
+    #[inline]
     pub(crate) fn as_written(self) -> Node<'a> {
+        if self.plain().is_some() { self } else { self.without_unseen_module() }
+    }
+
+    #[cold]
+    fn without_unseen_module(self) -> Node<'a> {
         match self.place.result() {
-            Some(Err(Stop::Unknown(why))) if why.is_unwritten() => self.kept(self.name(), Held::Nothing),
+            Some(Err(Stop::Unknown(why))) if why.is_unwritten() => {
+                self.kept(self.name(), Held::Known(Value::NULL))
+            }
             _ => self,
         }
     }
@@ -205,13 +217,13 @@ impl<'a> Node<'a> {
         if !self.budget().pay(READS_PER_PLACE) {
             return self;
         }
-        Node::at(self.place.job.heap.alloc(self.place.child(name, Span::NONE, held)))
+        Node::at(self.place.job.heap.alloc(Place::new(self.place.job, name, self.place.key, held)))
     }
 
     /// The unseen module that may set this option, or add to this list or set.
     #[inline(never)]
     pub(crate) fn unseen_module(self) -> Option<&'a Unknown<'a>> {
-        let why = match self.result()? {
+        let why = match self.plain().copied().map(Ok).or_else(|| self.result())? {
             Err(Stop::Unknown(why)) => why,
             Ok(Value { kind: Kind::List(list), .. }) => list.open?,
             Ok(Value { kind: Kind::Attrs(attrs), .. }) => attrs.open?,
@@ -237,7 +249,8 @@ impl<'a> Node<'a> {
     /// Like [`get`](Self::get), for a block. The schema says which options it has, so a missing one is not set.
     #[inline(never)]
     pub(crate) fn option(self, name: &'a str) -> Node<'a> {
-        self.find(name, bit_of(name)).unwrap_or_else(|| {
+        let found = self.may_have(bit_of(name)).then(|| self.place.attribute(name));
+        found.flatten().map(Node::at).unwrap_or_else(|| {
             let name = if self.budget().pay(1) { self.place.job.heap.alloc(name) } else { &"" };
             Node { lacking: Some(name), ..self }
         })
@@ -246,20 +259,23 @@ impl<'a> Node<'a> {
     /// Like [`option`](Self::option). Inlining it into each view's accessors would only fill the instruction cache.
     #[inline(never)]
     pub(super) fn access(self, accessor: &'static Accessor) -> Node<'a> {
-        self.find(accessor.name, accessor.bit).unwrap_or(Node { lacking: Some(&accessor.name), ..self })
+        if self.may_have(accessor.bit) {
+            self.place.access(accessor)
+        } else {
+            Node { lacking: Some(&accessor.name), ..self }
+        }
     }
 
-    #[inline(always)]
-    fn find(self, name: &str, bit: u64) -> Option<Node<'a>> {
-        let may_have_it = self.lacking.is_none() && self.place.inside().names & bit != 0;
-        may_have_it.then(|| self.place.attribute(name))?.map(Node::at)
+    #[inline]
+    fn may_have(self, bit: u64) -> bool {
+        self.lacking.is_none() && self.place.names.get() & bit != 0
     }
 
     /// The known elements of a list, or attributes of a set.
     #[inline(never)]
     pub(crate) fn children(self) -> Children<'a> {
         let has_any = self.value().is_some() && self.lacking.is_none();
-        Children(if has_any { self.place.inside().places } else { &[] }.iter())
+        Children(if has_any { self.place.inside() } else { &[] }.iter())
     }
 
     /// The attributes of a set that are known to be set.
@@ -280,7 +296,11 @@ impl<'a> Node<'a> {
 
     /// Like [`closed`](Self::closed), apart from what an unseen module may add.
     pub(crate) fn closed_as_written(self) -> Option<()> {
-        if self.is_plainly_unset() || self.unseen_module().is_some() { Some(()) } else { self.closed() }
+        if self.plain().is_some_and(|value| value.is_null()) || self.unseen_module().is_some() {
+            Some(())
+        } else {
+            self.closed()
+        }
     }
 }
 

@@ -72,12 +72,12 @@ impl<'a> Reader<'_, 'a> {
         let element = if let Type::List(element) | Type::Map(element) = ty { element } else { &Type::Any };
         match (value.kind, ty) {
             (Kind::Attrs(attrs), Type::Block(id)) => {
-                let mut options = attrs.entries.iter();
-                for field in &self.schema.block(*id).fields {
-                    if let Some(attr) = options
-                        .find(|attr| names::are_equal(attr.name, field.nix))
-                        .filter(|attr| !attr.value.is_same(ev.null()) && is_emitted(ev, attrs, field))
-                    {
+                let mut fields = &self.schema.block(*id).fields[..];
+                for attr in attrs.entries.iter().filter(|attr| !attr.value.is_same(ev.null())) {
+                    let Some(index) = names::position(fields, attr.name, |field| field.nix) else { continue };
+                    let field = &fields[index];
+                    fields = &fields[index + 1..];
+                    if is_emitted(ev, attrs, field) {
                         self.read(ev.force(attr.value), &field.ty, attr.key.or(span))?;
                     }
                 }

@@ -175,7 +175,7 @@ fn check_options<'a>(cx: &mut Cx<'_, 'a>, block: &'static schema::Block, node: N
     // Both are sorted by name.
     let mut fields = &block.fields[..];
     for option in node.written_children() {
-        let Some(index) = fields.iter().position(|field| names::are_equal(field.nix, option.name())) else {
+        let Some(index) = names::position(fields, option.name(), |field| field.nix) else {
             continue;
         };
         let field = &fields[index];

@@ -129,7 +129,7 @@ impl<'a> Cx<'_, 'a> {
 
     fn row(&mut self, block: &str, must: Must, option: Opt<'a, &'a str>) -> Option<()> {
         let schema = self.flavor.schema;
-        let (name, origin) = (option.node().name(), option.node().origin());
+        let (name, origin) = (option.node().name(), || option.node().origin());
         // An option that this version of Nomad lacks cannot be at fault.
         let field = || schema.block_named(block)?.field(name);
         let finding = match must {
@@ -141,7 +141,7 @@ impl<'a> Cx<'_, 'a> {
                     .filter(|number| !(least..=most).contains(&number.value))?;
                 let field = field()?;
                 let finding =
-                    self.report(&OUT_OF_RANGE, origin, range_message(field, number.value, least, most));
+                    self.report(&OUT_OF_RANGE, origin(), range_message(field, number.value, least, most));
                 finding.lacks_unit =
                     field.ty == Type::Duration && durations::seems_bare(Duration(number.value));
                 finding
@@ -151,10 +151,10 @@ impl<'a> Cx<'_, 'a> {
                     .set()
                     .filter(|word| !(choices.contains(&word.value) || may_be_empty && word.is_empty()))?;
                 let meant = spelling::closest(word.value, choices.iter().copied());
-                let fix = meant.and_then(|meant| self.respell(origin.value, word.value, meant));
+                let fix = meant.and_then(|meant| self.respell(origin().value, word.value, meant));
                 self.report(
                     &UNKNOWN_CHOICE,
-                    origin,
+                    origin(),
                     format!("`{name}` cannot be {word}; write {}", alternatives(choices)),
                 )
                 .fix(fix)
@@ -162,14 +162,14 @@ impl<'a> Cx<'_, 'a> {
             Must::BeSet | Must::NotBeEmpty => match option.partial().known()? {
                 Some(text) if text.text().is_empty() => self.report(
                     &MISSING_VALUE,
-                    origin,
+                    origin(),
                     format!("`{name}` cannot be empty{}", advice(field()?)),
                 ),
                 None if matches!(must, Must::BeSet) => {
                     let title = schema.title_of(schema.block_named(block)?);
                     self.report_key(
                         &MISSING_VALUE,
-                        origin,
+                        origin(),
                         format!("this {title} needs `{name}`{}", advice(field()?)),
                     )
                 }

@@ -37,14 +37,7 @@ impl<'a> Attrs<'a> {
     /// The attribute, if it is among the known ones.
     #[inline]
     pub fn get(&self, name: &str) -> Option<&'a Attr<'a>> {
-        // In a set the size of a block, lengths rule out nearly every name without reading it.
-        if self.entries.len() <= 40 {
-            return self.entries.iter().find(|attr| names::are_equal(attr.name, name));
-        }
-        self.entries
-            .binary_search_by(|attr| names::compare(attr.name, name))
-            .ok()
-            .map(|index| &self.entries[index])
+        names::position(self.entries, name, |attr| attr.name).map(|index| &self.entries[index])
     }
 
     /// The attribute, or `None` only if it is certainly absent.

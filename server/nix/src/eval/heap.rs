@@ -294,6 +294,14 @@ impl<'a> Eval<'a> {
         self.heap_allowed.set(self.heap.bytes() + budget.heap_bytes);
     }
 
+    pub fn budget_left(&self) -> Budget {
+        Budget {
+            depth: limits::DEPTH - self.depth.get(),
+            steps: limits::STEPS.saturating_sub(self.steps.get()),
+            heap_bytes: self.heap_allowed.get().saturating_sub(self.heap.bytes()),
+        }
+    }
+
     pub(crate) fn bump(&self) -> &'a Bump {
         &self.heap.bump
     }

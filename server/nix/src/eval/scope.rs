@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::{Attr, Attrs, Cause, Eval, Res, Stop, Thunk, ThunkSource, Value};
+use super::{Attr, Attrs, Cause, Eval, Res, Stop, Thunk, ThunkSource};
 use crate::{
     Fault, Problem, Span,
     syntax::ir::{Bindings, Bound, Expr, ExprKind, Key, Lambda},
@@ -235,18 +235,23 @@ impl<'a> Eval<'a> {
     }
 
     /// Gives `span` to a result that no user's code is yet responsible for.
+    #[inline]
     pub(crate) fn blame(&self, result: Res<'a>, span: Span) -> Res<'a> {
-        match result {
-            Ok(value) => Ok(Value::or_at(value, span)),
-            Err(Stop::Unknown(why))
+        result.map(|value| value.or_at(span)).map_err(|stop| self.blame_stop(stop, span))
+    }
+
+    #[cold]
+    fn blame_stop(&self, stop: Stop<'a>, span: Span) -> Stop<'a> {
+        match stop {
+            Stop::Unknown(why)
                 if !why.span.is_written() && span.is_written() || !why.span.is_own() && span.is_own() =>
             {
-                Err(Stop::Unknown(self.unknown(why.cause, span)))
+                Stop::Unknown(self.unknown(why.cause, span))
             }
-            Err(Stop::Failed(failure)) if span.is_own() && failure.is_within_inputs() => {
-                Err(self.fail(failure.to_problem().related(span, "used here")))
+            Stop::Failed(failure) if span.is_own() && failure.is_within_inputs() => {
+                self.fail(failure.to_problem().related(span, "used here"))
             }
-            Err(stop) => Err(stop.or_at(span)),
+            stop => stop.or_at(span),
         }
     }
 }

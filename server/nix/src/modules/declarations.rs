@@ -17,6 +17,8 @@ pub struct Declaration<'a> {
     pub name: &'a str,
     builtin: Option<&'a OptionDeclaration<'a>>,
     written: Option<&'a WrittenDeclarations<'a>>,
+    /// Whether only the host declares it, and it is null if nothing defines it.
+    pub(super) is_plainly_optional: bool,
 }
 
 struct WrittenDeclarations<'a> {
@@ -68,6 +70,7 @@ impl<'a> Declaration<'a> {
             name,
             builtin: Some(ev.alloc(OptionDeclaration { ty, fallback, written: None })),
             written: None,
+            is_plainly_optional: matches!(fallback, Fallback::Null),
         }
     }
 
@@ -118,8 +121,8 @@ pub(super) fn combine<'a>(
         let (name, written) =
             (attrs[0].name, Some(ev.alloc(WrittenDeclarations { attrs, system, resolved: Memo::new() })));
         match builtin.binary_search_by_key(&name, |host| host.name) {
-            Ok(index) => all[index].written = written,
-            Err(_) => all.push(Declaration { name, builtin: None, written }),
+            Ok(index) => all[index] = Declaration { written, is_plainly_optional: false, ..all[index] },
+            Err(_) => all.push(Declaration { name, builtin: None, written, is_plainly_optional: false }),
         }
     }
     all.sort_by_key(|declaration| declaration.name);

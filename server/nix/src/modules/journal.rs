@@ -12,16 +12,22 @@ use crate::{
 
 #[derive(Default)]
 pub struct Journal<'a> {
-    reports: RefCell<Vec<MergeError<'a>>>,
-    /// Definitions that took no part in a merge because they may not apply, and are still to be checked.
-    set_aside: RefCell<Vec<(Type<'a>, Def<'a>, Cx<'a>)>>,
-    /// Definitions whose value is written somewhere else, with that place.
-    indirect: RefCell<Vec<(Def<'a>, Span)>>,
+    notes: RefCell<Notes<'a>>,
     pub(super) modules: RefCell<FxHashSet<Span>>,
     /// For each module of a flake input, where the user's own code has it loaded.
     importers: RefCell<FxHashMap<FileId, Span>>,
     pub(super) hits: RefCell<Vec<Hit<'a>>>,
     pub(crate) sources: crate::eval::ThunkSources<'a>,
+}
+
+/// What is noted about the merges of one job, or of whatever is being read.
+#[derive(Default)]
+pub struct Notes<'a> {
+    reports: Vec<MergeError<'a>>,
+    /// Definitions that took no part in a merge because they may not apply, and are still to be checked.
+    set_aside: Vec<(Type<'a>, Def<'a>, Cx<'a>)>,
+    /// Definitions whose value is written somewhere else, with that place.
+    indirect: Vec<(Def<'a>, Span)>,
 }
 
 #[derive(Clone, Copy)]
@@ -43,7 +49,7 @@ pub enum Detail<'a> {
 
 impl<'a> Journal<'a> {
     pub(super) fn report(&self, report: MergeError<'a>) {
-        self.reports.borrow_mut().push(report);
+        self.notes.borrow_mut().reports.push(report);
     }
 
     pub(super) fn note_import(&self, module: FileId, at: Span) {
@@ -59,20 +65,20 @@ impl<'a> Journal<'a> {
     }
 
     pub(super) fn set_aside(&self, ty: Type<'a>, def: Def<'a>, cx: Cx<'a>) {
-        self.set_aside.borrow_mut().push((ty, def, cx));
+        self.notes.borrow_mut().set_aside.push((ty, def, cx));
     }
 
     pub(super) fn note_origin(&self, def: Def<'a>, value: Value<'a>) {
         if !def.value.span().contains(value.span) {
-            self.indirect.borrow_mut().push((def, value.span));
+            self.notes.borrow_mut().indirect.push((def, value.span));
         }
     }
 
     /// Runs `work`, whose faults Nix may catch, so that they are only tentative.
     pub(crate) fn catching<T>(&self, work: impl FnOnce() -> T) -> T {
-        let before = self.reports.borrow().len();
+        let before = self.notes.borrow().reports.len();
         let result = work();
-        self.reports.borrow_mut().iter_mut().skip(before).for_each(|report| report.tentative = true);
+        self.notes.borrow_mut().reports.iter_mut().skip(before).for_each(|report| report.tentative = true);
         result
     }
 
@@ -84,7 +90,7 @@ impl<'a> Journal<'a> {
 
     /// The reports since the last call.
     pub fn take_reports(&self) -> Vec<MergeError<'a>> {
-        self.reports.take()
+        std::mem::take(&mut self.notes.borrow_mut().reports)
     }
 
     /// The places where merges came upon the evaluator's probe, since the last call.
@@ -94,9 +100,12 @@ impl<'a> Journal<'a> {
 
     /// Forgets all that is still noted about merges.
     pub fn clear(&self) {
-        self.reports.take();
-        self.set_aside.take();
-        self.indirect.borrow_mut().clear();
+        self.notes.take();
+    }
+
+    /// Goes on with other `notes`, and gives the present ones.
+    pub fn replace(&self, notes: Notes<'a>) -> Notes<'a> {
+        self.notes.replace(notes)
     }
 }
 
@@ -104,8 +113,14 @@ impl<'a> Eval<'a> {
     /// The names that the value written at `value` came through on its way to the option written at `key`,
     /// or `None` if it is written right there.
     pub fn route(&self, key: Span, value: Span) -> Option<Vec<Span>> {
-        let noted =
-            self.journal.indirect.borrow().iter().rfind(|(def, at)| def.key == key && *at == value).copied();
+        let noted = self
+            .journal
+            .notes
+            .borrow()
+            .indirect
+            .iter()
+            .rfind(|(def, at)| def.key == key && *at == value)
+            .copied();
         noted.map(|(def, _)| self.references_to(def.value))
     }
 
@@ -113,7 +128,7 @@ impl<'a> Eval<'a> {
     /// cycle that Nix never meets.
     pub fn check_set_aside(&self) -> Res<'a, ()> {
         loop {
-            let Some((ty, def, cx)) = self.journal.set_aside.borrow_mut().pop() else { return Ok(()) };
+            let Some((ty, def, cx)) = self.journal.notes.borrow_mut().set_aside.pop() else { return Ok(()) };
             let open =
                 def.condition.or(Some(self.unknown(crate::eval::Cause::Outside("a condition"), def.key)));
             let (cx, def) = (Cx { tentative: true, open, ..cx }, Def { condition: None, ..def });

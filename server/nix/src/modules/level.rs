@@ -29,10 +29,7 @@ pub struct Level<'a> {
 
 impl<'a> Level<'a> {
     pub fn declaration(&self, name: &str) -> Option<&'a Declaration<'a>> {
-        self.declarations
-            .binary_search_by(|declaration| names::compare(declaration.name, name))
-            .ok()
-            .map(|index| &self.declarations[index])
+        names::position(self.declarations, name, |it| it.name).map(|index| &self.declarations[index])
     }
 
     /// Every definition at this level, sorted by name.
@@ -70,57 +67,59 @@ impl<'a> Level<'a> {
     }
 
     pub(super) fn value(&'a self, ev: &Eval<'a>) -> Res<'a> {
-        let mut entries = bumpalo::collections::Vec::with_capacity_in(self.declarations.len(), ev.bump());
-        let mut undeclared = Vec::new();
-        let mut defined = self.zipped.defs;
         // Most options have no definition, and share one value.
         let unknown = match self.cx.opened(self.zipped.open()).open {
             Some(why) => Some(ev.stopped(Stop::Unknown(self.unset(ev, why)?))),
             None => None,
         };
-        for declaration in self.declarations {
-            let name = declaration.name;
-            let mut defs = &[][..];
-            while let Some(first) = defined.first() {
-                let order = names::compare(first.name, name);
-                if order.is_gt() {
-                    break;
-                }
-                let same = defined.iter().skip(1).take_while(|def| names::are_equal(def.name, first.name));
-                let named;
-                (named, defined) = defined.split_at(1 + same.count());
-                if order.is_eq() {
-                    defs = named;
-                    break;
-                }
-                undeclared.push(named);
-            }
-            let builtin = declaration.purely_builtin();
-            let value = match (builtin.filter(|_| defs.is_empty()).map(|option| option.fallback), unknown) {
-                (Some(Fallback::Null), None) => ev.null(),
-                (Some(Fallback::Null | Fallback::Required), Some(unknown)) => unknown,
-                _ => builtin
-                    .and_then(|option| merge::lone_literal(ev, option.ty, defs))
-                    .unwrap_or_else(|| self.lazy_option(ev, declaration, defs, None)),
+        let unset = unknown.unwrap_or(ev.null());
+        let mut entries =
+            ev.bump().alloc_slice_fill_iter(self.declarations.iter().map(|it| Attr::new(it.name, unset)));
+        let (mut undeclared, mut next) = (Vec::new(), 0);
+        for defs in self.zipped.by_name() {
+            let Some(skipped) = names::position(&self.declarations[next..], defs[0].name, |it| it.name)
+            else {
+                undeclared.extend((defs[0].name != "_module").then_some(defs));
+                continue;
             };
-            entries.push(Attr { name, key: first_key(defs), value });
+            let (declaration, attr) = (&self.declarations[next + skipped], &mut entries[next + skipped]);
+            next += skipped + 1;
+            let literal =
+                declaration.purely_builtin().and_then(|option| merge::lone_literal(ev, option.ty, defs));
+            attr.key = first_key(defs);
+            attr.value = literal.unwrap_or_else(|| self.lazy_option(ev, declaration, defs, None));
         }
-        undeclared.extend(defined.chunk_by(|a, b| a.name == b.name));
-        undeclared.retain(|defs| defs[0].name != "_module");
+        for (declaration, attr) in self.declarations.iter().zip(&mut *entries) {
+            let is_required = || {
+                matches!(
+                    declaration.purely_builtin(),
+                    Some(OptionDeclaration { fallback: Fallback::Required, .. })
+                )
+            };
+            if !declaration.is_plainly_optional
+                && attr.value.is_same(unset)
+                && !(unknown.is_some() && is_required())
+            {
+                attr.value = self.lazy_option(ev, declaration, &[], None);
+            }
+        }
 
         let mut open = self.unseen_options;
         if !undeclared.is_empty() {
-            let free = match self.take_undeclared(ev, &undeclared, &mut entries) {
+            let free = match self.take_undeclared(ev, &undeclared, entries) {
                 Ok(free) => free,
                 Err(stop) => Attrs { entries: &[], open: Some(self.cx.recover(ev, stop, Span::NONE)?) },
             };
             open = open.or(free.open);
-            entries.extend(free.entries);
+            entries = ev.heap().alloc_counted(
+                entries.len() + free.entries.len(),
+                entries.iter().chain(free.entries).copied(),
+            );
             entries.sort_by(|a, b| names::compare(a.name, b.name));
         } else if self.instance.collected(ev)?.freeform {
             open = open.or(self.cx.open).or(self.zipped.open());
         }
-        Ok(ev.sorted_attrs(entries.into_bump_slice(), open).or_at(self.cx.place.span))
+        Ok(ev.sorted_attrs(entries, open).or_at(self.cx.place.span))
     }
 
     /// What stands for an option that is not set, where definitions are out of sight for the reason `why`.

@@ -27,7 +27,7 @@ pub use configuration::{Configuration, Entries, Entry, Setup, Unseen};
 pub use declarations::{Declaration, Declared, Fallback, OptionDeclaration};
 pub use definitions::Def;
 pub use instance::Instance;
-pub use journal::{Detail, Journal, MergeError};
+pub use journal::{Detail, Journal, MergeError, Notes};
 pub use level::Level;
 pub(crate) use library::{eval_modules, merge_definitions};
 pub use place::{Place, Step};

@@ -10,10 +10,7 @@ use nix::{
 use crate::{
     base::{Cancelled, Finding, RawFinding, files::Vfs, parallel::Shard},
     engine::{Engine, Evaluation},
-    job::{
-        model::{self, Hole, Node, Value},
-        views::Job,
-    },
+    job::model::{self, Hole, Node, Value},
     project::{ConfigurationSpec, Loader, Root},
 };
 
@@ -189,9 +186,9 @@ fn list_all<'a>(
         let key = entry.key();
         let whole = |value| Node::written(value, key);
         let mut identifier = Identifier::new(ev);
-        let model = match job.value.map(|value| Job::root(ev, value, key, job.unknowns)) {
-            Ok(Some(view)) => model::build(ev, &mut identifier, flavor, view),
-            Err(Stop::Unknown(why)) if why.is_outside() => {
+        let model = match (job.view, job.value) {
+            (Some(view), _) => model::build(ev, &mut identifier, flavor, view),
+            (_, Err(Stop::Unknown(why))) if why.is_outside() => {
                 let parts = entry.defs.iter().map(|def| identifier.identify(def.value));
                 let identity = Identity::combine("job", parts);
                 whole(Value::Unknown(Hole::new(identity, why, key)))

@@ -4,6 +4,7 @@ use nix::{
     Span,
     eval::{self, Attrs, Eval, Identifier, Kind, Piece, Stop, Str, Thunk, Unknown},
 };
+use schema::{Block, Schema, Type};
 
 use super::{Hole, Node, Text, Value};
 
@@ -14,34 +15,42 @@ const MOST_VALUES: u32 = 1_000_000;
 /// The value as Nix holds it, with its nulls, paths and functions. Its holes have no identity, and those of a string
 /// are only marked in its text.
 pub(crate) fn copy_as_evaluated<'a>(ev: &Eval<'a>, value: eval::Value<'a>, key: Span) -> Node {
-    Copier { ev, identifier: None, left: MOST_VALUES }.copy(ev.ready(value), key, DEPTH)
+    Copier { ev, identifier: None, schema: None, left: MOST_VALUES }.copy(
+        ev.ready(value),
+        &Type::Any,
+        key,
+        DEPTH,
+    )
 }
 
-/// The value as JSON would have it.
+/// A job as JSON would have it: without the options that are null, and those that users declare.
 pub(super) fn copy_for_json<'a>(
     ev: &Eval<'a>,
     identifier: &mut Identifier<'_, 'a>,
-    value: eval::Value<'a>,
+    schema: &'static Schema,
+    job: eval::Value<'a>,
     key: Span,
 ) -> Node {
-    Copier { ev, identifier: Some(identifier), left: MOST_VALUES }.copy(ev.ready(value), key, DEPTH)
+    let mut copier = Copier { ev, identifier: Some(identifier), schema: Some(schema), left: MOST_VALUES };
+    copier.copy(ev.ready(job), &Type::Block(schema.job().id), key, DEPTH)
 }
 
 struct Copier<'c, 'e, 'a> {
     ev: &'c Eval<'a>,
-    /// Set when copying for JSON.
+    /// Both are set when copying for JSON.
     identifier: Option<&'c mut Identifier<'e, 'a>>,
+    schema: Option<&'static Schema>,
     left: u32,
 }
 
 impl<'a> Copier<'_, '_, 'a> {
-    fn copy(&mut self, thunk: Thunk<'a>, key: Span, depth: u32) -> Node {
+    fn copy(&mut self, thunk: Thunk<'a>, ty: &Type, key: Span, depth: u32) -> Node {
         let made_at = self.ev.force(thunk).map_or(Span::NONE, |value| value.span).or(key);
         let value = if self.left == 0 || depth == 0 {
             Value::Unknown(Hole::named(None, "a value that is too large", made_at))
         } else {
             self.left -= 1;
-            self.value(thunk, key, depth - 1)
+            self.value(thunk, ty, key, depth - 1)
         };
         let runs = match self.ev.force(thunk).map(|value| value.kind) {
             Ok(Kind::Str(&Str { runs, unknown: None, .. })) if self.identifier.is_some() => runs,
@@ -55,7 +64,7 @@ impl<'a> Copier<'_, '_, 'a> {
         }
     }
 
-    fn value(&mut self, thunk: Thunk<'a>, key: Span, depth: u32) -> Value {
+    fn value(&mut self, thunk: Thunk<'a>, ty: &Type, key: Span, depth: u32) -> Value {
         let kind = match self.ev.force(thunk) {
             Ok(value) => value.kind,
             Err(Stop::Unknown(why)) if why.is_outside() => return Value::Unknown(self.hole(thunk, why)),
@@ -80,15 +89,16 @@ impl<'a> Copier<'_, '_, 'a> {
             Kind::Lambda(..) | Kind::Native(_) if self.identifier.is_some() => Value::Failed,
             Kind::Lambda(..) | Kind::Native(_) => Value::Function,
             Kind::List(list) => Value::List {
-                items: list.items.iter().map(|&item| self.copy(item, key, depth)).collect(),
+                items: list.items.iter().map(|&item| self.copy(item, element_of(ty), key, depth)).collect(),
                 rest: list.open.map(|why| self.hole(thunk, why)),
             },
-            Kind::Attrs(attrs) => self.set(thunk, attrs, key, depth),
+            Kind::Attrs(attrs) => self.set(thunk, attrs, ty, key, depth),
         }
     }
 
-    fn set(&mut self, thunk: Thunk<'a>, attrs: &Attrs<'a>, key: Span, depth: u32) -> Value {
+    fn set(&mut self, thunk: Thunk<'a>, attrs: &Attrs<'a>, ty: &Type, key: Span, depth: u32) -> Value {
         let (mut entries, mut open) = (Vec::new(), attrs.open);
+        let block = self.block(ty);
         // JSON has only the path of a package.
         for attr in attrs.get("outPath").map_or(attrs.entries, std::slice::from_ref) {
             let key = match (self.ev.force(attr.value), self.identifier.is_some()) {
@@ -97,12 +107,18 @@ impl<'a> Copier<'_, '_, 'a> {
                     open = Some(why);
                     continue;
                 }
+                (Ok(value), _) if value.is_null() && block.is_some() => continue,
                 (_, true) => attr.winning_key().or(key),
                 (_, false) => attr.winning_key(),
             };
-            entries.push((attr.name.to_owned(), self.copy(attr.value, key, depth)));
+            let ty = block.map_or(Some(element_of(ty)), |block| Some(&block.field(attr.name)?.ty));
+            entries.extend(ty.map(|ty| (attr.name.to_owned(), self.copy(attr.value, ty, key, depth))));
         }
         Value::Set { entries: entries.into_iter().collect(), rest: open.map(|why| self.hole(thunk, why)) }
+    }
+
+    fn block(&self, ty: &Type) -> Option<&'static Block> {
+        if let &Type::Block(id) = ty { Some(self.schema?.block(id)) } else { None }
     }
 
     fn hole(&mut self, thunk: Thunk<'a>, why: &Unknown<'a>) -> Hole {
@@ -112,6 +128,10 @@ impl<'a> Copier<'_, '_, 'a> {
             thunk.span(),
         )
     }
+}
+
+fn element_of(ty: &Type) -> &Type {
+    if let Type::List(element) | Type::Map(element) = ty { element } else { &Type::Any }
 }
 
 fn join(pieces: Vec<Piece<'_>>) -> Text {

@@ -54,6 +54,7 @@ impl Hole {
                 name => node.get(name).into_iter().for_each(|child| collect(child, rest, found)),
             }
         }
+        root.first_hole()?;
         let mut found = Vec::new();
         paths.iter().for_each(|path| collect(root, path, &mut found));
         Hole::derived(what, &Vec::from_iter(&found))

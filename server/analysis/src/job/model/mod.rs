@@ -37,9 +37,9 @@ pub(crate) fn build<'a>(
     view: Job<'a>,
 ) -> Node {
     let root = view.node();
-    let mut job =
-        copy::copy_for_json(ev, identifier, root.peek().unwrap_or(nix::eval::Value::NULL), root.origin().key);
-    options::drop_unset(flavor.schema, &mut job);
+    let value = root.peek().unwrap_or(nix::eval::Value::NULL);
+    let mut job = copy::copy_for_json(ev, identifier, flavor.schema, value, root.origin().key);
+    options::capitalize_signals(flavor.schema, &mut job);
     let schema = Schema::lenient(Dialect::Current);
     services::name_all(view, &mut job);
     transformers::apply(flavor, &mut job);

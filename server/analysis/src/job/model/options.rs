@@ -31,9 +31,8 @@ const NOT_STORED: [(&str, &[&str]); 7] = [
     ("ServiceCheck", &["advertise"]),
 ];
 
-/// Signals, which the server writes in capitals.
-const CAPITALIZED: [(&str, &[&str]); 3] =
-    [("Template", &["changeSignal"]), ("Vault", &["changeSignal"]), ("WorkloadIdentity", &["changeSignal"])];
+/// The blocks with a `changeSignal`, which the server writes in capitals.
+const WITH_SIGNAL: [&str; 3] = ["Template", "Vault", "WorkloadIdentity"];
 
 fn is_among(table: &[(&str, &[&str])], block: &Block, option: &str) -> bool {
     table.iter().any(|(name, options)| *name == block.name && options.contains(&option))
@@ -47,7 +46,9 @@ fn walk(
     visit: &impl Fn(&'static Block, &mut Node),
 ) {
     visit(block, node);
-    for (name, option) in node.entries_mut().into_iter().flatten() {
+    let options = node.entries_mut().into_iter().flatten();
+    for (name, option) in options.filter(|(_, it)| matches!(it.value, Value::List { .. } | Value::Set { .. }))
+    {
         let Some(ty) = block.field(name).map(|field| &field.ty) else { continue };
         match ty.block().map(|id| schema.block(id)) {
             Some(inner) if matches!(ty, Type::Block(_)) => walk(schema, inner, option, visit),
@@ -57,15 +58,13 @@ fn walk(
     }
 }
 
-/// Leaves out nulls, and the options that users declare, which never reach Nomad.
-pub(super) fn drop_unset(schema: &'static Schema, job: &mut Node) {
+pub(super) fn capitalize_signals(schema: &'static Schema, job: &mut Node) {
     walk(schema, schema.job(), job, &|block, node| {
-        let Some(entries) = node.entries_mut() else { return };
-        entries.retain(|name, option| option.value != Value::Null && block.field(name).is_some());
-        for (name, option) in entries {
-            if let Some(signal) = option.as_str().filter(|_| is_among(&CAPITALIZED, block, name)) {
-                option.value = signal.to_uppercase().as_str().into();
-            }
+        if let Some(option) =
+            WITH_SIGNAL.contains(&block.name).then(|| node.get_mut("changeSignal")).flatten()
+            && let Some(signal) = option.as_str()
+        {
+            option.value = signal.to_uppercase().as_str().into();
         }
     });
 }
@@ -102,10 +101,12 @@ pub(super) fn normalize(schema: &'static Schema, job: &mut Node) {
     walk(schema, schema.job(), job, &|block, node| {
         let Some(entries) = node.entries_mut() else { return };
         entries.retain(|name, option| {
-            let is_block = block.field(name).is_some_and(|field| matches!(field.ty, Type::Block(_)));
-            let has_default = defaults::of(block.name, name).is_some_and(|row| row.applies != Applies::OnUse);
-            let keeps_zero = is_block || has_default || is_among(&KEEP_ZERO, block, name);
-            (keeps_zero || !option.value.is_zero()) && !is_among(&NOT_STORED, block, name)
+            let keeps_zero = || {
+                block.field(name).is_some_and(|field| matches!(field.ty, Type::Block(_)))
+                    || defaults::of(block.name, name).is_some_and(|row| row.applies != Applies::OnUse)
+                    || is_among(&KEEP_ZERO, block, name)
+            };
+            (!option.value.is_zero() || keeps_zero()) && !is_among(&NOT_STORED, block, name)
         });
         for field in block.fields.iter().filter(|field| field.json_is_list) {
             let labels = field.ty.block().into_iter().flat_map(|id| &schema.block(id).fields);
@@ -161,13 +162,13 @@ impl Defaults {
     pub(super) fn fill(&self, block: &'static Block, node: &mut Node) {
         walk(self.schema, block, node, &|block, node| {
             fill_dependent(block.name, node);
-            for row in defaults::in_block(block.name).iter().filter(|row| block.field(row.option).is_some()) {
+            for row in defaults::in_block(block.name) {
                 let applies = match row.applies {
                     Applies::IfUnset | Applies::IfUnsetOrOnUse => node.get(row.option).is_none(),
                     Applies::IfZero => node.lacks(row.option),
                     Applies::OnUse => false,
                 };
-                if applies {
+                if applies && block.field(row.option).is_some() {
                     let value = row.value(Context { job_type: self.job_type, driver: None }).map(Value::from);
                     let value = value
                         .unwrap_or_else(|| self.by_unknown_type(&format!("{}.{}", block.name, row.option)));

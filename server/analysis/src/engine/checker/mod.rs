@@ -1,5 +1,7 @@
 //! Evaluates one configuration and runs the rules on its jobs.
 
+mod job;
+
 use std::{
     borrow::Borrow,
     cell::{Cell, RefCell},
@@ -7,9 +9,9 @@ use std::{
 
 use nix::{
     FileId, Source, Span,
-    eval::{Eval, Failure, Res, Stop, Unknown},
+    eval::{Eval, Stop, Unknown},
     limits::{self, Budget, Limit},
-    modules::{Configuration, Def, Entries, Entry, MergeError, Setup, Unseen},
+    modules::{Configuration, Entries, Entry, MergeError, Setup, Unseen},
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use schema::Dialect;
@@ -19,17 +21,15 @@ use super::{
 };
 use crate::{
     base::{Cancelled, Flavor, RawFinding, SUPPRESSION_PREFIX, Severity},
-    job::{
-        self, Unknowns,
-        footprint::{Footprint, Written},
-        views::Job,
-    },
-    project::{ConfigurationSpec, Configurations, Evidence, FileSummary, Loader, Project},
+    project::{ConfigurationSpec, Evidence, FileSummary, Loader, Project},
     rules::{self, Cx, policy::Policies},
 };
 
 /// How many [importers](ConfigurationResult::importers) of a file are noted. One is enough until its job is edited.
 const MOST_IMPORTERS: usize = 4;
+
+/// How many jobs are evaluated before the rules see them. The code of each step then stays in the processor's cache.
+const JOBS_PER_BATCH: usize = 16;
 
 pub(crate) struct Checker<'e, 'a> {
     pub(crate) ev: &'e Eval<'a>,
@@ -47,17 +47,6 @@ pub(crate) struct Checker<'e, 'a> {
     jobs_interact: Cell<bool>,
     /// How often evaluation has gone past a limit.
     jobs_past_limit: Cell<u32>,
-}
-
-/// One job, evaluated and checked.
-pub(crate) struct CheckedJob<'a> {
-    pub(crate) value: Res<'a>,
-    /// The value as the rules saw it, if it is a set.
-    pub(crate) view: Option<Job<'a>>,
-    pub(crate) findings: Vec<RawFinding>,
-    pub(crate) unknowns: &'a Unknowns<'a>,
-    /// The unknown condition under which the job exists.
-    pub(crate) condition: Option<&'a Unknown<'a>>,
 }
 
 impl<'e, 'a> Checker<'e, 'a> {
@@ -180,14 +169,19 @@ impl<'e, 'a> Checker<'e, 'a> {
         });
         self.policies_of(spec).check_listing(entries.open, spec.site, &mut result.findings);
         self.note_importer(None, &mut result);
-        for (_, entry) in entries.known.iter().enumerate().filter(|(index, entry)| wanted(*index, entry)) {
-            let is_unconfirmed = || entry.defs.iter().any(|def| !loaded.contains(&def.key.file));
-            result.jobs.extend(self.job_result(
-                spec,
-                entry,
-                evidence.as_mut().filter(|_| is_unconfirmed()),
-            )?);
-            self.note_importer(Some(entry.name), &mut result);
+        let own = entries.known.iter().enumerate().filter(|(index, entry)| wanted(*index, entry));
+        for batch in Vec::from_iter(own.map(|(_, entry)| entry)).chunks(JOBS_PER_BATCH) {
+            let mut evaluated = Vec::with_capacity(batch.len());
+            for &entry in batch {
+                evaluated.extend(self.evaluate(spec.flavor, entry)?.map(|job| (entry, job)));
+                self.note_importer(Some(entry.name), &mut result);
+            }
+            for (entry, job) in evaluated {
+                let is_unconfirmed = || entry.defs.iter().any(|def| !loaded.contains(&def.key.file));
+                let evidence = evidence.as_mut().filter(|_| is_unconfirmed());
+                result.jobs.push(self.job_result(spec, entry, job, evidence));
+                self.note_importer(Some(entry.name), &mut result);
+            }
         }
         // An unlisted file is open only in that its own jobs may be defined elsewhere too.
         let explained = spec.unseen.definitions.is_some() || !result.is_complete();
@@ -237,7 +231,7 @@ impl<'e, 'a> Checker<'e, 'a> {
         for file in self.ev.take_used_as_values() {
             self.used_as_values.borrow_mut().insert(file);
             let importers = result.importers.entry(file).or_default();
-            if importers.len() < MOST_IMPORTERS {
+            if importers.len() < MOST_IMPORTERS && !importers.iter().any(|known| known.as_deref() == job) {
                 importers.push(job.map(str::to_owned));
             }
         }
@@ -273,7 +267,7 @@ impl<'e, 'a> Checker<'e, 'a> {
         result.findings.extend(findings.into_iter().filter(is_of_policy));
         for entry in &entries.known {
             let (Some(checked), Ok(job)) = (
-                self.check_job(spec.flavor, rules::check, self.policies, entry, None)?,
+                self.check_job(spec.flavor, rules::check, self.policies, entry)?,
                 result.find_job(entry.name),
             ) else {
                 continue;
@@ -307,173 +301,6 @@ impl<'e, 'a> Checker<'e, 'a> {
         });
         result.in_text.extend((!findings.is_empty()).then(|| (source.id, findings.clone())));
         result.commented.extend(has_comments.then_some(source.id));
-    }
-
-    /// Checks one job of a configuration that is surely nix-nomad's.
-    pub(crate) fn recheck(
-        &self,
-        spec: &ConfigurationSpec<'a>,
-        entry: &Entry<'a>,
-    ) -> Result<Option<JobResult>, Cancelled> {
-        self.job_result(spec, entry, None)
-    }
-
-    fn job_result(
-        &self,
-        spec: &ConfigurationSpec<'a>,
-        entry: &Entry<'a>,
-        evidence: Option<&mut Evidence>,
-    ) -> Result<Option<JobResult>, Cancelled> {
-        let (checked, marks) = self
-            .ev
-            .apart(|| self.check_job(spec.flavor, rules::check, self.policies_of(spec), entry, evidence));
-        let Some(CheckedJob { view, findings, unknowns, condition, .. }) = checked? else {
-            // An edit of what it read may bring the job about.
-            self.ev.add_marks(marks);
-            return Ok(None);
-        };
-        let unknowns = unknowns.all().into_iter().filter(|_| !spec.is_base).flat_map(|(why, reached)| {
-            let source = why.span.or(spec.site);
-            let source = own_places::entry_to(self.ev, &self.project.vfs, source).unwrap_or(source);
-            let is_apart = reached.is_own() && reached != entry.key() && !source.contains(reached);
-            [(source, format!("{why:#}"))]
-                .into_iter()
-                .chain(is_apart.then(|| (reached, format!("{why}, in this option"))))
-        });
-        let defined_in = entry.defs.iter().flat_map(|def| [def.key.file, def.value.span().file]).collect();
-        let unknowns = unknowns.collect();
-        // Last, since what is unknown to it keeps no rule about the job itself from deciding.
-        let footprint = view.and_then(|job| self.footprint(spec.flavor, entry, job, condition.is_none()));
-        Ok(Some(JobResult {
-            name: Some(entry.name.to_owned()),
-            defined_in,
-            unknowns,
-            findings,
-            marks,
-            footprint: footprint.map(Box::new),
-        }))
-    }
-
-    fn footprint(
-        &self,
-        flavor: Flavor,
-        entry: &Entry<'a>,
-        job: Job<'a>,
-        is_certain: bool,
-    ) -> Option<Footprint> {
-        let at = own_places::entry_to(self.ev, &self.project.vfs, entry.key()).unwrap_or(entry.key());
-        let source =
-            |def: &Def<'a>| Some(def.value.peek()?.ok()?.span.file).filter(|file| *file != def.key.file);
-        let (name, sources) =
-            (Written { value: entry.name.to_owned(), at }, entry.defs.iter().filter_map(source));
-        Footprint::of(flavor, job, name, sources.collect(), is_certain)
-    }
-
-    /// The footprint of the HCL job at `path`, if it converts.
-    pub(super) fn footprint_of_hcl(
-        &mut self,
-        configurations: &Configurations<'_, 'a>,
-        path: &str,
-    ) -> Option<Footprint> {
-        let (ev, spec) = (self.ev, configurations.of_hcl(path));
-        let configuration = self.configure(&spec, false);
-        let entries = configuration.entries(ev, spec.flavor.dialect.root());
-        let footprint = entries.ok().and_then(|entries| {
-            let entry = entries.known.first()?;
-            let (job, _) = entry.value(ev)?;
-            let unknowns = ev.alloc(Unknowns::default());
-            job::read(ev, spec.flavor.schema, job, entry.key(), unknowns).ok()?;
-            let job = Job::root(ev, job.ok()?, entry.key(), unknowns)?;
-            let mut footprint = self.footprint(spec.flavor, entry, job, true)?;
-            let written = entry.defs.first()?.value.peek()?.ok()?.span;
-            footprint.spans_mut().for_each(|span| *span = span.or(written));
-            Some(footprint)
-        });
-        ev.journal.clear();
-        footprint
-    }
-
-    /// The job, or `None` if no definition of it applies.
-    pub(crate) fn job(&self, flavor: Flavor, entry: &Entry<'a>) -> Result<Option<CheckedJob<'a>>, Cancelled> {
-        self.check_job(flavor, rules::check, Policies::default(), entry, None)
-    }
-
-    /// Like [`job`](Self::job), without the findings that only Nomad would have.
-    pub(crate) fn job_in_nix(
-        &self,
-        flavor: Flavor,
-        entry: &Entry<'a>,
-    ) -> Result<Option<CheckedJob<'a>>, Cancelled> {
-        self.check_job(flavor, rules::check_for_nix, Policies::default(), entry, None)
-    }
-
-    fn check_job(
-        &self,
-        flavor: Flavor,
-        check: rules::Check,
-        policies: Policies<'a>,
-        entry: &Entry<'a>,
-        evidence: Option<&mut Evidence>,
-    ) -> Result<Option<CheckedJob<'a>>, Cancelled> {
-        let ev = self.ev;
-        self.reset_budget();
-        let Some((value, condition)) = entry.value(ev) else { return Ok(None) };
-        let unknowns = ev.alloc(Unknowns::default());
-        let mut findings = Vec::new();
-        let read = job::read(ev, flavor.schema, value, entry.key(), unknowns)
-            .and_then(|failures| ev.check_set_aside().map(|()| failures));
-        let view = value.ok().and_then(|value| Job::root(ev, value, entry.key(), unknowns));
-        let mut undecided;
-        match read {
-            Ok(failures) => {
-                findings.extend(self.findings(failures.into_iter().map(Failure::to_problem)));
-                if let Some(job) = view {
-                    let mut cx = Cx::new(
-                        ev,
-                        &self.project.vfs,
-                        flavor,
-                        &self.project.settings,
-                        &self.project.agents,
-                        &mut findings,
-                    );
-                    check(&mut cx, job);
-                    undecided = policies.check(&mut cx, job);
-                } else {
-                    let failure = ev.unknown(nix::eval::Cause::EarlierFailure, entry.key());
-                    undecided = policies.all_undecided(if let Err(Stop::Unknown(why)) = value {
-                        why
-                    } else {
-                        failure
-                    });
-                }
-            }
-            Err(stop) => {
-                let why = self.report_stop(stop, entry.key(), &mut findings)?;
-                unknowns.note(why, Span::NONE);
-                undecided = policies.all_undecided(ev.unknown(nix::eval::Cause::EarlierFailure, why.span));
-            }
-        }
-        if let Some(condition) = condition {
-            unknowns.note(condition, Span::NONE);
-            let optional = findings.iter_mut().filter(|finding| !finding.is_mandatory);
-            optional.for_each(|finding| finding.severity = finding.severity.min(Severity::Warning));
-        }
-        let reports = ev.journal.take_reports();
-        evidence.into_iter().for_each(|evidence| evidence.add_job(flavor, value, &reports));
-        findings.extend(self.take_findings(flavor, reports));
-        if findings.len() > limits::FINDINGS {
-            findings.truncate(limits::FINDINGS);
-            let is_mandatory = policies.has_hard_ones();
-            findings.push(RawFinding { is_mandatory, ..rules::from_limit(Limit::Findings, entry.key()) });
-        }
-        // The error in the modules has been made mandatory, and says it once for all jobs.
-        undecided.retain(|undecided| undecided.why.is_outside() || !self.has_broken_modules.get());
-        policies.report_undecided(&undecided, entry.key(), &mut findings);
-        own_places::assign(ev, &self.project.vfs, &mut findings, |at| {
-            let name = || entry.defs.iter().map(|def| def.key).find(|key| key.is_own());
-            value.ok().and_then(|job| own_places::in_job(ev, job, at)).or_else(name)
-        });
-        Ok(Some(CheckedJob { value, view, findings, unknowns, condition }))
     }
 
     fn reset_budget(&self) {
