@@ -20,6 +20,7 @@ mod recheck_helper;
 mod results;
 mod run;
 mod scope;
+mod shares;
 mod usage;
 mod users;
 mod visit;

@@ -8,7 +8,10 @@ use nix::{
     modules::Hit,
 };
 
-use super::{Checker, Engine, Focus, users::UsersOfFile};
+use super::{
+    Checker, Engine, Focus,
+    users::{MARKER, UsersOfFile},
+};
 use crate::{base::Flavor, project::ConfigurationSpec};
 
 /// Where evaluation met the place.
@@ -42,8 +45,12 @@ impl Engine {
             let mut attempts = [false, true]
                 .into_iter()
                 .flat_map(|exhaustive| specs.iter().map(move |spec| (spec, exhaustive)));
+            // Whether an unused file is another tool's goes by the faults of the whole job.
+            let ends_search = |hit: &Hit<'_>| {
+                users.has_any() && !hit.is_tentative() && hit.defs.iter().any(|def| def.name == MARKER)
+            };
             let found = attempts.find_map(|(spec, exhaustive)| {
-                Some((spec.flavor, search(&mut evaluation.checker, spec, exhaustive, place)?))
+                Some((spec.flavor, search(&mut evaluation.checker, spec, exhaustive, place, &ends_search)?))
             });
             if users.is_foreign(ev) {
                 return None;
@@ -60,6 +67,7 @@ fn search<'a>(
     spec: &ConfigurationSpec<'a>,
     exhaustive: bool,
     place: Span,
+    ends_search: &dyn Fn(&Hit<'a>) -> bool,
 ) -> Option<Option<Hit<'a>>> {
     let ev = checker.ev;
     // A value that passes through a user's option before it reaches nix-nomad's is first of all the user's.
@@ -76,7 +84,7 @@ fn search<'a>(
     });
     let in_job = |job: &nix::modules::Entry<'a>| {
         ev.reset_budget();
-        _ = ev.explore(ev.ready(job.value(ev)?.0.unwrap_or(Value::NULL)));
+        _ = ev.explore_until(ev.ready(job.value(ev)?.0.unwrap_or(Value::NULL)), ends_search);
         take_hit().or_else(|| ev.probed_call.get().map(|_| None))
     };
     let mut jobs = jobs.iter().take_while(|_| !ev.cancel.is_set());

@@ -6,7 +6,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use nix::{FileError, FileId, Source, modules::Entry};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Checker, ConfigurationResult, Evaluation, evaluation, reach::Reach};
+use super::{Checker, ConfigurationResult, Evaluation, evaluation, reach::Reach, shares::Shares};
 use crate::{
     base::{
         Cancel, Cancelled, RawFinding,
@@ -69,11 +69,16 @@ pub(super) fn check_all(
     previous: &[ConfigurationResult],
     cancel: &Cancel,
 ) -> Result<Results, Cancelled> {
-    let mut all = gather(parallel::shards(size_of(project, previous), |shard| {
-        with_checker(project, cancel, |configurations, checker| {
-            check_shard(checker, &configurations.specs, shard)
-        })
-    }))?;
+    let run = |shares: &Shares| {
+        gather(parallel::shards(size_of(project, previous), |shard| {
+            with_checker(project, cancel, |configurations, checker| {
+                check_shard(checker, &configurations.specs, shard, shares)
+            })
+        }))
+    };
+    let shares = Shares::default();
+    let first = run(&shares)?;
+    let mut all = shares.for_repeat().map_or(Ok(first), |fixed| run(&fixed))?;
     let callers = all.results.iter().filter(|_| all.is_flake).filter_map(|result| result.made_in).collect();
 
     let mut findings = syntax_errors_of_callers(project);
@@ -253,14 +258,24 @@ fn check_shard<'a>(
     checker: &mut Checker<'_, 'a>,
     specs: &[ConfigurationSpec<'a>],
     shard: Shard,
+    shares: &Shares,
 ) -> Result<Vec<ConfigurationResult>, Cancelled> {
     let (mut results, loaded) = (Vec::new(), &FxHashSet::default());
+    checker.has_fault = shares.has_fault.clone();
+    let last = specs.iter().rposition(|spec| !spec.is_guess);
     for (index, spec) in specs.iter().enumerate() {
+        let is_own = |position| shard.has(index + position);
         // Whether a guess is about nix-nomad at all is decided from all its jobs together.
         let result = match (spec.is_guess, shard.has(index)) {
             (true, false) => None,
             (true, true) => checker.check(spec, loaded, &|_, _| true)?,
-            (false, _) => checker.check(spec, loaded, &|position, _| shard.has(index + position))?,
+            _ if Some(index) == last => checker.check_and_take_over(
+                spec,
+                loaded,
+                &|position, _| is_own(position) && shares.take(position),
+                &|position| !is_own(position) && shares.take_over(position),
+            )?,
+            _ => checker.check(spec, loaded, &|position, _| is_own(position))?,
         };
         results.extend(result.map(|result| ConfigurationResult { spec: index, ..result }));
     }

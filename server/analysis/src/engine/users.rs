@@ -1,5 +1,7 @@
 //! Finds the configurations that use a file, and what to assume for a file that none uses.
 
+use std::cell::OnceCell;
+
 use nix::{Source, Span, eval::Eval, modules::Detail};
 use schema::Dialect;
 
@@ -16,7 +18,7 @@ pub(crate) const MARKER: &str = "nixNomadLsCursor";
 pub(super) struct UsersOfFile<'e> {
     engine: &'e Engine,
     source: &'e Source,
-    summary: FileSummary,
+    summary: OnceCell<FileSummary>,
     results: Vec<&'e ConfigurationResult>,
 }
 
@@ -25,12 +27,20 @@ impl<'e> UsersOfFile<'e> {
         // Results list only code, so any of them may have read a template.
         let is_data = !source.path.ends_with(".nix");
         let results = engine.results().iter().filter(|result| is_data || result.files.contains(&source.id));
-        UsersOfFile { engine, source, summary: FileSummary::of(source), results: results.collect() }
+        UsersOfFile { engine, source, summary: OnceCell::new(), results: results.collect() }
+    }
+
+    pub(super) fn has_any(&self) -> bool {
+        !self.results.is_empty()
+    }
+
+    fn summary(&self) -> &FileSummary {
+        self.summary.get_or_init(|| FileSummary::of(self.source))
     }
 
     /// Whether the file has no jobs, and nothing uses it.
     pub(super) fn is_unattached(&self) -> bool {
-        self.results.is_empty() && self.summary.dialect.is_none()
+        !self.has_any() && self.summary().dialect.is_none()
     }
 
     /// Where only unlisted files use it, a job file is first taken alone.
@@ -38,7 +48,7 @@ impl<'e> UsersOfFile<'e> {
         let wired = self.results.iter().filter(|user| user.unlisted.is_none());
         let mut specs: Vec<_> = wired.filter_map(|user| evaluation.spec_of(user)).collect();
         if specs.is_empty() {
-            let (path, dialect) = (&*self.source.path, self.summary.dialect);
+            let (path, dialect) = (&*self.source.path, self.summary().dialect);
             let own =
                 dialect.and_then(|it| self.engine.results.reach.unlisted_at(path, it).into_iter().next());
             let others = self.results.iter().filter_map(|user| user.unlisted.as_ref());
@@ -52,14 +62,14 @@ impl<'e> UsersOfFile<'e> {
     /// the names that evaluation has found no option for do.
     pub(super) fn is_foreign(&self, ev: &Eval<'_>) -> bool {
         let is_undeclared = |detail| matches!(detail, Detail::Undeclared(def, _) if def.name != MARKER);
-        match self.summary.tool {
-            _ if !self.results.is_empty() => false,
-            Tool::Other => true,
-            Tool::Unclear if !self.summary.words.has_task() => {
-                ev.journal.take_reports().iter().any(|report| is_undeclared(report.detail))
+        !self.has_any()
+            && match self.summary().tool {
+                Tool::Other => true,
+                Tool::Unclear if !self.summary().words.has_task() => {
+                    ev.journal.take_reports().iter().any(|report| is_undeclared(report.detail))
+                }
+                _ => false,
             }
-            _ => false,
-        }
     }
 }
 

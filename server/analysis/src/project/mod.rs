@@ -133,7 +133,13 @@ impl Project {
             self.changed = None;
             self.find_declarations();
         }
-        walked.into_iter().for_each(|path| self.add(path, Membership::Walked));
+        let is_new =
+            |path: &String| self.files.get(path).is_none_or(|it| it.membership != Membership::Walked);
+        let mut new: BTreeSet<_> = walked.into_iter().filter(is_new).collect();
+        self.changed.take_if(|_| !new.is_empty());
+        let file = || File { summary: FileSummary::default(), membership: Membership::Walked };
+        self.files.append(&mut new.iter().map(|path| (path.clone(), file())).collect());
+        self.unsummarized.append(&mut new);
     }
 
     /// Counts the file at `path` among the project's, if it lies there.

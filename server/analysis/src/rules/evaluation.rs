@@ -136,8 +136,9 @@ fn perhaps_unescaped(problem: &Problem, source: Option<Arc<Source>>) -> RawFindi
 
 /// A shell's `${X:-y}`, which evaluation does not stumble on. It is only a warning, since the string may be unused.
 pub(crate) fn silent_interpolations(source: &Source) -> impl Iterator<Item = RawFinding> {
-    source.text.match_indices('$').filter(|&(at, _)| has_shell_operator(&source.text[at..])).filter_map(
-        |(at, _)| {
+    memchr::memchr_iter(b'$', source.text.as_bytes())
+        .filter(|&at| has_shell_operator(&source.text[at..]))
+        .filter_map(|at| {
             let interpolation = interpolation_at(source, at as u32)?;
             let is_url = usize::from(interpolation.text_range().start()) == at
                 && interpolation.first_child()?.kind() == SyntaxKind::NODE_LITERAL;
@@ -146,8 +147,7 @@ pub(crate) fn silent_interpolations(source: &Source) -> impl Iterator<Item = Raw
                 severity: Severity::Warning,
                 ..unescaped(source, &interpolation, reading)
             })
-        },
-    )
+        })
 }
 
 pub(crate) fn from_limit(limit: Limit, at: Span) -> RawFinding {

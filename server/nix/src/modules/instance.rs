@@ -76,7 +76,13 @@ impl<'a> Instance<'a> {
 
     /// The options, and why there may be more. They are apart from the definitions, which may depend on them.
     pub(super) fn declarations(&'a self, ev: &Eval<'a>) -> Res<'a, Declarations<'a>> {
-        let collected = self.collected(ev)?;
+        self.declarations_in(ev, self.collected(ev)?)
+    }
+
+    fn declarations_in(&'a self, ev: &Eval<'a>, collected: Collected<'a>) -> Res<'a, Declarations<'a>> {
+        if collected.options.is_empty() {
+            return Ok((self.options, self.unseen_options.or(collected.unknown)));
+        }
         self.declarations.get(
             ev,
             "which options a module declares cannot depend on `config` or `options`",
@@ -96,7 +102,8 @@ impl<'a> Instance<'a> {
     }
 
     pub(super) fn top(&'a self, ev: &Eval<'a>) -> Res<'a, &'a Level<'a>> {
-        let (collected, (declarations, unseen_options)) = (self.collected(ev)?, self.declarations(ev)?);
+        let collected = self.collected(ev)?;
+        let (declarations, unseen_options) = self.declarations_in(ev, collected)?;
         let cycle =
             "which options a module defines cannot depend on `config`; use `lib.mkIf` in place of `if`";
         self.top.get(ev, cycle, || {
@@ -108,7 +115,10 @@ impl<'a> Instance<'a> {
 
     /// The merged options, each computed on first use.
     pub fn config(&'a self, ev: &Eval<'a>) -> Res<'a> {
-        let top = self.top(ev)?;
+        self.config_of(ev, self.top(ev)?)
+    }
+
+    fn config_of(&'a self, ev: &Eval<'a>, top: &'a Level<'a>) -> Res<'a> {
         self.config.get(ev, "which attributes a free-form module has cannot depend on its `config`", || {
             top.value(ev)
         })
@@ -116,8 +126,12 @@ impl<'a> Instance<'a> {
 
     /// Like [`config`](Self::config), but undeclared options in groups are looked for too.
     pub(super) fn checked_config(&'a self, ev: &Eval<'a>) -> Res<'a> {
-        let config = self.config(ev)?;
-        check_groups(ev, self.top(ev)?.declarations, config)?;
+        let top = self.top(ev)?;
+        let config = self.config_of(ev, top)?;
+        // The host declares no groups.
+        if !std::ptr::eq(top.declarations, self.options) {
+            check_groups(ev, top.declarations, config)?;
+        }
         Ok(config)
     }
 

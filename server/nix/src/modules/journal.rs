@@ -138,13 +138,21 @@ impl<'a> Eval<'a> {
 
     /// Forces all of a merged value, so that its faults reach the journal.
     pub fn explore(&self, thunk: Thunk<'a>) -> Res<'a, ()> {
-        self.explore_to(thunk, 24)
+        self.explore_until(thunk, &|_| false)
+    }
+
+    /// Like [`explore`](Self::explore), but ends at a hit that is `wanted`.
+    pub fn explore_until(&self, thunk: Thunk<'a>, wanted: &dyn Fn(&Hit<'a>) -> bool) -> Res<'a, ()> {
+        self.explore_to(thunk, 24, wanted)
     }
 
     /// Options of no fixed type can hold cyclic values, hence the depth.
-    fn explore_to(&self, thunk: Thunk<'a>, depth: u32) -> Res<'a, ()> {
+    fn explore_to(&self, thunk: Thunk<'a>, depth: u32, wanted: &dyn Fn(&Hit<'a>) -> bool) -> Res<'a, ()> {
+        if self.journal.hits.borrow().last().is_some_and(wanted) {
+            return Ok(());
+        }
         self.step(thunk.span())?;
-        let descend = |inner| if depth == 0 { Ok(()) } else { self.explore_to(inner, depth - 1) };
+        let descend = |inner| if depth == 0 { Ok(()) } else { self.explore_to(inner, depth - 1, wanted) };
         match self.force(thunk).map(|value| value.kind) {
             Ok(Kind::Attrs(attrs)) if attrs.get("_type").is_none() => {
                 attrs.entries.iter().try_for_each(|attr| descend(attr.value))

@@ -90,17 +90,12 @@ impl<'a> Level<'a> {
             attr.value = literal.unwrap_or_else(|| self.lazy_option(ev, declaration, defs, None));
         }
         for (declaration, attr) in self.declarations.iter().zip(&mut *entries) {
-            let is_required = || {
-                matches!(
-                    declaration.purely_builtin(),
-                    Some(OptionDeclaration { fallback: Fallback::Required, .. })
-                )
-            };
-            if !declaration.is_plainly_optional
-                && attr.value.is_same(unset)
-                && !(unknown.is_some() && is_required())
-            {
-                attr.value = self.lazy_option(ev, declaration, &[], None);
+            if !declaration.is_plainly_optional && attr.value.is_same(unset) {
+                attr.value = match (declaration.purely_builtin().map(|option| option.fallback), unknown) {
+                    (Some(Fallback::Required), Some(unknown)) => unknown,
+                    (Some(Fallback::Name), None) if ev.probe.is_none() => ev.ready(self.instance.name(ev)),
+                    _ => self.lazy_option(ev, declaration, &[], None),
+                };
             }
         }
 
@@ -116,8 +111,10 @@ impl<'a> Level<'a> {
                 entries.iter().chain(free.entries).copied(),
             );
             entries.sort_by(|a, b| names::compare(a.name, b.name));
-        } else if self.instance.collected(ev)?.freeform {
-            open = open.or(self.cx.open).or(self.zipped.open());
+        } else if let Some(why) = self.cx.open.or(self.zipped.open())
+            && self.instance.collected(ev)?.freeform
+        {
+            open = open.or(Some(why));
         }
         Ok(ev.sorted_attrs(entries, open).or_at(self.cx.place.span))
     }

@@ -101,6 +101,16 @@ fn by_type<'a>(
     defs: &[Checked<'a>],
     unknown: Option<&'a Unknown<'a>>,
 ) -> Res<'a> {
+    // Nearly every option may be null, and has one definition that is not.
+    let ty = match ty {
+        Type::NullOr(&inner)
+            if defs.iter().all(|it| it.def.condition.is_none() && !it.value.is_null())
+                && !defs.is_empty() =>
+        {
+            inner
+        }
+        _ => ty,
+    };
     let certain = || defs.iter().filter(|checked| checked.def.condition.is_none());
     let unsure = unknown.or(defs.iter().find_map(|checked| checked.def.condition));
     let Some(first) = certain().next() else {

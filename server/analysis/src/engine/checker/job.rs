@@ -171,6 +171,9 @@ impl<'a> Checker<'_, 'a> {
             Ok(failures) => findings.extend(self.findings(failures.into_iter().map(Failure::to_problem))),
             Err(stop) => stopped = Some(self.report_stop(stop, entry.key(), &mut findings)?),
         }
+        if !findings.is_empty() {
+            self.note_fault();
+        }
         let view = value.ok().and_then(|value| Job::root(ev, value, entry.key(), unknowns));
         Ok(Some(EvaluatedJob {
             job: CheckedJob { value, view, findings, unknowns, condition },

@@ -5,8 +5,13 @@ mod job;
 use std::{
     borrow::Borrow,
     cell::{Cell, RefCell},
+    sync::{
+        Arc, LazyLock,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
+use memchr::memmem::Finder;
 use nix::{
     FileId, Source, Span,
     eval::{Eval, Stop, Unknown},
@@ -47,6 +52,8 @@ pub(crate) struct Checker<'e, 'a> {
     jobs_interact: Cell<bool>,
     /// How often evaluation has gone past a limit.
     jobs_past_limit: Cell<u32>,
+    /// Set once evaluation fails or goes past a limit.
+    pub(super) has_fault: Arc<AtomicBool>,
 }
 
 impl<'e, 'a> Checker<'e, 'a> {
@@ -62,6 +69,7 @@ impl<'e, 'a> Checker<'e, 'a> {
             has_broken_modules: Cell::new(false),
             jobs_interact: Cell::new(false),
             jobs_past_limit: Cell::new(0),
+            has_fault: Arc::default(),
         }
     }
 
@@ -147,6 +155,17 @@ impl<'e, 'a> Checker<'e, 'a> {
         loaded: &FxHashSet<FileId>,
         wanted: &dyn Fn(usize, &Entry<'a>) -> bool,
     ) -> Result<Option<ConfigurationResult>, Cancelled> {
+        self.check_and_take_over(spec, loaded, wanted, &|_| false)
+    }
+
+    /// Like [`check`](Self::check), and then checks the jobs that are `left` by others, from the last one back.
+    pub(super) fn check_and_take_over(
+        &mut self,
+        spec: &ConfigurationSpec<'a>,
+        loaded: &FxHashSet<FileId>,
+        wanted: &dyn Fn(usize, &Entry<'a>) -> bool,
+        left: &dyn Fn(usize) -> bool,
+    ) -> Result<Option<ConfigurationResult>, Cancelled> {
         self.usage.begin(self.ev);
         let mut result = ConfigurationResult {
             name: spec.name.map(str::to_owned),
@@ -169,10 +188,12 @@ impl<'e, 'a> Checker<'e, 'a> {
         });
         self.policies_of(spec).check_listing(entries.open, spec.site, &mut result.findings);
         self.note_importer(None, &mut result);
-        let own = entries.known.iter().enumerate().filter(|(index, entry)| wanted(*index, entry));
-        for batch in Vec::from_iter(own.map(|(_, entry)| entry)).chunks(JOBS_PER_BATCH) {
-            let mut evaluated = Vec::with_capacity(batch.len());
-            for &entry in batch {
+        let all = || entries.known.iter().enumerate();
+        let own = all().filter(|(position, entry)| wanted(*position, entry));
+        let mut pending = own.chain(all().rev().filter(|(position, _)| left(*position))).peekable();
+        while pending.peek().is_some() {
+            let mut evaluated = Vec::new();
+            for (_, entry) in pending.by_ref().take(JOBS_PER_BATCH) {
                 evaluated.extend(self.evaluate(spec.flavor, entry)?.map(|job| (entry, job)));
                 self.note_importer(Some(entry.name), &mut result);
             }
@@ -288,6 +309,7 @@ impl<'e, 'a> Checker<'e, 'a> {
 
     /// Adds what the file's text shows without being evaluated.
     pub(crate) fn check_text(&self, source: &Source, result: &mut ConfigurationResult) {
+        static PREFIX: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(SUPPRESSION_PREFIX));
         let mut texts = self.texts.borrow_mut();
         let (findings, has_comments) = texts.entry(source.id).or_insert_with(|| {
             let mut findings: Vec<_> = self
@@ -297,10 +319,14 @@ impl<'e, 'a> Checker<'e, 'a> {
             // Most of an input's text has nothing to do with the user's jobs.
             findings.retain(|finding| finding.severity == Severity::Error || !source.id.is_input());
             own_places::assign(self.ev, &self.project.vfs, &mut findings, |_| None);
-            (findings, source.text.contains(SUPPRESSION_PREFIX))
+            (findings, PREFIX.find(source.text.as_bytes()).is_some())
         });
         result.in_text.extend((!findings.is_empty()).then(|| (source.id, findings.clone())));
         result.commented.extend(has_comments.then_some(source.id));
+    }
+
+    fn note_fault(&self) {
+        self.has_fault.store(true, Ordering::SeqCst);
     }
 
     fn reset_budget(&self) {
@@ -320,6 +346,9 @@ impl<'e, 'a> Checker<'e, 'a> {
         findings: &mut Vec<RawFinding>,
     ) -> Result<&'a Unknown<'a>, Cancelled> {
         let ev = self.ev;
+        if !matches!(stop, Stop::Unknown(_)) {
+            self.note_fault();
+        }
         Ok(match stop.or_at(span) {
             Stop::Unknown(why) => why,
             Stop::Limit(Limit::Cancelled, _) => return Err(Cancelled),
@@ -375,6 +404,7 @@ impl<'e, 'a> Checker<'e, 'a> {
 
     /// An option outside the jobs is merged once, for whichever job reads it first.
     fn note_shared_option(&self, flavor: Flavor, report: &MergeError<'a>) {
+        self.note_fault();
         if report.place.outwards().filter_map(|place| place.name()).last() != Some(flavor.dialect.root()) {
             self.jobs_interact.set(true);
         }

@@ -232,7 +232,7 @@ impl Report {
         let (project, results) = (&engine.project, engine.results());
         let several =
             results.iter().filter_map(|result| result.name.as_ref()).collect::<BTreeSet<_>>().len() > 1;
-        let mut jobs = BTreeMap::new();
+        let mut jobs = Vec::new();
         for (index, result) in results.iter().enumerate() {
             let extent = Extent::of(engine, scope, result);
             let dependents = Dependents::in_scope(project, result, scope, extent == Extent::Mandatory);
@@ -244,10 +244,12 @@ impl Report {
                 let unknowns = if is_explained { &job.unknowns } else { &result.joint.unknowns };
                 // What is never built need not be known in full.
                 let unknowns = if extent == Extent::All { &unknowns[..] } else { &[] };
-                jobs.entry((result.name.as_ref().ok_or(index), &job.name)).or_insert(unknowns);
+                jobs.push(((result.name.as_ref().ok_or(index), &job.name), unknowns));
             }
         }
-        self.jobs_checked += jobs.keys().filter(|(_, name)| name.is_some()).count();
+        jobs.sort_by_key(|&(job, _)| job);
+        jobs.dedup_by_key(|&mut (job, _)| job);
+        self.jobs_checked += jobs.iter().filter(|((_, name), _)| name.is_some()).count();
         for ((configuration, name), unknowns) in jobs.into_iter().filter(|(_, unknowns)| !unknowns.is_empty())
         {
             let causes =

@@ -86,7 +86,12 @@ fn first(text: &[u8]) -> Option<(SyntaxKind, usize)> {
 
 /// A token that starts with a character that a relative path may start with.
 fn word_or_path(text: &[u8]) -> Option<(SyntaxKind, usize)> {
-    let (run, after) = text.split_at(count(text, is_in_path_step));
+    // Most are a name with nothing joined to it.
+    let name = count(text, |byte| IN_PLAIN_NAME[usize::from(byte)]);
+    if let ([b'a'..=b'z', ..], [b' ' | b';' | b',' | b')' | b'\n', ..]) = text.split_at(name) {
+        return Some((word(&text[..name])?, name));
+    }
+    let (run, after) = text.split_at(name + count(&text[name..], is_in_path_step));
     match after {
         _ if run.len() > LONGEST_RUN => return None,
         [b'/', b'/', ..] | [b':', b' ' | b'\n' | b'\r', ..] => {}
@@ -150,6 +155,7 @@ fn is_in_path_step(byte: u8) -> bool {
 }
 
 static IN_PATH_STEP: [bool; 256] = letters_and_digits_with(b"_.+-");
+static IN_PLAIN_NAME: [bool; 256] = letters_and_digits_with(b"_-");
 static IN_NAME: [bool; 256] = letters_and_digits_with(b"_-'");
 
 const fn letters_and_digits_with(mut others: &[u8]) -> [bool; 256] {
