@@ -5,6 +5,7 @@ use std::borrow::Cow;
 const KEYWORDS: [&str; 9] = ["assert", "else", "if", "in", "inherit", "let", "rec", "then", "with"];
 
 /// The candidate that differs least from `name`, if it is close enough to be a typo.
+#[cold]
 pub fn closest<'c>(name: &str, candidates: impl IntoIterator<Item = &'c str>) -> Option<&'c str> {
     if name.len() > 100 {
         return None;
@@ -56,6 +57,7 @@ pub fn escape(text: &str) -> String {
 }
 
 /// Like [`quote`], but cut short to fit in a message.
+#[cold]
 pub fn quote_short(text: &str) -> String {
     match text.char_indices().nth(60) {
         Some((end, _)) => quote(&format!("{}…", &text[..end])),

@@ -1,4 +1,6 @@
 //! What a rule reports through.
+//!
+//! Reporting is `#[cold]`, which moves the wording of findings out of the code that runs for every job.
 
 use std::{rc::Rc, sync::Arc};
 
@@ -99,6 +101,7 @@ impl<'c, 'a> Cx<'c, 'a> {
 
     /// Reports a bad value where it is written. If it came through names and helpers, those are related places.
     /// Of several errors about one value, [`precedence`] keeps one.
+    #[cold]
     pub(super) fn report(
         &mut self,
         rule: &'static Rule,
@@ -110,6 +113,7 @@ impl<'c, 'a> Cx<'c, 'a> {
 
     /// Reports two values that do not go together: at the first, unless it is a default. It follows from an error
     /// about either.
+    #[cold]
     pub(super) fn report_pair<A, B>(
         &mut self,
         rule: &'static Rule,
@@ -126,6 +130,7 @@ impl<'c, 'a> Cx<'c, 'a> {
     }
 
     /// Reports on a name: an option that should not be there, or the block that lacks something.
+    #[cold]
     pub(super) fn report_key(
         &mut self,
         rule: &'static Rule,
@@ -136,6 +141,7 @@ impl<'c, 'a> Cx<'c, 'a> {
     }
 
     /// Reports on an option's name, unless there turns out to be an error anywhere in the option.
+    #[cold]
     pub(super) fn report_unless_rejected(
         &mut self,
         rule: &'static Rule,
@@ -146,6 +152,7 @@ impl<'c, 'a> Cx<'c, 'a> {
     }
 
     /// Reports a duration that is a bare number, unless a finding about its length can say so.
+    #[cold]
     pub(super) fn report_bare_duration(
         &mut self,
         rule: &'static Rule,
@@ -157,6 +164,7 @@ impl<'c, 'a> Cx<'c, 'a> {
     }
 
     /// Reports a value that the module system refuses, once for all the options that it ends up in.
+    #[cold]
     pub(super) fn report_mistyped(
         &mut self,
         rule: &'static Rule,

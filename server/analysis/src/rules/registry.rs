@@ -113,6 +113,7 @@ impl Rule {
         )
     }
 
+    #[cold]
     pub(crate) fn at(&'static self, at: Span, message: impl Into<String>) -> RawFinding {
         let (related, fixes) = (Vec::new(), Vec::new());
         RawFinding {

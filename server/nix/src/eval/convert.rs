@@ -16,6 +16,7 @@ pub enum Coercion {
 
 impl<'a> Eval<'a> {
     /// The failure for `value`, used at `span`, not being `wanted`.
+    #[cold]
     pub fn expected(&self, wanted: &str, value: Value<'a>, span: Span) -> Stop<'a> {
         self.bad_operand(format!("expected {wanted}, found {value}"), value, span)
     }

@@ -383,6 +383,7 @@ impl<'a> Eval<'a> {
         if length > limits::LIST_LENGTH { Err(Stop::Limit(Limit::ListLength, span)) } else { Ok(()) }
     }
 
+    #[cold]
     pub fn unknown(&self, cause: Cause<'a>, span: Span) -> &'a Unknown<'a> {
         self.alloc(Unknown { cause, span, absent: &[] })
     }

@@ -64,6 +64,7 @@ impl<'a> Journal<'a> {
         self.importers.borrow().get(&module).copied()
     }
 
+    #[cold]
     pub(super) fn set_aside(&self, ty: Type<'a>, def: Def<'a>, cx: Cx<'a>) {
         self.notes.borrow_mut().set_aside.push((ty, def, cx));
     }

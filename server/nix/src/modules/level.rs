@@ -125,6 +125,7 @@ impl<'a> Level<'a> {
     }
 
     /// What definitions that have no option add to the value.
+    #[cold]
     fn take_undeclared(
         &'a self,
         ev: &Eval<'a>,

@@ -165,6 +165,7 @@ impl<'a> Cx<'a> {
     }
 
     /// Turns a failure into an unknown, and reports it unless the code may never run. Only a limit passes.
+    #[cold]
     pub(super) fn recover(self, ev: &Eval<'a>, stop: Stop<'a>, span: Span) -> Res<'a, &'a Unknown<'a>> {
         match stop.or_at(span) {
             Stop::Unknown(why) if why.span.is_written() => Ok(why.written()),

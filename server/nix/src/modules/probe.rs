@@ -71,6 +71,7 @@ pub(super) fn note_value<'a>(ev: &Eval<'a>, cx: Cx<'a>, ty: Type<'a>, def: Def<'
 }
 
 /// Lists under `anything` are not merged, so their insides are searched here.
+#[cold]
 fn search<'a>(ev: &Eval<'a>, cx: Cx<'a>, ty: Type<'a>, def: Def<'a>, value: Value<'a>, depth: u32) {
     let descend = |cx, def: Def<'a>| {
         if let (Ok(value), true) = (ev.force(def.value), depth < 8) {

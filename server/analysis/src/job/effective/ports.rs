@@ -6,7 +6,7 @@ use nix::eval::Unknown;
 
 use super::{Group, Task};
 use crate::job::{
-    At, Many, Origin, ReadBudget,
+    At, Many, Node, Origin, ReadBudget,
     views::{self, NetworkResource, Service},
 };
 
@@ -91,6 +91,9 @@ impl<'a> Ports<'a> {
         let is_order_known = ports.is_complete;
         for (index, network) in networks.iter().enumerate() {
             for (is_reserved, written) in [(true, network.reserved_ports()), (false, network.port())] {
+                if written.node().as_opt::<Node<'a>>().is_unset() {
+                    continue;
+                }
                 ports.is_complete &= written.are_all_known_as_written();
                 ports.unseen_module = ports.unseen_module.or(written.node().unseen_module());
                 for port in written.iter() {
