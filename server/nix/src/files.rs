@@ -284,6 +284,10 @@ impl Files for MemoryFiles {
 
 /// Resolves `.`, `..` and repeated slashes in an absolute path by its text alone, as Nix does.
 pub fn normalize_path(path: &str) -> String {
+    let may_need_it = |pair: &[u8]| matches!(pair, b"//" | b"/.");
+    if path.starts_with('/') && !path.ends_with('/') && !path.as_bytes().windows(2).any(may_need_it) {
+        return path.to_owned();
+    }
     let mut normal = String::with_capacity(path.len());
     for part in path.split(['/']) {
         match part {

@@ -24,6 +24,9 @@ const MANY_JOBS: usize = 100;
 /// How many jobs a sample takes for no other reason than that they come first.
 const SAMPLE_JOBS: usize = 4;
 
+/// How many jobs in a row go to one thread. Their files were parsed together, and lie together in memory.
+const JOBS_IN_A_ROW: usize = 16;
+
 #[derive(Default)]
 pub(super) struct Results {
     pub(super) configurations: Vec<ConfigurationResult>,
@@ -264,7 +267,7 @@ fn check_shard<'a>(
     checker.has_fault = shares.has_fault.clone();
     let last = specs.iter().rposition(|spec| !spec.is_guess);
     for (index, spec) in specs.iter().enumerate() {
-        let is_own = |position| shard.has(index + position);
+        let is_own = |position| shard.has(index + position / JOBS_IN_A_ROW);
         // Whether a guess is about nix-nomad at all is decided from all its jobs together.
         let result = match (spec.is_guess, shard.has(index)) {
             (true, false) => None,
