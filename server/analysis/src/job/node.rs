@@ -20,6 +20,9 @@ use super::{Origin, ReadBudget, Unknowns, defaults};
 /// How many reads it costs to keep a place, so that the budget bounds memory too.
 const READS_PER_PLACE: usize = 4;
 
+/// How many places are made with the root. An ordinary job has fewer, and a value can have any number.
+const PLACES_AT_ONCE: usize = 256;
+
 /// Rules use it as it is for what has no fixed type, such as a driver's `config`.
 #[derive(Clone, Copy)]
 pub(crate) struct Node<'a> {
@@ -123,6 +126,19 @@ impl<'a> Place<'a> {
         self.inside.get_or_init(|| places)
     }
 
+    /// Makes the places below, as far as there is `room` for them.
+    fn look_ahead(&self, room: &mut usize) {
+        let count = match self.held {
+            Held::Known(Value { kind: Kind::List(list), .. }) => list.items.len(),
+            Held::Known(Value { kind: Kind::Attrs(attrs), .. }) => attrs.entries.len(),
+            _ => return,
+        };
+        if count <= *room {
+            *room -= self.inside().len();
+            self.inside().iter().for_each(|place| place.look_ahead(room));
+        }
+    }
+
     #[inline(always)]
     fn attribute(&self, name: &str) -> Option<&'a Place<'a>> {
         self.job.unknowns.budget.pay(1);
@@ -139,7 +155,10 @@ impl<'a> Place<'a> {
 impl<'a> Node<'a> {
     pub(super) fn root(ev: &Eval<'a>, job: Value<'a>, key: Span, unknowns: &'a Unknowns<'a>) -> Node<'a> {
         let reading = ev.alloc(Reading { heap: ev.heap(), null: ev.null(), unknowns });
-        Node::at(ev.alloc(Place::new(reading, "", key, Held::Known(job))))
+        let root = ev.alloc(Place::new(reading, "", key, Held::Known(job)));
+        // The values are in the processor's cache now, and will not be when the rules run.
+        root.look_ahead(&mut { PLACES_AT_ONCE });
+        Node::at(root)
     }
 
     fn at(place: &'a Place<'a>) -> Node<'a> {
