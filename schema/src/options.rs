@@ -224,6 +224,11 @@ impl Field {
 }
 
 impl Type {
+    /// What a list or a map holds. Inside any other type, that is anything.
+    pub fn element(&self) -> &Type {
+        if let Self::List(element) | Self::Map(element) = self { element } else { &Self::Any }
+    }
+
     /// The block inside all lists and maps.
     pub fn block(&self) -> Option<BlockId> {
         match self {

@@ -69,7 +69,7 @@ impl<'a> Reader<'_, 'a> {
             Err(limit) => return Err(limit),
         };
         let span = value.span.or(span);
-        let element = if let Type::List(element) | Type::Map(element) = ty { element } else { &Type::Any };
+        let element = ty.element();
         match (value.kind, ty) {
             (Kind::Attrs(attrs), Type::Block(id)) => {
                 let mut fields = &self.schema.block(*id).fields[..];

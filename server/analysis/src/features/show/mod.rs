@@ -16,7 +16,6 @@ use crate::{
     job::{
         model::{self, Node},
         runtime::PlacedTask,
-        views::Job,
     },
 };
 
@@ -43,7 +42,7 @@ pub(crate) fn show(
             let Ok(Some(checked)) = checker.job(spec.flavor, entry) else { continue };
             findings.extend(checked.findings);
             match checked.value {
-                Ok(value) => views.extend(Job::root(ev, value, entry.key(), checked.unknowns)),
+                Ok(_) => views.extend(checked.view),
                 Err(stop) => stops.push((entry.key(), stop)),
             }
         }

@@ -89,7 +89,7 @@ impl<'a> Copier<'_, '_, 'a> {
             Kind::Lambda(..) | Kind::Native(_) if self.identifier.is_some() => Value::Failed,
             Kind::Lambda(..) | Kind::Native(_) => Value::Function,
             Kind::List(list) => Value::List {
-                items: list.items.iter().map(|&item| self.copy(item, element_of(ty), key, depth)).collect(),
+                items: list.items.iter().map(|&item| self.copy(item, ty.element(), key, depth)).collect(),
                 rest: list.open.map(|why| self.hole(thunk, why)),
             },
             Kind::Attrs(attrs) => self.set(thunk, attrs, ty, key, depth),
@@ -111,7 +111,7 @@ impl<'a> Copier<'_, '_, 'a> {
                 (_, true) => attr.winning_key().or(key),
                 (_, false) => attr.winning_key(),
             };
-            let ty = block.map_or(Some(element_of(ty)), |block| Some(&block.field(attr.name)?.ty));
+            let ty = block.map_or(Some(ty.element()), |block| Some(&block.field(attr.name)?.ty));
             entries.extend(ty.map(|ty| (attr.name.to_owned(), self.copy(attr.value, ty, key, depth))));
         }
         Value::Set { entries: entries.into_iter().collect(), rest: open.map(|why| self.hole(thunk, why)) }
@@ -128,10 +128,6 @@ impl<'a> Copier<'_, '_, 'a> {
             thunk.span(),
         )
     }
-}
-
-fn element_of(ty: &Type) -> &Type {
-    if let Type::List(element) | Type::Map(element) = ty { element } else { &Type::Any }
 }
 
 fn join(pieces: Vec<Piece<'_>>) -> Text {
